@@ -39,16 +39,16 @@ endif()
 
 function(sources_in variable)
   list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
-  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-sources_in(common_sources common)
+sources_in(common_sources common format)
 add_library(common STATIC ${common_sources})
 target_link_libraries(common PUBLIC product ${LZ4_ARCHIVE})
 
-sources_in(preload_sources preload collector)
-add_library(trace SHARED ${preload_sources} preload/dlsym_entry.S)
+sources_in(preload_sources preload runtime collector)
+add_library(trace SHARED ${preload_sources} preload/hook/dlsym_entry.S)
 target_link_libraries(trace PRIVATE common ${CMAKE_DL_LIBS})
 target_compile_options(trace PRIVATE -fno-plt)
 # nodelete: threads may run our code after a dlclose. now: lazy binding needs more stack than some threads have.
@@ -58,13 +58,14 @@ target_link_options(trace PRIVATE
   LINKER:-z,nodelete,-z,now,-Bsymbolic-functions -nostartfiles)
 set_target_properties(trace PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/preload/exports.map)
 if(LIBTRACE_SANITIZE)
-  set_source_files_properties(preload/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  set_source_files_properties(preload/hook/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
 add_subdirectory(standin)
 
 if(LIBTRACE_TOOLS)
-  sources_in(reader_sources analysis/reader analysis/symbols)
+  sources_in(reader_sources analysis/reader analysis/symbols analysis/import)
+  list(APPEND reader_sources analysis/util/array.c analysis/util/utf8.c)
   add_library(reader OBJECT ${reader_sources})
   target_link_libraries(reader PUBLIC common dw elf stdc++)
 
@@ -73,12 +74,13 @@ if(LIBTRACE_TOOLS)
   target_link_options(trace-reader PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(trace-reader PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
-  sources_in(analysis_sources analysis/output analysis/inspect analysis/stats analysis/answers analysis/report analysis/export analysis/gate)
+  sources_in(analysis_sources analysis/util analysis/model analysis/render analysis/questions analysis/export)
+  list(FILTER analysis_sources EXCLUDE REGEX "/util/(array|utf8)\\.c$")
   add_library(analysis STATIC ${analysis_sources})
   find_package(SQLite3 REQUIRED)
   target_link_libraries(analysis PUBLIC reader m SQLite::SQLite3)
-  set(html ${PROJECT_SOURCE_DIR}/analysis/report/html)
-  set_source_files_properties(${html}.c PROPERTIES
+  set(html ${PROJECT_SOURCE_DIR}/analysis/render/html)
+  set_source_files_properties(analysis/questions/report/charts.c PROPERTIES
     COMPILE_DEFINITIONS HTML_DIRECTORY="${html}" OBJECT_DEPENDS "${html}/style.css;${html}/script.js")
 
   sources_in(cli_sources analysis/cli)

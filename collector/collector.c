@@ -1,11 +1,11 @@
 #include "collector/collector.h"
 
-#include "collector/capture.h"
 #include "collector/control.h"
 #include "collector/drain.h"
-#include "collector/identity.h"
 #include "collector/pace.h"
 #include "collector/placement.h"
+#include "runtime/capture.h"
+#include "runtime/identity.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -113,9 +113,9 @@ static void *collect(void *unused)
 	(void)unused;
 	prctl(PR_SET_NAME, "libtrace");
 	for (;;) {
-		uint64_t edge_due_ns = window_check_time(now_ns);
-		bool asked = sleep_until(
-			earlier(earlier(edge_due_ns, drain_due_ns), earlier(sample_due_ns, watch_due_ns)));
+		uint64_t boundary_due_ns = window_check_time(now_ns);
+		bool asked = sleep_until(earlier(earlier(boundary_due_ns, drain_due_ns),
+						 earlier(sample_due_ns, watch_due_ns)));
 		bool orphaned = false;
 
 		if (atomic_load(&capture.close_wanted)) {

@@ -1,8 +1,8 @@
 #include "collector/control.h"
 
-#include "collector/capture.h"
 #include "collector/drain.h"
-#include "layout/control.h"
+#include "format/control.h"
+#include "runtime/capture.h"
 
 static bool is_later(uint32_t ticket, uint32_t other)
 {

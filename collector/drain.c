@@ -1,8 +1,8 @@
 #include "collector/drain.h"
 
-#include "collector/capture.h"
-#include "collector/ring.h"
-#include "collector/say.h"
+#include "runtime/capture.h"
+#include "runtime/ring.h"
+#include "runtime/say.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -73,8 +73,8 @@ static void find_stop(struct ring *ring)
 	ring->stop_block = block;
 	ring->stop_offset = used;
 	/* A thread that makes no call does not know that it is paused. */
-	ring->stop_gap_tick = atomic_load_explicit(&block->gap_tick, memory_order_relaxed)
-				      ?: atomic_load(&capture.page->paused_tick);
+	ring->stop_unrecorded_tick = atomic_load_explicit(&block->unrecorded_tick, memory_order_relaxed)
+					     ?: atomic_load(&capture.page->paused_tick);
 }
 
 static void return_blocks(struct ring *ring)
@@ -158,7 +158,7 @@ static void write_chunk(void)
 	if (capture.flight.capacity)
 		restate_fading_threads();
 	encoder->head.sequence = sequence;
-	capture_count_dropped(encoder->dropped + atomic_exchange(&gate.dropped_early, 0));
+	capture_count_dropped(encoder->dropped + atomic_exchange(&epoch_page.dropped_early, 0));
 	if (encoder->dropped)
 		say_fault("ranges nest more than %d deep; the deeper ones are dropped and counted",
 			  OPEN_RANGES_MAX);
@@ -190,7 +190,7 @@ static void encode_ring(struct ring *ring)
 	size_t restated;
 
 	begin_section(ring);
-	ring->state.gap_tick = 0;
+	ring->state.unrecorded_tick = 0;
 	restated = ring->state.open_ranges.size;
 	while (ring->reading != ring->stop_block) {
 		struct block *block = ring->reading;
@@ -207,7 +207,7 @@ static void encode_ring(struct ring *ring)
 		}
 	}
 	encoder_add_records(encoder, &ring->state, ring->reading, ring->stop_offset);
-	ring->state.gap_tick = ring->stop_gap_tick;
+	ring->state.unrecorded_tick = ring->stop_unrecorded_tick;
 	encoder_end_section(encoder, &ring->state, ring->gone);
 	if (encoder_size(encoder) >= chunk_target())
 		write_chunk();
@@ -217,7 +217,7 @@ static bool has_news(const struct ring *ring)
 {
 	return ring->gone || ring->reading != ring->stop_block ||
 	       ring->state.position.offset != ring->stop_offset ||
-	       ring->state.gap_tick != ring->stop_gap_tick;
+	       ring->state.unrecorded_tick != ring->stop_unrecorded_tick;
 }
 
 static bool is_stale(const struct ring *ring)
@@ -297,7 +297,7 @@ static void finish_file(void)
 {
 	flight_end(&capture.flight);
 	trigger_end();
-	capture_count_dropped(atomic_exchange(&gate.dropped_early, 0));
+	capture_count_dropped(atomic_exchange(&epoch_page.dropped_early, 0));
 	window_report_unreached();
 	capture.file.flags |= FILE_CLEAN_EXIT;
 	/* If the head cannot be written, the page is the only place that has the count of dropped records. */
@@ -319,8 +319,8 @@ bool drain_here(enum drain_kind kind)
 		progress = atomic_load(&capture.progress);
 	if (locked) {
 		if (kind == DRAIN_FINAL) {
-			atomic_store(&gate.state, CAPTURE_CLOSED);
-			gate_renew();
+			atomic_store(&epoch_page.state, CAPTURE_CLOSED);
+			epoch_renew();
 			sampler_sample(&capture.sampler);
 		}
 		drain_rings(kind);

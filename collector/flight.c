@@ -1,7 +1,7 @@
 #include "collector/flight.h"
 
-#include "collector/capture.h"
-#include "collector/say.h"
+#include "runtime/capture.h"
+#include "runtime/say.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "collector/system.h"
-#include "common/frame.h"
+#include "format/frame.h"
+#include "runtime/system.h"
 
 struct flight {
 	struct held_file circle;

@@ -1,7 +1,7 @@
 #include "collector/modules.h"
 
-#include "collector/capture.h"
-#include "collector/origin.h"
+#include "runtime/capture.h"
+#include "runtime/origin.h"
 
 #include <link.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "layout/clock.h"
+#include "format/clock.h"
 
 #define PACE_NONE UINT64_MAX
 /* Timers are too coarse for less, and an idle core has had no time to fall asleep. */

@@ -1,6 +1,6 @@
 #include "collector/placement.h"
 
-#include "layout/clock.h"
+#include "format/clock.h"
 
 #include <sys/prctl.h>
 

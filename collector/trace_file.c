@@ -1,8 +1,8 @@
 #include "collector/trace_file.h"
 
-#include "collector/capture.h"
-#include "collector/identity.h"
-#include "collector/say.h"
+#include "runtime/capture.h"
+#include "runtime/identity.h"
+#include "runtime/say.h"
 
 #include <errno.h>
 #include <fcntl.h>

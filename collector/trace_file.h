@@ -1,8 +1,8 @@
 /* Writes the trace file. Its first failure is final: from then on, records are only counted. */
 #pragma once
 
-#include "collector/system.h"
-#include "common/frame.h"
+#include "format/frame.h"
+#include "runtime/system.h"
 
 struct trace_file {
 	struct held_file held;

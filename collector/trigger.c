@@ -1,9 +1,9 @@
 #include "collector/trigger.h"
 
-#include "collector/capture.h"
-#include "collector/say.h"
-#include "common/edge.h"
-#include "common/record.h"
+#include "common/boundary.h"
+#include "format/record.h"
+#include "runtime/capture.h"
+#include "runtime/say.h"
 
 #include <stdio.h>
 
@@ -75,7 +75,7 @@ static void on_half(const uint8_t *record, uint64_t id, uint64_t ns)
 	struct async_half half = {.id = id,
 				  .ns = ns,
 				  .sequence = capture.encoder.head.sequence + 1,
-				  .stack = head.stack,
+				  .channel = head.channel,
 				  .is_start = is_start,
 				  .watched = is_start && has_trigger_name(record),
 				  .cut = head.kind & RECORD_CUT};

@@ -1,7 +1,7 @@
 /* Judges LIBTRACE_TRIGGER as records are encoded, and takes a snapshot around each slow range. */
 #pragma once
 
-#include "collector/halves.h"
+#include "collector/async_ends.h"
 
 struct trigger {
 	const char *name; /* empty if there is no trigger */

@@ -1,7 +1,6 @@
 #include "common/parse.h"
 
-#include "layout/args.h"
-#include "layout/clock.h"
+#include "common/basics.h"
 
 struct unit {
 	char spellings[40]; /* comma-separated */

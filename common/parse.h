@@ -1,7 +1,7 @@
 /* Values as people type them: any letter case, spaces around, units. No function depends on the locale. */
 #pragma once
 
-#include "layout/categories.h"
+#include "common/categories.h"
 
 #include <stdbool.h>
 #include <stddef.h>

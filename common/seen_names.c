@@ -1,7 +1,7 @@
 #include "common/seen_names.h"
 
+#include "common/basics.h"
 #include "common/buffer.h"
-#include "layout/args.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

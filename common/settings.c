@@ -106,9 +106,9 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 	case SETTING_ONNXIFI_ABI:
 		return take_layout(*value, &settings->trace_layout);
 	case SETTING_START:
-		return edge_parse(*value, true, &settings->start);
+		return boundary_parse(*value, true, &settings->start);
 	case SETTING_STOP:
-		return edge_parse(*value, false, &settings->stop);
+		return boundary_parse(*value, false, &settings->stop);
 	case SETTING_MODE:
 		return take_mode(*value, &settings->mode);
 	case SETTING_FLIGHT_SIZE:

@@ -1,7 +1,7 @@
 /* The one table of settings: each is a LIBTRACE_ variable and a flag of `tracectl record`. */
 #pragma once
 
-#include "common/edge.h"
+#include "common/boundary.h"
 
 #define SETTING_PREFIX "LIBTRACE_"
 /* How the run ids that `tracectl` makes begin. */
@@ -58,8 +58,8 @@ struct settings {
 	char out[SETTING_PATH_BYTES];
 	char ring_dir[SETTING_PATH_BYTES];
 	char run_id[SETTING_NAME_BYTES];
-	struct edge start;
-	struct edge stop;
+	struct boundary start;
+	struct boundary stop;
 	char trigger_name[SETTING_NAME_BYTES]; /* empty if there is no trigger */
 	uint64_t trigger_ns;
 	uint64_t flight_bytes;

@@ -1,9 +1,9 @@
 /* tracectl check */
 #include "analysis/cli/command.h"
-#include "analysis/gate/budget.h"
-#include "analysis/gate/soundness.h"
-#include "analysis/output/destination.h"
-#include "analysis/output/progress.h"
+#include "analysis/model/soundness.h"
+#include "analysis/questions/check/budget.h"
+#include "analysis/render/destination.h"
+#include "analysis/render/progress.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "analysis/cli/command.h"
 
-#include "analysis/output/progress.h"
+#include "analysis/render/progress.h"
 #include "common/settings.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/output/fail.h"
+#include "analysis/util/message.h"
 #include "libtrace/reader.h"
 
 #define COMMAND_TABLE(X) \

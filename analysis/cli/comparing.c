@@ -1,8 +1,8 @@
 #include "analysis/cli/comparing.h"
 
-#include "analysis/output/destination.h"
-#include "analysis/output/progress.h"
 #include "analysis/reader/internal.h"
+#include "analysis/render/destination.h"
+#include "analysis/render/progress.h"
 #include "common/parse.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/cli/command.h"
-#include "analysis/gate/changes.h"
+#include "analysis/questions/compare/changes.h"
 
 /* clang-format off */
 #define COMPARING_OPTIONS \

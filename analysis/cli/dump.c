@@ -1,8 +1,8 @@
 /* tracectl dump */
 #include "analysis/cli/command.h"
-#include "analysis/output/escape.h"
-#include "analysis/output/values.h"
-#include "analysis/report/report.h"
+#include "analysis/questions/report/report.h"
+#include "analysis/render/escape.h"
+#include "analysis/util/units.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 
 #include "abi/nvtx.h"
 #include "analysis/cli/standin.h"
-#include "common/frame.h"
 #include "common/settings.h"
+#include "format/frame.h"
 
 #include <ctype.h>
 #include <libgen.h>

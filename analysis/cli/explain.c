@@ -1,8 +1,8 @@
 /* tracectl explain */
-#include "analysis/answers/tail.h"
 #include "analysis/cli/command.h"
-#include "analysis/output/destination.h"
-#include "analysis/report/report.h"
+#include "analysis/questions/explain/tail.h"
+#include "analysis/questions/report/report.h"
+#include "analysis/render/destination.h"
 
 #include <ctype.h>
 #include <stdlib.h>

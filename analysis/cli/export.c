@@ -2,8 +2,8 @@
 #include "analysis/export/export.h"
 
 #include "analysis/cli/command.h"
-#include "analysis/output/destination.h"
-#include "analysis/report/report.h"
+#include "analysis/questions/report/report.h"
+#include "analysis/render/destination.h"
 
 #define AS_CHOICE(format) "|" #format
 #define AS_WRITER(format) export_##format,

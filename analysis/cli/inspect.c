@@ -1,8 +1,8 @@
 /* tracectl inspect */
 #include "analysis/cli/command.h"
-#include "analysis/inspect/inspection.h"
-#include "analysis/output/escape.h"
+#include "analysis/questions/inspect/inspection.h"
 #include "analysis/reader/internal.h"
+#include "analysis/render/escape.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "analysis/cli/out_pattern.h"
 #include "analysis/reader/fold.h"
-#include "common/frame.h"
 #include "common/settings.h"
+#include "format/frame.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/cli/command.h"
-#include "analysis/gate/origin.h"
+#include "analysis/model/provenance.h"
 
 #include <stdio.h>
 

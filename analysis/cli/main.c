@@ -1,7 +1,7 @@
 /* tracectl: picks the command. */
 #include "analysis/cli/command.h"
-#include "analysis/output/destination.h"
-#include "layout/args.h"
+#include "analysis/render/destination.h"
+#include "format/args.h"
 
 #include <locale.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/cli/out_pattern.h"
 
-#include "analysis/output/fail.h"
+#include "analysis/util/message.h"
 #include "common/settings.h"
 
 #include <libgen.h>

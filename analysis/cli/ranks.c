@@ -1,8 +1,8 @@
 /* tracectl ranks */
-#include "analysis/answers/job.h"
 #include "analysis/cli/command.h"
-#include "analysis/output/destination.h"
-#include "analysis/report/report.h"
+#include "analysis/questions/ranks/job.h"
+#include "analysis/questions/report/report.h"
+#include "analysis/render/destination.h"
 
 enum format {
 	AS_TEXT,

@@ -2,8 +2,8 @@
 #include "analysis/cli/environment.h"
 #include "analysis/cli/launch.h"
 #include "analysis/cli/out_pattern.h"
-#include "analysis/inspect/inspection.h"
-#include "analysis/report/report.h"
+#include "analysis/questions/inspect/inspection.h"
+#include "analysis/questions/report/report.h"
 
 #include <signal.h>
 #include <stdlib.h>

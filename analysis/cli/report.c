@@ -1,8 +1,8 @@
 /* tracectl report */
 #include "analysis/cli/command.h"
-#include "analysis/gate/benchmark.h"
-#include "analysis/output/destination.h"
-#include "analysis/report/views.h"
+#include "analysis/questions/report/benchmark.h"
+#include "analysis/questions/report/views.h"
+#include "analysis/render/destination.h"
 
 enum format {
 	AS_TEXT,

@@ -1,6 +1,6 @@
 #include "analysis/cli/screen.h"
 
-#include "analysis/output/fail.h"
+#include "analysis/util/message.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "analysis/cli/standin.h"
 
 #include "abi/roctx.h"
-#include "analysis/output/fail.h"
-#include "layout/args.h"
+#include "analysis/util/message.h"
+#include "format/args.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "analysis/cli/steer.h"
 
-#include "analysis/report/report.h"
-#include "layout/clock.h"
+#include "analysis/questions/report/report.h"
+#include "format/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* tracectl top */
 #include "analysis/cli/command.h"
 #include "analysis/cli/screen.h"
-#include "analysis/report/live.h"
-#include "layout/clock.h"
+#include "analysis/questions/top/live.h"
+#include "format/clock.h"
 
 #include <stdlib.h>
 #include <unistd.h>

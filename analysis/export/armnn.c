@@ -2,8 +2,8 @@
 #include "analysis/export/armnn_stream.h"
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
-#include "analysis/output/fail.h"
-#include "analysis/output/values.h"
+#include "analysis/util/message.h"
+#include "analysis/util/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

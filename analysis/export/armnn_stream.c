@@ -1,6 +1,6 @@
 #include "analysis/export/armnn_stream.h"
 
-#include "layout/args.h"
+#include "format/args.h"
 
 enum {
 	VERSION_1_0_0 = 1 << 22,

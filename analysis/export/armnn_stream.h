@@ -1,7 +1,7 @@
 /* Writes the packets and messages of an Arm NN timeline stream. */
 #pragma once
 
-#include "layout/armnn.h"
+#include "abi/armnn.h"
 
 #include <stdio.h>
 

@@ -3,10 +3,10 @@
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
 #include "analysis/export/timeline.h"
-#include "analysis/output/escape.h"
-#include "analysis/output/fail.h"
-#include "analysis/output/values.h"
-#include "analysis/stats/graphs.h"
+#include "analysis/model/inferences.h"
+#include "analysis/render/escape.h"
+#include "analysis/util/message.h"
+#include "analysis/util/units.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "analysis/export/crowding.h"
 
-#include "analysis/output/fail.h"
-#include "analysis/output/values.h"
+#include "analysis/util/message.h"
+#include "analysis/util/units.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* A row for each range, mark and counter value, for spreadsheets and data frames. */
 #include "analysis/export/cells.h"
 #include "analysis/export/export.h"
-#include "analysis/output/escape.h"
-#include "analysis/output/values.h"
+#include "analysis/render/escape.h"
+#include "analysis/util/units.h"
 
 struct csv {
 	FILE *out;

@@ -1,8 +1,8 @@
 /* Folded stacks for flame graphs: a line for each call path, with its self time in nanoseconds. */
 #include "analysis/export/export.h"
-#include "analysis/output/escape.h"
-#include "analysis/output/fail.h"
-#include "analysis/stats/tree.h"
+#include "analysis/model/tree.h"
+#include "analysis/render/escape.h"
+#include "analysis/util/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "analysis/export/lanes.h"
 
-#include "analysis/output/fail.h"
-#include "analysis/stats/graphs.h"
+#include "analysis/model/inferences.h"
+#include "analysis/util/message.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/export/protobuf.h"
-#include "analysis/stats/dictionary.h"
+#include "analysis/util/dictionary.h"
 
 #include <stdbool.h>
 #include <stdio.h>

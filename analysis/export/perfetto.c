@@ -3,8 +3,8 @@
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
 #include "analysis/export/tracks.h"
-#include "analysis/output/fail.h"
-#include "analysis/stats/graphs.h"
+#include "analysis/model/inferences.h"
+#include "analysis/util/message.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "analysis/export/cells.h"
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
-#include "analysis/output/destination.h"
-#include "analysis/output/fail.h"
+#include "analysis/render/destination.h"
+#include "analysis/util/message.h"
 
 #include <sqlite3.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "analysis/export/timeline.h"
 
-#include "analysis/output/fail.h"
+#include "analysis/model/inferences.h"
 #include "analysis/reader/internal.h"
-#include "analysis/stats/graphs.h"
-#include "layout/clock.h"
+#include "analysis/util/message.h"
+#include "format/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

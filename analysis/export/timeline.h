@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/export/crowding.h"
-#include "analysis/stats/dictionary.h"
+#include "analysis/util/dictionary.h"
 #include "libtrace/reader.h"
 
 struct timeline_thread {

@@ -1,6 +1,6 @@
 #include "analysis/export/tracks.h"
 
-#include "analysis/output/fail.h"
+#include "analysis/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -30,7 +30,7 @@ static int compare_halves(const void *left, const void *right)
 	const struct libtrace_event *a = left;
 	const struct libtrace_event *b = right;
 
-	return a->id != b->id ? (a->id < b->id ? -1 : 1) : label_of(a)->stack - label_of(b)->stack;
+	return a->id != b->id ? (a->id < b->id ? -1 : 1) : label_of(a)->channel - label_of(b)->channel;
 }
 
 static struct half *copy_half(const struct libtrace_event *event)

@@ -9,7 +9,7 @@
 enum id_space {
 	IDS_OF_THREAD = 1,
 	IDS_OF_INFERENCE,
-	IDS_OF_STACK /* and those above it */
+	IDS_OF_CHANNEL /* and those above it */
 };
 
 struct libtrace_batch {
@@ -82,7 +82,7 @@ static int add_event(const struct libtrace_event *event, void *context)
 static int add_joined(const struct libtrace_event *range, void *context)
 {
 	struct libtrace_batch *batch = context;
-	uint64_t base = base_of(batch, IDS_OF_STACK + label_of(range)->stack, range->id);
+	uint64_t base = base_of(batch, IDS_OF_CHANNEL + label_of(range)->channel, range->id);
 
 	if (batch->catching_up)
 		return 0;

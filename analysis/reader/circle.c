@@ -92,7 +92,7 @@ static bool take_chunks(struct trace *trace, const struct buffer *copy)
 	return done;
 }
 
-static void find_last_gap(struct trace *trace)
+static void find_overwritten(struct trace *trace)
 {
 	uint32_t sequence = 0;
 
@@ -109,7 +109,7 @@ bool circle_merge(struct trace *trace, const struct buffer *copy)
 	if (copy->size && !take_chunks(trace, copy))
 		return false;
 	qsort(trace->chunks, trace->chunk_count, sizeof(struct chunk), compare_chunks);
-	find_last_gap(trace);
+	find_overwritten(trace);
 	return true;
 }
 

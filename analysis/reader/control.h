@@ -1,7 +1,7 @@
 /* Steers and watches running processes through the first block of their ring files. */
 #pragma once
 
-#include "layout/control.h"
+#include "format/control.h"
 #include "libtrace/reader.h"
 
 enum control_outcome {

@@ -115,22 +115,22 @@ static int end_range_at(struct decoder *decoder)
 	return result;
 }
 
-static void define_stack(struct decoder *decoder)
+static void define_channel(struct decoder *decoder)
 {
-	size_t stack = get_below(decoder, STACK_LIMIT);
-	struct stack_info info = {.category = (uint8_t)get(decoder, COLUMN_VALUES)};
+	size_t channel = get_below(decoder, CHANNEL_LIMIT);
+	struct channel_info info = {.category = (uint8_t)get(decoder, COLUMN_VALUES)};
 	uint32_t size;
 	const uint8_t *name = get_sized(decoder, COLUMN_TEXT, sizeof(info.name), &size);
 
 	memcpy(info.name, name, size);
-	decoder->stacks[stack] = info;
-	utf8_repair(decoder->sources[stack], name, size);
+	decoder->channels[channel] = info;
+	utf8_repair(decoder->sources[channel], name, size);
 }
 
 static void get_whole_label(struct decoder *decoder, struct label *label)
 {
 	label->kind = (uint8_t)get(decoder, COLUMN_VALUES);
-	label->stack = (uint8_t)get_below(decoder, STACK_LIMIT);
+	label->channel = (uint8_t)get_below(decoder, CHANNEL_LIMIT);
 	label->shown.site = get(decoder, COLUMN_VALUES);
 	label->raw = get_sized(decoder, COLUMN_TEXT, NAME_MAX_BYTES, &label->raw_bytes);
 }
@@ -194,9 +194,9 @@ static struct label *define_label(struct decoder *decoder, uint64_t op)
 	if (decoder->malformed)
 		return NULL;
 	decoder->label_count++;
-	label->shown.source = decoder->sources[label->stack];
+	label->shown.source = decoder->sources[label->channel];
 	label_prepare(label, (char *)decoder->names.bytes + decoder->names.size, decoder->loader.reader,
-		      &decoder->trace->process, decoder->stacks[label->stack].category);
+		      &decoder->trace->process, decoder->channels[label->channel].category);
 	decoder->names.size += 3 * (size_t)label->raw_bytes + 1;
 	return label;
 }
@@ -240,8 +240,8 @@ static void restate_range(struct decoder *decoder)
 	struct label *label;
 	uint64_t op;
 
-	while ((op = get(decoder, COLUMN_OPS)) == OP_STACK)
-		define_stack(decoder);
+	while ((op = get(decoder, COLUMN_OPS)) == OP_CHANNEL)
+		define_channel(decoder);
 	label = label_for(decoder, op);
 	decoder->malformed |= label && (label->kind & RECORD_KIND_MASK) != RECORD_PUSH;
 	if (!label || decoder->malformed)
@@ -371,8 +371,8 @@ static int other_op(struct decoder *decoder, uint64_t op)
 		break;
 	case OP_SECTION_END:
 		return end_section(decoder);
-	case OP_STACK:
-		define_stack(decoder);
+	case OP_CHANNEL:
+		define_channel(decoder);
 		break;
 	case OP_ALREADY_OPEN:
 		restate_range(decoder);

@@ -30,11 +30,11 @@ struct decoder {
 	int (*on_section_end)(const struct decoder *decoder, const struct section_end *end);
 
 	/* While a callback runs: the thread, and its open ranges. Their `id` is their depth within their
-	 * stack. */
+	 * channel. */
 	struct libtrace_event thread;
 	struct libtrace_event *open;
 	size_t open_count;
-	struct stack_info stacks[STACK_LIMIT];
+	struct channel_info channels[CHANNEL_LIMIT];
 
 	struct trace *trace;
 	struct column_reader columns[COLUMN_COUNT];
@@ -47,7 +47,7 @@ struct decoder {
 	struct buffer edited; /* the names that edits give */
 	struct buffer names;  /* all names, as UTF-8 */
 	char thread_name[3 * THREAD_NAME_BYTES + 1];
-	char sources[STACK_LIMIT][3 * sizeof(struct stack_info)];
+	char sources[CHANNEL_LIMIT][3 * sizeof(struct channel_info)];
 };
 
 struct decoder *decoder_new(struct libtrace_reader *reader);

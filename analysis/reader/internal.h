@@ -1,16 +1,15 @@
 /* What the reader's files share. */
 #pragma once
 
-#include "common/encoder.h"
+#include "analysis/util/array.h"
+#include "analysis/util/utf8.h"
 #include "common/parse.h"
+#include "format/encoder.h"
 #include "libtrace/reader.h"
 
 #include <pthread.h>
 #include <regex.h>
 #include <sys/types.h>
-
-/* Makes room for one more element. False if there is no memory. */
-#define ARRAY_GROW(array, count) array_grow((void *)&(array), (count), sizeof(*(array)))
 
 bool array_grow(void *array, size_t count, size_t element_size);
 
@@ -116,10 +115,6 @@ void reader_warn(struct libtrace_reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /* Counts the damage, and warns of a file's first. */
 void trace_damaged(struct libtrace_reader *reader, struct trace *trace, const char *what, uint64_t offset);
-
-/* text.c. `out` needs 3 * size + 1 bytes. Returns the size of the result. */
-size_t utf8_repair(char *out, const void *text, size_t size);
-char *utf8_duplicate(const void *text, size_t size);
 
 /* trace.c. NULL, with the reader's error set, if the file is of no use. */
 struct trace *trace_open(struct libtrace_reader *reader, const char *path);

@@ -1,6 +1,6 @@
 #include "analysis/reader/label.h"
 
-#include "common/edge.h"
+#include "common/boundary.h"
 
 const char *pytorch_suffix_find(const char *text)
 {

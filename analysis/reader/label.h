@@ -6,7 +6,7 @@
 struct label {
 	struct libtrace_label shown;
 	uint8_t kind; /* an enum record_kind with its flags */
-	uint8_t stack;
+	uint8_t channel;
 	uint8_t flags; /* enum libtrace_flag */
 	bool kept;     /* by the filters */
 	uint32_t raw_bytes;

@@ -24,7 +24,7 @@ struct recovery {
 	void *threads; /* a tsearch() tree */
 	size_t thread_count;
 	uint32_t last_damaged; /* what a thread had open before this chunk may have ended in it */
-	struct stack_info stacks[STACK_LIMIT];
+	struct channel_info channels[CHANNEL_LIMIT];
 	struct encoder encoder;
 	struct buffer packed;
 	bool failed;
@@ -87,7 +87,7 @@ static int remember_thread(const struct decoder *decoder, const struct section_e
 		recovery->failed |= !carried_range_append(
 			&thread->state.open_ranges,
 			(struct carried_parts){{(uint64_t)range->ts_ns, (uint64_t)range->self_ns},
-					       {label->kind, label->stack, (uint16_t)range->id, 0},
+					       {label->kind, label->channel, (uint16_t)range->id, 0},
 					       label->shown.site,
 					       label->raw,
 					       label->raw_bytes,
@@ -121,7 +121,7 @@ static void replay(struct recovery *recovery, uint32_t from)
 	}
 	if (trace->lost_tail)
 		recovery->last_damaged = ++*sequence;
-	memcpy(recovery->stacks, decoder->stacks, sizeof(recovery->stacks));
+	memcpy(recovery->channels, decoder->channels, sizeof(recovery->channels));
 	decoder_free(decoder);
 }
 
@@ -144,13 +144,13 @@ static void encode_section(struct recovery *recovery, struct known_thread *threa
 {
 	struct encoder *encoder = &recovery->encoder;
 
-	thread->state.gap_tick = block->gap_tick;
+	thread->state.unrecorded_tick = block->unrecorded_tick;
 	encoder_begin_section(encoder, &thread->state);
 	if (!encoder_add_records(encoder, &thread->state, block->bytes, block->used))
 		trace_damaged(recovery->reader, recovery->trace, "a ring is damaged",
 			      thread->state.position.offset);
 	encoder_end_section(encoder, &thread->state, false);
-	thread->cut_ns = block->gap_tick ? tick_to_ns(&encoder->scale, block->gap_tick) : 0;
+	thread->cut_ns = block->unrecorded_tick ? tick_to_ns(&encoder->scale, block->unrecorded_tick) : 0;
 	thread->seen_in = UINT32_MAX;
 	if (encoder_size(encoder) >= CHUNK_TARGET_BYTES)
 		finish_chunk(recovery);
@@ -194,7 +194,9 @@ static void report_open_ranges(const void *node, VISIT visit, void *context)
 	    thread->seen_in <= recovery->last_damaged)
 		return;
 	/* No records follow, and the clock is set so that a tick is a nanosecond. */
-	thread->state.gap_tick = thread->cut_ns ? thread->cut_ns : unknown_end ? thread->state.last_ns : 0;
+	thread->state.unrecorded_tick = thread->cut_ns ? thread->cut_ns
+					: unknown_end  ? thread->state.last_ns
+						       : 0;
 	encoder_begin_section(&recovery->encoder, &thread->state);
 	encoder_end_section(&recovery->encoder, &thread->state, true);
 	if (encoder_size(&recovery->encoder) >= CHUNK_TARGET_BYTES)
@@ -206,15 +208,15 @@ int leftover_encode(struct libtrace_reader *reader, struct trace *trace, const s
 {
 	struct recovery recovery = {.reader = reader, .trace = trace, .rings = rings};
 
-	encoder_init(&recovery.encoder, recovery.stacks);
+	encoder_init(&recovery.encoder, recovery.channels);
 	recovery.encoder.head.capture_id = trace->capture_id;
 	recovery.encoder.head.pid = trace->process.pid;
 	recovery.encoder.head.replay_from = replay_from;
 	replay(&recovery, replay_from);
 	if (rings) {
-		for (size_t i = 0; i < STACK_LIMIT; i++)
-			if (rings->page.stacks[i].category)
-				recovery.stacks[i] = rings->page.stacks[i];
+		for (size_t i = 0; i < CHANNEL_LIMIT; i++)
+			if (rings->page.channels[i].category)
+				recovery.channels[i] = rings->page.channels[i];
 		encoder_set_clock(&recovery.encoder, &rings->page.lines[rings->page.current_line % 2]);
 		for (size_t i = 0; i < rings->block_count && !recovery.failed; i++)
 			encode_block(&recovery, &rings->blocks[i]);

@@ -1,6 +1,7 @@
 /* Runs decoders over the chunks: in order, or side by side. */
 #include "analysis/reader/async.h"
 #include "analysis/reader/decoder.h"
+#include "analysis/reader/for_model.h"
 
 #include <stdlib.h>
 
@@ -8,7 +9,11 @@ struct job {
 	struct libtrace_reader *reader;
 	unsigned types;
 	libtrace_handler handler;
-	pthread_mutex_t lock; /* guards the place below */
+	const struct process_groups *groups; /* NULL if workers take a chunk at a time */
+	pthread_mutex_t lock;                /* guards the place below */
+	pthread_cond_t group_ended;
+	size_t groups_begun;
+	size_t groups_ended;
 	size_t next_trace;
 	size_t next_part; /* 0 is the trace's async ranges; n is its chunk n - 1 */
 	_Atomic int result;
@@ -143,44 +148,72 @@ static struct trace *take_part(struct job *job, size_t *part)
 	return trace;
 }
 
+static int read_parts(struct decoder *decoder, struct job *job)
+{
+	struct trace *trace;
+	int result = 0;
+	size_t part;
+
+	while (!result && (trace = take_part(job, &part)))
+		result = part ? read_chunk(decoder, job, trace, &trace->chunks[part - 1])
+			      : read_trace(decoder, job, trace, true);
+	return result;
+}
+
+static int read_groups(struct decoder *decoder, struct job *job)
+{
+	const struct process_groups *groups = job->groups;
+	int result = 0;
+
+	pthread_mutex_lock(&job->lock);
+	while (!result && !job->result && job->groups_begun < groups->count) {
+		size_t group = job->groups_begun++;
+		int ended;
+
+		pthread_mutex_unlock(&job->lock);
+		decoder->context = groups->begin(group, groups->context);
+		for (size_t i = 0; i < job->reader->trace_count && !result; i++)
+			if (groups->of_process[i] == group)
+				result = read_trace(decoder, job, job->reader->traces[i], false);
+		pthread_mutex_lock(&job->lock);
+		while (job->groups_ended != group)
+			pthread_cond_wait(&job->group_ended, &job->lock);
+		ended = groups->end(decoder->context, groups->context);
+		result = result ?: ended;
+		job->groups_ended++;
+		pthread_cond_broadcast(&job->group_ended);
+	}
+	pthread_mutex_unlock(&job->lock);
+	return result;
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct job *job = worker->job;
 	struct decoder *decoder = decoder_for(job, worker->context);
-	int result = decoder ? 0 : reader_fail(job->reader, "out of memory");
-	struct trace *trace;
-	size_t part;
+	int result = !decoder      ? reader_fail(job->reader, "out of memory")
+		     : job->groups ? read_groups(decoder, job)
+				   : read_parts(decoder, job);
 
-	while (!result && (trace = take_part(job, &part))) {
-		if (!part)
-			result = read_trace(decoder, job, trace, true);
-		else
-			result = read_chunk(decoder, job, trace, &trace->chunks[part - 1]);
-	}
 	atomic_compare_exchange_strong(&job->result, &(int){0}, result);
 	if (decoder)
 		retire(job->reader, decoder);
 	return NULL;
 }
 
-int libtrace_read_parallel(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
-			   void *const *contexts, size_t workers)
+static int read_on_workers(struct job job, void *const *contexts, size_t workers)
 {
-	struct job job = {
-		.reader = reader, .types = types, .handler = handler, .lock = PTHREAD_MUTEX_INITIALIZER};
-	struct worker *crew;
+	struct worker *crew = calloc(workers, sizeof(*crew));
 	size_t started = 1;
 
-	if (workers < 2)
-		return workers ? libtrace_read(reader, types, handler, contexts[0])
-			       : reader_fail(reader, "no workers");
-	crew = calloc(workers, sizeof(*crew));
 	if (!crew)
-		return reader_fail(reader, "out of memory");
+		return reader_fail(job.reader, "out of memory");
+	job.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	job.group_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	begin_job(&job);
 	for (size_t i = 0; i < workers; i++)
-		crew[i] = (struct worker){.job = &job, .context = contexts[i]};
+		crew[i] = (struct worker){.job = &job, .context = contexts ? contexts[i] : NULL};
 	while (started < workers && !pthread_create(&crew[started].thread, NULL, work, &crew[started]))
 		started++;
 	work(&crew[0]);
@@ -189,4 +222,22 @@ int libtrace_read_parallel(struct libtrace_reader *reader, unsigned types, libtr
 	free(crew);
 	tell_progress(&job, true);
 	return job.result;
+}
+
+int libtrace_read_parallel(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
+			   void *const *contexts, size_t workers)
+{
+	if (workers < 2)
+		return workers ? libtrace_read(reader, types, handler, contexts[0])
+			       : reader_fail(reader, "no workers");
+	return read_on_workers((struct job){.reader = reader, .types = types, .handler = handler}, contexts,
+			       workers);
+}
+
+int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
+		       const struct process_groups *groups, size_t workers)
+{
+	return read_on_workers(
+		(struct job){.reader = reader, .types = types, .handler = handler, .groups = groups}, NULL,
+		workers);
 }

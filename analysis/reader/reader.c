@@ -1,5 +1,6 @@
 /* The reader as a whole: finding the traces, choosing among them, and its messages. */
-#include "analysis/reader/armnn.h"
+#include "analysis/import/armnn.h"
+#include "analysis/reader/for_model.h"
 #include "analysis/symbols/sites.h"
 
 #include <errno.h>
@@ -8,20 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-bool array_grow(void *array, size_t count, size_t element_size)
-{
-	void *elements;
-
-	/* The capacity is the count's next power of two. */
-	if (count & (count - 1))
-		return true;
-	memcpy(&elements, array, sizeof(elements));
-	elements = reallocarray(elements, count ? 2 * count : 1, element_size);
-	if (elements)
-		memcpy(array, &elements, sizeof(elements));
-	return elements;
-}
 
 static void format_message(char *message, size_t capacity, const char *format, va_list args)
 {
@@ -269,4 +256,14 @@ struct libtrace_losses libtrace_losses(const struct libtrace_reader *reader)
 		losses.missing_rings += reader->traces[i]->lost_rings;
 	}
 	return losses;
+}
+
+bool reader_keeps_name(const struct libtrace_reader *reader, enum category category, const char *name)
+{
+	return filters_keep_label(&reader->filters, &(struct libtrace_label){.name = name}, category);
+}
+
+bool reader_write_failed(const struct libtrace_reader *reader, size_t process)
+{
+	return reader->traces[process]->flags & FILE_WRITE_FAILED;
 }

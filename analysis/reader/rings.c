@@ -60,7 +60,7 @@ static bool copy_block(int fd, uint64_t offset, const struct block *head, struct
 		head->used & ~BLOCK_SEALED,
 		head->used & BLOCK_SEALED,
 		{head->sequence, (uint32_t)head->consumed, (uint32_t)(head->consumed >> 32)},
-		head->gap_tick,
+		head->unrecorded_tick,
 		NULL};
 	if (copy->used < BLOCK_HEAD_BYTES || copy->used > BLOCK_END)
 		return false;
@@ -116,8 +116,9 @@ struct ring_copy *rings_copy(struct libtrace_reader *reader, struct trace *trace
 	rings->live = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 	copy_blocks(reader, trace, fd, rings);
 	for (size_t i = 0; i < rings->block_count; i++)
-		rings->blocks[i].gap_tick = rings->blocks[i].gap_tick ?: rings->page.paused_tick;
-	/* Again, for the stacks that the copied records use. */
+		rings->blocks[i].unrecorded_tick =
+			rings->blocks[i].unrecorded_tick ?: rings->page.paused_tick;
+	/* Again, for the channels that the copied records use. */
 	if (!is_own_page(fd, trace, &rings->page)) {
 		rings_free(rings);
 		rings = NULL;

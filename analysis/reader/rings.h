@@ -10,7 +10,7 @@ struct block_copy {
 	uint32_t used;
 	bool sealed;
 	struct ring_position consumed;
-	uint64_t gap_tick;
+	uint64_t unrecorded_tick;
 	uint8_t *bytes;
 };
 

@@ -1,5 +1,5 @@
 /* Opens one trace: its chunks, what it says of its process, and whatever its rings still hold. */
-#include "analysis/reader/armnn.h"
+#include "analysis/import/armnn.h"
 #include "analysis/reader/circle.h"
 #include "analysis/reader/leftover.h"
 #include "analysis/reader/notes.h"

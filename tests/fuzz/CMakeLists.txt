@@ -9,8 +9,8 @@ add_compile_definitions(_GNU_SOURCE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 add_compile_options(-O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--wrap=open)
 
-file(GLOB shared CONFIGURE_DEPENDS ${root}/common/*.c ${root}/analysis/reader/*.c
-  ${root}/analysis/symbols/*.c support/*.c)
+file(GLOB shared CONFIGURE_DEPENDS ${root}/common/*.c ${root}/format/*.c ${root}/analysis/reader/*.c
+  ${root}/analysis/symbols/*.c ${root}/analysis/import/*.c ${root}/analysis/util/array.c ${root}/analysis/util/utf8.c support/*.c)
 list(REMOVE_ITEM shared ${root}/common/buffer.c)
 add_library(shared OBJECT ${shared})
 

@@ -110,7 +110,7 @@ def first_column(page):
 
 def test_every_setting_category_and_export_format_has_a_row():
     settings = re.findall(r'X\((\w+), +"', (SOURCE / "common/settings.h").read_text())
-    categories = re.findall(r'X\(.*?"(\w+)"', (SOURCE / "include/layout/categories.h").read_text())
+    categories = re.findall(r'X\(.*?"(\w+)"', (SOURCE / "common/categories.h").read_text())
     formats = re.search(r"--format (\w+\|\S+)", tracectl("export", "--help").stdout)[1].split("|")
     assert settings and {f"LIBTRACE_{name}" for name in settings} <= first_column("settings.md")
     assert categories and set(categories) <= first_column("sources.md")

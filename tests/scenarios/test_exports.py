@@ -10,7 +10,7 @@ OTHER_EXPORTS |= {"libtrace_emit", "__cyg_profile_func_enter", "__cyg_profile_fu
 
 
 def test_exports_are_the_call_table_and_have_no_version():
-    table = re.findall(r"^\tX\(\w+, +(\w+),", (SOURCE / "include/layout/calls.h").read_text(), re.MULTILINE)
+    table = re.findall(r"^\tX\(\w+, +(\w+),", (SOURCE / "preload/hook/calls.h").read_text(), re.MULTILINE)
     exports = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBTRACE]).stdout.split()
     assert {"roctxMarkA", "onnxRunGraph"} < set(table)
     assert set(exports) == set(table) | OTHER_EXPORTS

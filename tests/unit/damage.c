@@ -1,6 +1,6 @@
 /* Damages a small trace of five chunks in every way, and reads it through the public API. */
-#include "common/encoder.h"
-#include "layout/categories.h"
+#include "common/categories.h"
+#include "format/encoder.h"
 #include "libtrace/reader.h"
 
 #include "suite.h"
@@ -81,13 +81,13 @@ static void seal_file(void)
 /* `extend`, if any, may add to each chunk and put others before it. */
 static void make_file(void (*extend)(struct encoder *encoder))
 {
-	static const struct stack_info stacks[STACK_LIMIT] = {{CATEGORY_ROCTX, "library"}};
+	static const struct channel_info channels[CHANNEL_LIMIT] = {{CATEGORY_ROCTX, "library"}};
 	struct thread_state thread = {.serial = 1, .tid = 1};
 	struct encoder encoder;
 
 	file.size = 0;
 	ck_assert(buffer_append(&file, &(struct file_head){0}, sizeof(struct file_head)));
-	encoder_init(&encoder, stacks);
+	encoder_init(&encoder, channels);
 	encoder_set_clock(&encoder, &(struct clock_line){0});
 	encoder.head.capture_id = 7;
 	for (unsigned chunk = 0; chunk < CHUNKS; chunk++) {

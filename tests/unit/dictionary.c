@@ -1,4 +1,4 @@
-#include "analysis/stats/dictionary.h"
+#include "analysis/util/dictionary.h"
 
 #include "suite.h"
 

@@ -1,4 +1,4 @@
-#include "common/frame.h"
+#include "format/frame.h"
 
 #include "suite.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/stats/histogram.h"
+#include "analysis/util/histogram.h"
 
 #include "suite.h"
 

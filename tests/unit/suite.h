@@ -1,7 +1,7 @@
 /* What the Check suites share. */
 #pragma once
 
-#include "layout/args.h"
+#include "format/args.h"
 
 #include <check.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analysis/gate/verdict.h"
+#include "analysis/questions/compare/significance.h"
 
 #include "suite.h"
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "common/frame.h"
-#include "layout/ring.h"
+#include "format/frame.h"
+#include "format/ring.h"
 
 #define CAPTURE_TRACE "input" TRACE_SUFFIX
 #define CAPTURE_RING "input" RING_SUFFIX

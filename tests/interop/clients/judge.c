@@ -1,7 +1,7 @@
 /* judge paired|unpaired BASE CANDIDATE...: prints each comparison's p-value, change and interval. A side is
  * 1,2,3. */
-#include "analysis/gate/verdict.h"
-#include "analysis/output/fail.h"
+#include "analysis/questions/compare/significance.h"
+#include "analysis/util/message.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,38 @@
+/* Call paths with their total and self time, over all threads and processes, in bounded memory. */
+#pragma once
+
+#include "analysis/util/dictionary.h"
+#include "libtrace/reader.h"
+
+/* Paths past either limit end in a node named OTHER_NAMES, so no time is lost. */
+enum {
+	TREE_NODES_MAX = 100000,
+	TREE_DEPTH_MAX = 200
+};
+
+/*
+ * The finished, nested ranges with one path. A range that is open or filtered out still gives its children
+ * their path: total_ns is never less than self_ns and the children's totals together.
+ */
+struct tree_node {
+	const char *category;
+	const char *name;
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	struct tree_node **children; /* greatest total first */
+	size_t child_count;
+	struct tree_node *parent; /* NULL for the root */
+	uint32_t depth;           /* 0 for the root */
+};
+
+struct tree {
+	struct tree_node *root; /* has an empty name; its children are the outermost ranges */
+	bool digits_folded;     /* as in a summary */
+	bool truncated;         /* some paths end in OTHER_NAMES */
+	struct dictionary names;
+	struct dictionary nodes;
+};
+
+void tree_gather(struct tree *tree, struct libtrace_reader *reader);
+void tree_free(struct tree *tree);

@@ -1,0 +1,164 @@
+#include "analysis/questions/check/budget.h"
+
+#include "analysis/model/soundness.h"
+#include "analysis/util/nearest.h"
+#include "analysis/util/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_problem(struct audit *audit, const struct rule *rule, char *problem)
+{
+	*APPEND(audit->findings, audit->finding_count) =
+		(struct finding){.rule = rule, .status = STATUS_UNUSABLE, .problem = problem};
+}
+
+static enum quantity quantity_of(const struct rule *rule, const struct tally *tally)
+{
+	const char *unit = unit_of_key(tally->key);
+
+	if (rule->statistic == OF_COUNT)
+		return QUANTITY_COUNT;
+	if (tally->type == LIBTRACE_RANGE || !strcmp(unit, "ns"))
+		return QUANTITY_TIME;
+	return strcmp(unit, "bytes") ? QUANTITY_NUMBER : QUANTITY_SIZE;
+}
+
+static double value_of(const struct rule *rule, const struct tally *tally)
+{
+	const struct histogram *durations = &tally->durations;
+	bool is_range = tally->type == LIBTRACE_RANGE;
+
+	switch (rule->statistic) {
+	case OF_TOTAL:
+		return (double)durations->total;
+	case OF_SELF:
+		return (double)tally->self_ns;
+	case OF_PERCENTILE:
+		/* A percentage such as 99.9 is not exact in binary, and must not round up to the next rank.
+		 */
+		return (double)histogram_percentile(durations, rule->percent * (1 - 1e-15));
+	case OF_MIN:
+		return is_range ? (double)durations->min : tally->min;
+	case OF_MEAN:
+		return (is_range ? (double)durations->total : tally->sum) /
+		       (double)metric_of(tally, METRIC_COUNT);
+	case OF_MAX:
+		return is_range ? (double)durations->max : tally->max;
+	default:
+		return (double)metric_of(tally, METRIC_COUNT);
+	}
+}
+
+static char *missing_metric(const struct rule *rule, const struct tally *tally)
+{
+	if (tally->type == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
+		return NULL;
+	if (tally->type == LIBTRACE_MARK)
+		return text_format("'%s' is a mark, which has only a count", rule->name);
+	if (rule->statistic < OF_MIN)
+		return text_format("'%s' is a counter, which has only count, min, mean and max", rule->name);
+	return NULL;
+}
+
+static void judge_tally(struct audit *audit, const struct rule *rule, const struct tally *tally)
+{
+	struct finding finding = {.rule = rule, .tally = tally, .quantity = quantity_of(rule, tally)};
+	char *problem = missing_metric(rule, tally) ?: rule_limit(rule, finding.quantity, &finding.limit);
+	enum relation relation;
+
+	if (problem) {
+		add_problem(audit, rule, problem);
+		return;
+	}
+	finding.value = value_of(rule, tally);
+	relation = finding.value < finding.limit ? BELOW : finding.value > finding.limit ? ABOVE : EQUAL;
+	finding.status = rule->accepted & relation ? STATUS_DONE : STATUS_GATE_FAILED;
+	*APPEND(audit->findings, audit->finding_count) = finding;
+}
+
+/* A counter also answers to NAME.KEY. */
+static bool is_named(const struct tally *tally, const char *name)
+{
+	size_t size = strlen(tally->name);
+
+	return !strncmp(name, tally->name, size) &&
+	       (!name[size] || (tally->type == LIBTRACE_COUNTER && name[size] == '.' &&
+				!strcmp(name + size + 1, tally->key)));
+}
+
+/* False if nothing in the list has the rule's name. */
+static bool judge_list(struct audit *audit, const struct rule *rule, const struct tally_list *list)
+{
+	const struct tally *first = NULL;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct tally *tally = list->items[i];
+
+		if (!is_named(tally, rule->name))
+			continue;
+		first = first ?: tally;
+		if (strcmp(first->key, tally->key) != 0) {
+			add_problem(
+				audit, rule,
+				text_format(
+					"the counter has several keys: name one, such as '%s.%s' or '%s.%s'",
+					first->name, first->key, tally->name, tally->key));
+			return true;
+		}
+	}
+	for (size_t i = 0; i < list->count; i++)
+		if (is_named(list->items[i], rule->name))
+			judge_tally(audit, rule, list->items[i]);
+	return first;
+}
+
+static char *missing_name(const struct summary *summary, const char *name)
+{
+	struct nearest nearest = {.wanted = name};
+
+	for (size_t i = 0; i < summary->tallies.count; i++)
+		nearest_offer(&nearest, ((const struct tally *)summary->tallies.values[i])->name);
+	return text_format("no finished range, mark or counter is named '%s'%s", name,
+			   nearest_finish(&nearest));
+}
+
+/* Then any name may have lost events to OTHER_NAMES. */
+static char *too_many_names(const struct summary *summary)
+{
+	for (size_t i = 0; summary->digits_folded && i < summary->tallies.count; i++)
+		if (!strcmp(((const struct tally *)summary->tallies.values[i])->name, OTHER_NAMES))
+			return text_format("it has more than %s names; --name or --group leaves fewer",
+					   human_count(SUMMARY_NAMES_MAX).text);
+	return NULL;
+}
+
+void audit_make(struct audit *audit, const struct rules *rules, struct libtrace_reader *reader, bool opened)
+{
+	const struct report *report = &audit->report;
+
+	*audit = (struct audit){.status = STATUS_UNUSABLE};
+	if (opened)
+		report_make(&audit->report, reader, METRICS, SIZE_MAX);
+	audit->broken = opened ? why_broken(reader) ?: too_many_names(&report->summary)
+			       : text_copy(libtrace_error(reader));
+	if (audit->broken)
+		return;
+	for (const struct rule *rule = rules->items; rule != rules->items + rules->count; rule++)
+		if (!judge_list(audit, rule, &report->ranges) && !judge_list(audit, rule, &report->marks) &&
+		    !judge_list(audit, rule, &report->counters))
+			add_problem(audit, rule, missing_name(&report->summary, rule->name));
+	audit->status = STATUS_DONE;
+	for (size_t i = 0; i < audit->finding_count; i++)
+		if (audit->findings[i].status > audit->status)
+			audit->status = audit->findings[i].status;
+}
+
+void audit_free(struct audit *audit)
+{
+	for (size_t i = 0; i < audit->finding_count; i++)
+		free(audit->findings[i].problem);
+	free(audit->findings);
+	free(audit->broken);
+	report_free(&audit->report);
+}

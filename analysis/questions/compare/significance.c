@@ -1,0 +1,165 @@
+#include "analysis/questions/compare/significance.h"
+
+#include "analysis/questions/compare/log_ratios.h"
+#include "analysis/questions/compare/null_distribution.h"
+#include "analysis/util/message.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The chance of any false alarm in a family, and of an interval that misses. */
+static const double LEVEL = 0.05;
+/* In standard errors: half a 95% interval, and the room that makes a test succeed four times in five. */
+static const double Z_INTERVAL = 1.96, Z_POWER = 0.84;
+/* Logarithms round, and a change of exactly the threshold is not above it. */
+static const double ROUNDING = 1e-12;
+
+static struct design design_of(const struct comparison *comparison, bool paired)
+{
+	size_t base = comparison->base_runs, candidate = comparison->candidate_runs;
+
+	if (paired)
+		base = candidate = base < candidate ? base : candidate;
+	return (struct design){paired, base, candidate};
+}
+
+/* Fills in all but the verdict. The p-value is not yet corrected. */
+static void estimate(struct comparison *comparison, const struct chance *chance)
+{
+	struct design design = chance->design;
+	size_t outside = chance_rejected(chance, LEVEL);
+	struct shifts shifts;
+
+	comparison->base_value = median_of(comparison->base, comparison->base_runs);
+	comparison->candidate_value = median_of(comparison->candidate, comparison->candidate_runs);
+	comparison->change = 0;
+	comparison->low = -INFINITY;
+	comparison->high = INFINITY;
+	comparison->p_value = 1;
+	if (!chance->shifts)
+		return;
+	if (design.paired)
+		shifts = shifts_paired(comparison->base, comparison->candidate, design.base_runs);
+	else
+		shifts = shifts_unpaired(comparison->base, design.base_runs, comparison->candidate,
+					 design.candidate_runs);
+	comparison->change = expm1(shifts_median(&shifts));
+	comparison->p_value = chance_p_value(chance, shifts_dissenting(&shifts));
+	if (outside) {
+		comparison->low = expm1(shifts_at(&shifts, outside - 1));
+		comparison->high = expm1(shifts_at(&shifts, shifts.count - outside));
+	}
+	shifts_free(&shifts);
+}
+
+static int by_runs(const void *left, const void *right)
+{
+	const struct comparison *first = *(struct comparison *const *)left,
+				*second = *(struct comparison *const *)right;
+
+	if (first->base_runs != second->base_runs)
+		return first->base_runs < second->base_runs ? -1 : 1;
+	return (first->candidate_runs > second->candidate_runs) -
+	       (first->candidate_runs < second->candidate_runs);
+}
+
+/* Those with the same numbers of runs share one distribution. */
+static void estimate_all(struct comparison **family, size_t count, bool paired)
+{
+	qsort((void *)family, count, sizeof(*family), by_runs);
+	for (size_t first = 0, i = 0; first < count; first = i) {
+		struct chance chance = chance_of(design_of(family[first], paired));
+
+		for (; i < count && !by_runs((void *)&family[first], (void *)&family[i]); i++)
+			estimate(family[i], &chance);
+		chance_free(&chance);
+	}
+}
+
+static int by_p_value(const void *left, const void *right)
+{
+	double first = (*(struct comparison *const *)left)->p_value;
+	double second = (*(struct comparison *const *)right)->p_value;
+
+	return (first > second) - (first < second);
+}
+
+/* Holm's method. */
+static void correct(struct comparison **family, size_t count)
+{
+	double highest = 0;
+
+	qsort((void *)family, count, sizeof(*family), by_p_value);
+	for (size_t i = 0; i < count; i++) {
+		highest = fmax(highest, family[i]->p_value * (double)(count - i));
+		family[i]->p_value = fmin(1, highest);
+	}
+}
+
+static bool can_be_significant(struct design design, size_t family_size)
+{
+	return least_p_value(design) * (double)family_size <= LEVEL;
+}
+
+/* The runs a side that would give a verdict four times in five, if the change and the noise stay as
+ * estimated. */
+static double runs_for_noise(const struct comparison *comparison, struct design design, double margin,
+			     size_t family_size)
+{
+	double error = (log1p(comparison->high) - log1p(comparison->low)) / (2 * Z_INTERVAL);
+	double runs = 2 / (1 / (double)design.base_runs + 1 / (double)design.candidate_runs);
+	double distance = fabs(log1p(comparison->change));
+	/* A little above the normal quantile of the corrected level, as rank tests need with few runs. */
+	double errors = sqrt(2 * log((double)family_size / LEVEL));
+
+	if (!isfinite(error) || error == 0)
+		return 0;
+	if (fabs(comparison->change) <= margin) {
+		distance = log1p(margin) - distance;
+		errors = Z_INTERVAL;
+	}
+	/* A distance far below its own error is luck, and would ask for runs without end. */
+	return runs * pow((errors + Z_POWER) * error / fmax(distance, error / 2), 2);
+}
+
+static size_t runs_needed(const struct comparison *comparison, struct design design, double margin,
+			  size_t family_size)
+{
+	size_t runs =
+		1 + (design.base_runs < design.candidate_runs ? design.base_runs : design.candidate_runs);
+
+	while (!can_be_significant((struct design){design.paired, runs, runs}, family_size))
+		runs++;
+	return (size_t)fmax((double)runs, ceil(runs_for_noise(comparison, design, margin, family_size)));
+}
+
+static void decide(struct comparison *comparison, struct judging judging, size_t family_size)
+{
+	struct design design = design_of(comparison, judging.paired);
+	double margin =
+		fmax(judging.threshold, judging.floor / positive_value(comparison->base_value)) + ROUNDING;
+
+	comparison->runs_needed = 0;
+	if (comparison->p_value <= LEVEL && fabs(comparison->change) > margin) {
+		comparison->verdict = comparison->change > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+	} else if (comparison->low >= -margin && comparison->high <= margin &&
+		   can_be_significant(design, family_size)) {
+		comparison->verdict = VERDICT_UNCHANGED;
+	} else {
+		comparison->verdict = VERDICT_INCONCLUSIVE;
+		comparison->runs_needed = runs_needed(comparison, design, margin, family_size);
+	}
+}
+
+void judge(struct comparison *comparisons, size_t count, struct judging judging)
+{
+	struct comparison **family = (struct comparison **)allocate(count, sizeof(*family));
+
+	for (size_t i = 0; i < count; i++)
+		family[i] = &comparisons[i];
+	estimate_all(family, count, judging.paired);
+	correct(family, count);
+	for (size_t i = 0; i < count; i++)
+		decide(&comparisons[i], judging, count);
+	free((void *)family);
+}

@@ -1,0 +1,91 @@
+#include "analysis/questions/compare/timings.h"
+
+#include "analysis/util/message.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+	EXACT_MAX = 8192
+};
+
+struct early_call {
+	int64_t ts_ns;
+	int64_t dur_ns;
+};
+
+static void keep(struct timings *timings, int64_t dur_ns)
+{
+	histogram_add(&timings->kept, dur_ns);
+	if (timings->exact_count < EXACT_MAX)
+		*APPEND(timings->exact_ns, timings->exact_count) = dur_ns > 0 ? dur_ns : 0;
+}
+
+static void push_early(struct timings *timings, struct early_call call)
+{
+	size_t at = timings->early_count;
+
+	APPEND(timings->earliest, timings->early_count);
+	for (; at && timings->earliest[(at - 1) / 2].ts_ns < call.ts_ns; at = (at - 1) / 2)
+		timings->earliest[at] = timings->earliest[(at - 1) / 2];
+	timings->earliest[at] = call;
+}
+
+static void replace_latest(struct timings *timings, struct early_call call)
+{
+	struct early_call *heap = timings->earliest;
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < timings->early_count; at = child) {
+		child += child + 1 < timings->early_count && heap[child + 1].ts_ns > heap[child].ts_ns;
+		if (heap[child].ts_ns <= call.ts_ns)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = call;
+}
+
+void timings_add(struct timings *timings, size_t process, int64_t ts_ns, int64_t dur_ns, uint64_t skip)
+{
+	timings->calls++;
+	if (timings->process != process)
+		timings->early_count = 0;
+	timings->process = process;
+	if (timings->early_count < skip) {
+		push_early(timings, (struct early_call){ts_ns, dur_ns});
+	} else if (skip && ts_ns < timings->earliest[0].ts_ns) {
+		keep(timings, timings->earliest[0].dur_ns);
+		replace_latest(timings, (struct early_call){ts_ns, dur_ns});
+	} else {
+		keep(timings, dur_ns);
+	}
+}
+
+static int shorter_first(const void *left, const void *right)
+{
+	return (*(const int64_t *)left > *(const int64_t *)right) -
+	       (*(const int64_t *)left < *(const int64_t *)right);
+}
+
+static double percentile(const struct timings *timings, double percent)
+{
+	if (!timings->exact_count || timings->exact_count < timings->kept.count)
+		return (double)histogram_percentile(&timings->kept, percent);
+	return (double)timings->exact_ns[(size_t)ceil(percent * (double)timings->exact_count / 100) - 1];
+}
+
+struct figures timings_reduce(struct timings *timings)
+{
+	struct figures figures;
+
+	if (timings->exact_count)
+		qsort(timings->exact_ns, timings->exact_count, sizeof(int64_t), shorter_first);
+	figures = (struct figures){(double)timings->calls, (double)timings->kept.count,
+				   (double)timings->kept.total, percentile(timings, 50),
+				   percentile(timings, 99)};
+	histogram_free(&timings->kept);
+	free(timings->exact_ns);
+	free(timings->earliest);
+	*timings = (struct timings){0};
+	return figures;
+}

@@ -1,0 +1,165 @@
+#include "analysis/questions/inspect/inspection.h"
+
+#include "analysis/util/message.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define IGNORES_PRELOAD ", so the loader ignores LD_PRELOAD: "
+
+enum {
+	/* The kernel's limits for #! lines. */
+	SCRIPT_LINE_BYTES = 256,
+	SCRIPT_DEPTH_MAX = 4
+};
+
+static bool is_regular(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+static char *locate(const char *command)
+{
+	char *list = text_copy(getenv("PATH") ?: "/bin:/usr/bin");
+	char *rest = strchr(command, '/') ? NULL : list;
+	char *path = NULL;
+
+	for (const char *entry; !path && (entry = strsep(&rest, ":"));) {
+		path = text_format("%s/%s", *entry ? entry : ".", command);
+		if (!is_regular(path) || access(path, X_OK)) {
+			free(path);
+			path = NULL;
+		}
+	}
+	free(list);
+	return path ?: text_copy(command);
+}
+
+/* NULL unless `path` is a script. */
+static char *interpreter_of(const char *path)
+{
+	FILE *file = is_regular(path) ? fopen(path, "re") : NULL;
+	char line[SCRIPT_LINE_BYTES];
+	bool is_script = file && fgets(line, sizeof(line), file) && !strncmp(line, "#!", 2);
+	char *word;
+	char *rest;
+
+	if (file)
+		fclose(file);
+	word = is_script ? strtok_r(line + 2, " \t\r\n", &rest) : NULL;
+	if (word && !strcmp(basename(word), "env"))
+		do
+			word = strtok_r(NULL, " \t\r\n", &rest);
+		while (word && (*word == '-' || strchr(word, '=')));
+	return word ? locate(word) : NULL;
+}
+
+static const char *privilege_obstacle(int fd)
+{
+	struct statvfs mount;
+	struct stat status;
+
+	if (fstat(fd, &status) || (!fstatvfs(fd, &mount) && mount.f_flag & ST_NOSUID))
+		return NULL;
+	if (status.st_mode & S_ISUID && status.st_uid != getuid())
+		return "it is setuid" IGNORES_PRELOAD "run it as its owner, or trace a copy";
+	if (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != getgid())
+		return "it is setgid" IGNORES_PRELOAD "run it in its group, or trace a copy";
+	if (getuid() && fgetxattr(fd, "security.capability", NULL, 0) > 0)
+		return "it has file capabilities" IGNORES_PRELOAD "run it as root, or trace a copy";
+	return NULL;
+}
+
+static const char *obstacle_of(const struct elf_file *file)
+{
+	size_t size = 0;
+	const char *bytes = elf_rawfile(file->elf, &size);
+	bool has_loader = false;
+	GElf_Phdr segment;
+	uint64_t flags = 0;
+	GElf_Ehdr head;
+
+	if (!is_native(file) || !gelf_getehdr(file->elf, &head))
+		return "it is for another architecture: use a libtrace built for that one";
+	if (head.e_type != ET_EXEC && head.e_type != ET_DYN)
+		return "it is neither a program nor a shared library";
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type != PT_INTERP || segment.p_offset > size ||
+		    segment.p_filesz > size - segment.p_offset)
+			continue;
+		if (memmem(bytes + segment.p_offset, segment.p_filesz, "ld-musl", strlen("ld-musl")))
+			return "it uses musl, and libtrace needs glibc";
+		has_loader = true;
+	}
+	dynamic_value(file, DT_FLAGS_1, 0, &flags);
+	if (!has_loader && (head.e_type == ET_EXEC || flags & DF_1_PIE))
+		return "it is statically linked, so nothing can be preloaded: link it dynamically";
+	return privilege_obstacle(file->fd);
+}
+
+void inspection_make(struct inspection *inspection, const char *command)
+{
+	struct elf_file file;
+	char *interpreter;
+
+	*inspection = (struct inspection){.path = locate(command)};
+	for (int depth = 0; depth < SCRIPT_DEPTH_MAX && (interpreter = interpreter_of(inspection->path));
+	     depth++) {
+		free(inspection->path);
+		inspection->path = interpreter;
+		inspection->is_script = true;
+	}
+	if (!elf_file_open(&file, inspection->path)) {
+		inspection->error =
+			errno == ENOEXEC ? "it is neither an ELF file nor a #! script" : strerror(errno);
+		return;
+	}
+	inspection->obstacle = obstacle_of(&file);
+	elf_file_close(&file);
+	if (inspection->obstacle)
+		return;
+	objects_find(&inspection->objects, inspection->path);
+	for (size_t i = 0; i < inspection->objects.count; i++) {
+		const struct object *object = &inspection->objects.list[i];
+
+		if (object->path)
+			uses_add_from(&inspection->uses, object->path, object->name, !i);
+	}
+}
+
+void inspection_free(struct inspection *inspection)
+{
+	for (size_t i = 0; i < inspection->uses.count; i++)
+		free(inspection->uses.list[i].object);
+	free(inspection->uses.list);
+	objects_free(&inspection->objects);
+	free(inspection->path);
+}
+
+char *inspection_verdict(const struct inspection *inspection)
+{
+	const struct uses *uses = &inspection->uses;
+	const char *role = inspection->is_script ? "the script's interpreter " : "";
+	const char *path = inspection->path;
+
+	if (inspection->error)
+		return text_format("cannot read %s%s: %s", role, path, inspection->error);
+	if (inspection->obstacle)
+		return text_format("%s%s cannot be traced: %s", role, path, inspection->obstacle);
+	for (size_t i = 0; i < uses->count; i++)
+		if (uses->list[i].traced)
+			return text_format("%s%s can be traced, if a run reaches its %s calls", role, path,
+					   uses->list[i].api);
+	if (uses->count)
+		return text_format("%s%s uses %s (%s)", role, path, uses->list[0].api, uses->list[0].route);
+	return text_format("%s%s and its libraries use no traced API; what it loads or starts later may",
+			   role, path);
+}

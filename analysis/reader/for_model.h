@@ -1,0 +1,24 @@
+/* What the model needs of a reader, beyond libtrace/reader.h. */
+#pragma once
+
+#include "common/categories.h"
+#include "libtrace/reader.h"
+
+struct process_groups {
+	size_t count;
+	const size_t *of_process;
+	/* Gives the context that the handler gets for the group's events. Calls may overlap. */
+	void *(*begin)(size_t group, void *context);
+	/* Takes it back. Calls come one at a time, in the groups' order. A result other than 0 stops the
+	 * read. */
+	int (*end)(void *group_context, void *context);
+	void *context;
+};
+
+/* Reads groups side by side, each on one worker and in the order of libtrace_read(). */
+int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
+		       const struct process_groups *groups, size_t workers);
+/* Whether the filters let events with this name through. */
+bool reader_keeps_name(const struct libtrace_reader *reader, enum category category, const char *name);
+/* Whether the process reached LIBTRACE_MAX_SIZE, or could not write its file. */
+bool reader_write_failed(const struct libtrace_reader *reader, size_t process);

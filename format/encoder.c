@@ -1,0 +1,92 @@
+/* The encoder's memory, and the start and end of a chunk. */
+#include "format/columns.h"
+#include "format/label_table.h"
+#include "format/section.h"
+
+enum {
+	/* No record, and no open range that it closes, adds more to a column than this for each of its words.
+	 */
+	GROWTH_PER_WORD = 16,
+	SECTION_MARGIN = 256 + CHANNEL_LIMIT * (sizeof(struct channel_info) + 8),
+};
+
+bool columns_reserve(struct encoder *encoder, size_t record_bytes)
+{
+	size_t more = (record_bytes / 8 + encoder->open_count) * GROWTH_PER_WORD + SECTION_MARGIN;
+
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		encoder->failed |= !buffer_reserve(&encoder->columns[i], more);
+	encoder->open.size = encoder->open.bytes ? (encoder->open_count + 1) * sizeof(struct open_range) : 0;
+	encoder->failed |=
+		!buffer_reserve(&encoder->open, (record_bytes / 16 + 2) * sizeof(struct open_range));
+	encoder->failed |= !labels_reserve(encoder, record_bytes + 8);
+	return !encoder->failed;
+}
+
+size_t encoder_size(const struct encoder *encoder)
+{
+	size_t size = encoder->head.edited_bytes;
+
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		size += encoder->columns[i].size;
+	return size;
+}
+
+static void start_chunk(struct encoder *encoder)
+{
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		encoder->columns[i].size = 0;
+	memset(encoder->channel_defined, 0, sizeof(encoder->channel_defined));
+	encoder->generation += 1 << GENERATION_SHIFT;
+	encoder->label_count = 0;
+	encoder->names.size = 0;
+	encoder->head.edited_bytes = 0;
+	encoder->failed = false;
+	encoder->head.kind = CHUNK_EVENTS;
+	encoder->head.flags = 0;
+	encoder->head.records = 0;
+	encoder->head.first_ns = UINT64_MAX;
+	encoder->head.reach_ns = UINT64_MAX;
+	encoder->head.last_ns = 0;
+}
+
+bool encoder_finish_chunk(struct encoder *encoder, struct buffer *out)
+{
+	bool done = !encoder->failed;
+
+	encoder->raw.size = 0;
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		done = done &&
+		       buffer_append(&encoder->raw, &(uint32_t){(uint32_t)encoder->columns[i].size}, 4);
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		done = done &&
+		       buffer_append(&encoder->raw, encoder->columns[i].bytes, encoder->columns[i].size);
+	reach_back(encoder, encoder->head.first_ns);
+	done = done && chunk_pack(out, &encoder->head, &encoder->raw, &encoder->lz4_state);
+	start_chunk(encoder);
+	return done;
+}
+
+void encoder_set_clock(struct encoder *encoder, const struct clock_line *line)
+{
+	encoder->head.clock = *line;
+	encoder->scale = tick_scale_of(line);
+}
+
+void encoder_init(struct encoder *encoder, const struct channel_info *channels)
+{
+	*encoder = (struct encoder){.watch.slow_ns = UINT64_MAX, .channels = channels};
+	start_chunk(encoder);
+}
+
+void encoder_free(struct encoder *encoder)
+{
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		buffer_free(&encoder->columns[i]);
+	buffer_free(&encoder->labels);
+	buffer_free(&encoder->shapes);
+	buffer_free(&encoder->names);
+	buffer_free(&encoder->open);
+	buffer_free(&encoder->raw);
+	buffer_free(&encoder->lz4_state);
+}

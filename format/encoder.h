@@ -1,0 +1,102 @@
+/*
+ * Turns ring records into event chunks. The collector runs it as the program goes, and the reader on
+ * leftover rings, so it trusts no record.
+ *
+ * A chunk is a series of sections, each a stretch of one thread. A section first restates the thread's
+ * open ranges, which is what lets every chunk be read alone.
+ */
+#pragma once
+
+#include "format/frame.h"
+#include "format/ring.h"
+
+/* A place in a thread's chain of blocks. */
+struct ring_position {
+	uint32_t sequence;
+	uint32_t offset;
+	uint32_t tick_high;
+};
+
+/* What the encoder keeps of a thread from one section to the next. */
+struct thread_state {
+	uint32_t serial;
+	uint32_t tid;
+	struct ring_position position;
+	uint32_t too_deep; /* open ranges past OPEN_RANGES_MAX, which count as dropped */
+	uint64_t last_ns;
+	uint64_t unrecorded_tick;  /* since when its records are missing, or 0 */
+	struct buffer open_ranges; /* each a struct carried_range and its push record, outermost first */
+	char name[THREAD_NAME_BYTES];
+};
+
+struct carried_range {
+	uint64_t start_ns;
+	uint64_t child_ns;
+};
+
+struct open_range {
+	const uint8_t *record;
+	uint64_t start_ns;
+	uint64_t child_ns;
+	uint32_t plain_pop; /* the first half of a pop that needs no more than the fast loop does; else no
+			       pop's */
+};
+
+/* Whom the encoder tells of what it meets. `record` is the one with the name; any function may be NULL. */
+struct encoder_watch {
+	uint64_t slow_ns; /* a range that lasts longer is slow; UINT64_MAX without `on_slow_range` */
+	void (*on_slow_range)(const uint8_t *record, uint64_t start_ns, uint64_t end_ns);
+	void (*on_half)(const uint8_t *record, uint64_t id, uint64_t ns); /* an async start or stop */
+	void (*on_label)(const uint8_t *record);                          /* once or more in a chunk */
+};
+
+struct encoder {
+	struct encoder_watch watch;
+	const struct channel_info *channels;
+	struct tick_scale scale;
+	struct chunk_head head; /* of the chunk being built */
+	uint64_t dropped;       /* records that the encoder could not take */
+	bool failed;            /* out of memory: this chunk is lost */
+	struct buffer columns[COLUMN_COUNT];
+	struct buffer labels; /* a hash table of those that this chunk has defined */
+	struct buffer shapes; /* another, of the latest label for each shape of name */
+	struct buffer names;  /* each label's site and size, and its name */
+	uint32_t label_count;
+	uint64_t generation;
+	bool channel_defined[CHANNEL_LIMIT];
+	struct buffer open; /* the current section's struct open_range */
+	size_t open_count;
+	struct buffer raw;
+	struct buffer lz4_state;
+};
+
+void encoder_init(struct encoder *encoder, const struct channel_info *channels);
+void encoder_free(struct encoder *encoder);
+void encoder_set_clock(struct encoder *encoder, const struct clock_line *line);
+
+void encoder_begin_section(struct encoder *encoder, struct thread_state *thread);
+/*
+ * Takes the records of `block` from the thread's position up to offset `end`, and advances the position.
+ * They must stay in place until the section ends. False if one is malformed: the rest are skipped.
+ */
+bool encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block,
+			 uint32_t end);
+void encoder_end_section(struct encoder *encoder, struct thread_state *thread, bool thread_ended);
+
+size_t encoder_size(const struct encoder *encoder);
+/* Appends the chunk to `out` and starts the next. The caller fills in the head's identity beforehand. */
+bool encoder_finish_chunk(struct encoder *encoder, struct buffer *out);
+
+/* An open range, taken apart. */
+struct carried_parts {
+	struct carried_range times;
+	struct record_head head;
+	uint64_t site;
+	const void *name;
+	size_t name_bytes;
+	const void *args;
+	size_t args_bytes;
+};
+
+/* Appends to a list of open ranges, such as `thread_state.open_ranges`. */
+bool carried_range_append(struct buffer *list, struct carried_parts parts);

@@ -1,0 +1,49 @@
+/* Takes a ring record apart. */
+#pragma once
+
+#include "format/args.h"
+#include "format/ring.h"
+
+struct record {
+	const uint8_t *bytes;
+	size_t size;
+	struct record_head head;
+	size_t name_bytes;
+	const uint8_t *values;
+	const uint8_t *args;
+	size_t args_bytes;
+};
+
+static ALWAYS_INLINE struct record_head record_head_of(const void *bytes)
+{
+	struct record_head head;
+
+	memcpy(&head, bytes, sizeof(head));
+	return head;
+}
+
+/* False unless a well-formed record starts at `at` and stays before `end`, which is a word or more away. */
+static inline bool record_parse(const uint8_t *at, const uint8_t *end, struct record *record)
+{
+	size_t room = (size_t)(end - at);
+	unsigned kind = at[0] & RECORD_KIND_MASK;
+
+	*record = (struct record){.bytes = at, .size = 8, .head = record_head_of(at)};
+	if (!kind || kind >= RECORD_KIND_END || record->head.channel >= CHANNEL_LIMIT)
+		return false;
+	if (kind < RECORD_PUSH)
+		return !(record->head.kind & RECORD_HAS_ARGS);
+	if (room < 16)
+		return false;
+	record->name_bytes = load_word(at + 8) >> SITE_BITS;
+	record->size = record_size(record->head.kind, record->name_bytes, 0);
+	if (record->name_bytes > NAME_MAX_BYTES || record->size > room)
+		return false;
+	record->values = at + 16 + round_to_words(record->name_bytes);
+	if (record->head.kind & RECORD_HAS_ARGS) {
+		record->args = at + record->size;
+		record->args_bytes = load_word(record->args - 8);
+		record->size += round_to_words(record->args_bytes);
+	}
+	return record->args_bytes <= ARGS_MAX_BYTES && record->size <= room;
+}

@@ -1,0 +1,209 @@
+/* Turns each kind of ring record into a chunk's operations. */
+#include "common/categories.h"
+#include "format/columns.h"
+#include "format/label_table.h"
+#include "format/section.h"
+
+static uint64_t put_time(struct encoder *encoder, struct thread_state *thread, uint32_t tick_low)
+{
+	uint64_t tick = (uint64_t)thread->position.tick_high << 32 | tick_low;
+	uint64_t ns = next_time(&encoder->scale, tick, thread->last_ns);
+
+	put(encoder, COLUMN_TIMES, ns - thread->last_ns);
+	thread->last_ns = ns;
+	if (ns < encoder->head.first_ns)
+		encoder->head.first_ns = ns;
+	return ns;
+}
+
+static void tell_if_slow(const struct encoder *encoder, const uint8_t *record, uint64_t start_ns,
+			 uint64_t dur_ns)
+{
+	if (dur_ns > encoder->watch.slow_ns)
+		encoder->watch.on_slow_range(record, start_ns, start_ns + dur_ns);
+}
+
+static void end_range(struct encoder *encoder, struct thread_state *thread, size_t index,
+		      const struct record *record, unsigned flags)
+{
+	struct open_range *open = open_ranges(encoder);
+	size_t above = --encoder->open_count - index;
+	uint64_t end_ns = put_time(encoder, thread, record->head.tick_low);
+	bool forwarded = record_head_of(open[index].record).kind & RECORD_FORWARDED;
+
+	put(encoder, COLUMN_OPS, above || flags ? OP_END_AT : OP_END);
+	if (above || flags) {
+		put(encoder, COLUMN_VALUES, above);
+		put(encoder, COLUMN_VALUES, flags);
+	}
+	if (flags & RECORD_HAS_ARGS)
+		put_sized(encoder, COLUMN_VALUES, record->args, record->args_bytes);
+	reach_back(encoder, open[index].start_ns);
+	if (!(flags & RECORD_CUT))
+		tell_if_slow(encoder, open[index].record, open[index].start_ns,
+			     end_ns - open[index].start_ns);
+	if (index)
+		open[index - 1].child_ns += forwarded ? open[index].child_ns : end_ns - open[index].start_ns;
+	memmove(open + index, open + index + 1, above * sizeof(*open));
+}
+
+/* Cuts the channel's ranges from `depth` up: their ends were not recorded. Returns the next one's index + 1.
+ */
+static size_t unwind(struct encoder *encoder, struct thread_state *thread, const struct record *record,
+		     uint16_t depth)
+{
+	for (size_t i = encoder->open_count; i > 0; i--) {
+		struct record_head open = record_head_of(open_ranges(encoder)[i - 1].record);
+
+		if (open.channel != record->head.channel)
+			continue;
+		if ((int16_t)(open.depth - depth) < 0)
+			return i;
+		end_range(encoder, thread, i - 1, record, RECORD_CUT);
+	}
+	return 0;
+}
+
+static void add_unmatched(struct encoder *encoder, struct thread_state *thread, const struct record *record)
+{
+	put(encoder, COLUMN_OPS, OP_UNMATCHED);
+	put_time(encoder, thread, record->head.tick_low);
+}
+
+static void add_pop(struct encoder *encoder, struct thread_state *thread, const struct record *record)
+{
+	size_t found = unwind(encoder, thread, record, record->head.depth + 1);
+
+	if (found && record_head_of(open_ranges(encoder)[found - 1].record).depth == record->head.depth)
+		end_range(encoder, thread, found - 1, record, record->head.kind & ~RECORD_KIND_MASK);
+	else
+		add_unmatched(encoder, thread, record);
+}
+
+static void add_values(struct encoder *encoder, const struct record *record, uint64_t ns)
+{
+	unsigned kind = record->head.kind & RECORD_KIND_MASK;
+	uint64_t values[RECORD_VALUES];
+
+	memcpy(values, record->values, sizeof(values));
+	if (kind == RECORD_START || kind == RECORD_STOP) {
+		uint64_t happened_ns = values[1] ? tick_to_ns(&encoder->scale, values[1]) : ns;
+
+		values[1] = happened_ns < ns ? ns - happened_ns : 0;
+		encoder->head.flags |= CHUNK_HAS_ASYNC;
+		if (encoder->watch.on_half)
+			encoder->watch.on_half(record->bytes, values[0], ns - values[1]);
+	} else {
+		if (kind == RECORD_SPAN)
+			tell_if_slow(encoder, record->bytes, values[1], values[2]);
+		reach_back(encoder, kind == RECORD_SPAN ? values[1] : ns - values[0]);
+	}
+	for (int i = 0; i < RECORD_VALUES; i++)
+		put(encoder, COLUMN_VALUES, values[i]);
+}
+
+static void name_thread(struct encoder *encoder, struct thread_state *thread, const struct record *record)
+{
+	size_t size = record->name_bytes < THREAD_NAME_BYTES ? record->name_bytes : THREAD_NAME_BYTES - 1;
+
+	memcpy(thread->name, record->bytes + 16, size);
+	thread->name[size] = '\0';
+	put(encoder, COLUMN_OPS, OP_THREAD_NAME);
+	put_sized(encoder, COLUMN_TEXT, thread->name, size);
+}
+
+static bool emitted_by_program(const struct encoder *encoder, struct record_head head)
+{
+	unsigned kind = head.kind & RECORD_KIND_MASK;
+	unsigned category = encoder->channels[head.channel].category;
+
+	return kind != RECORD_TICK_HIGH && kind != RECORD_UNWIND && kind != RECORD_THREAD_NAME &&
+	       kind != RECORD_STALL && !(head.kind & RECORD_CUT) &&
+	       !(category < CATEGORY_COUNT && CATEGORY_BIT(category) & CATEGORIES_SAMPLED);
+}
+
+static bool skip_too_deep(const struct encoder *encoder, struct thread_state *thread, unsigned kind)
+{
+	if (kind == RECORD_PUSH && encoder->open_count >= OPEN_RANGES_MAX) {
+		thread->too_deep++;
+		return true;
+	}
+	if ((kind == RECORD_POP || kind == RECORD_POP_ARGS) && thread->too_deep) {
+		thread->too_deep--;
+		return true;
+	}
+	return false;
+}
+
+static void add_record(struct encoder *encoder, struct thread_state *thread, const struct record *record)
+{
+	unsigned kind = record->head.kind & RECORD_KIND_MASK;
+	bool counts = emitted_by_program(encoder, record->head);
+	uint64_t ns;
+
+	if (skip_too_deep(encoder, thread, kind)) {
+		encoder->dropped += counts;
+		return;
+	}
+	encoder->head.records += counts;
+	if (kind == RECORD_TICK_HIGH)
+		thread->position.tick_high = record->head.tick_low;
+	if (encoder->failed)
+		return;
+	switch (kind) {
+	case RECORD_TICK_HIGH:
+		break;
+	case RECORD_THREAD_NAME:
+		name_thread(encoder, thread, record);
+		break;
+	case RECORD_UNWIND:
+		unwind(encoder, thread, record, record->head.depth);
+		break;
+	case RECORD_SURPLUS_POP:
+		add_unmatched(encoder, thread, record);
+		break;
+	case RECORD_POP:
+	case RECORD_POP_ARGS:
+		add_pop(encoder, thread, record);
+		break;
+	default:
+		label_put(encoder, record);
+		ns = put_time(encoder, thread, record->head.tick_low);
+		if (kind == RECORD_PUSH)
+			open_ranges(encoder)[encoder->open_count++] =
+				(struct open_range){record->bytes, ns, 0, plain_pop_for(record->bytes)};
+		else if (kind >= RECORD_START)
+			add_values(encoder, record, ns);
+	}
+}
+
+/* add_plain_pairs() checks neither the limit on depth nor for the chunk's first time. */
+static bool may_add_plain_pairs(const struct encoder *encoder, const struct thread_state *thread)
+{
+	return !encoder->failed && encoder->open_count + BLOCK_BYTES / 16 < OPEN_RANGES_MAX &&
+	       !thread->too_deep && encoder->head.first_ns <= thread->last_ns;
+}
+
+bool encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block,
+			 uint32_t end)
+{
+	const uint8_t *at = (const uint8_t *)block + thread->position.offset;
+	const uint8_t *stop = (const uint8_t *)block + end;
+	struct record record;
+
+	if (end > BLOCK_END || thread->position.offset > end || (end | thread->position.offset) % 8)
+		return false;
+	columns_reserve(encoder, end - thread->position.offset);
+	thread->position.offset = end;
+	while (at < stop) {
+		if (!record_parse(at, stop, &record))
+			return false;
+		for (size_t line = 0; line < record.size; line += 64)
+			__builtin_prefetch(at + PREFETCH_BYTES + line);
+		add_record(encoder, thread, &record);
+		at += record.size;
+		if (may_add_plain_pairs(encoder, thread))
+			at = add_plain_pairs(encoder, thread, at, stop);
+	}
+	return true;
+}

@@ -1,0 +1,38 @@
+/* What the encoder's files share of the section that is being written. */
+#pragma once
+
+#include "format/encoder.h"
+#include "format/record.h"
+
+enum {
+	PREFETCH_BYTES = 1024 /* the records were written on another core */
+};
+
+/* Below the first lies a zeroed one, which no pop matches. */
+static inline struct open_range *open_ranges(const struct encoder *encoder)
+{
+	return (struct open_range *)encoder->open.bytes + 1;
+}
+
+static ALWAYS_INLINE uint32_t plain_pop_for(const uint8_t *push)
+{
+	return (uint32_t)load_word(push) - RECORD_PUSH + RECORD_POP;
+}
+
+/* A thread's times rise strictly, so that nesting is never ambiguous and a start identifies its range. */
+static ALWAYS_INLINE uint64_t next_time(const struct tick_scale *scale, uint64_t tick, uint64_t last_ns)
+{
+	uint64_t ns = tick_to_ns(scale, tick);
+
+	return ns > last_ns ? ns : last_ns + 1;
+}
+
+static inline void reach_back(struct encoder *encoder, uint64_t ns)
+{
+	if (ns < encoder->head.reach_ns)
+		encoder->head.reach_ns = ns;
+}
+
+/* Takes plain pushes and their pops, with the state in registers. Returns at the first other record. */
+const uint8_t *add_plain_pairs(struct encoder *encoder, struct thread_state *thread, const uint8_t *at,
+			       const uint8_t *end);

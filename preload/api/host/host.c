@@ -1,0 +1,84 @@
+/* The host category: the hooks that -finstrument-functions calls around each function. */
+#include "common/settings.h"
+#include "preload/hook/dlsym.h"
+#include "preload/record/event.h"
+#include "runtime/origin.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+typedef void (*hook)(void *function, void *caller);
+
+enum host_state {
+	HOST_UNKNOWN,
+	HOST_OFF,
+	HOST_ON
+};
+
+static _Atomic int host_state;
+/* Another tool's, or else the C library's, which do nothing. */
+static _Atomic(hook) next_enter;
+static _Atomic(hook) next_exit;
+
+/* The fast path loads whole vectors. */
+static _Alignas(SHORT_NAME_BYTES) const char no_name[SHORT_NAME_BYTES];
+
+/* Read apart from the capture's settings, because hooks that are off must not start a capture. */
+static bool host_is_selected(void)
+{
+	const char *list = origin_getenv(SETTING_PREFIX "CATEGORIES");
+	category_set categories = categories_by_default();
+	struct span bad;
+
+	if (list)
+		parse_categories(span_of(list), &categories, &bad);
+	return categories & CATEGORY_BIT(CATEGORY_HOST);
+}
+
+static NOINLINE enum host_state prepare(void)
+{
+	int saved_errno = errno;
+	enum host_state state;
+
+	/* The look-up may call the program's own malloc(), which is instrumented too. */
+	if (this_thread.resolving)
+		return HOST_UNKNOWN;
+	this_thread.resolving = true;
+	atomic_store(&next_enter, (hook)libc_dlsym(RTLD_NEXT, "__cyg_profile_func_enter"));
+	atomic_store(&next_exit, (hook)libc_dlsym(RTLD_NEXT, "__cyg_profile_func_exit"));
+	state = host_is_selected() ? HOST_ON : HOST_OFF;
+	atomic_store(&host_state, state);
+	this_thread.resolving = false;
+	errno = saved_errno;
+	return state;
+}
+
+static ALWAYS_INLINE enum host_state current_state(void)
+{
+	/* Pairs with the store in prepare(): the next hooks are known. */
+	enum host_state state = atomic_load_explicit(&host_state, memory_order_acquire);
+
+	return LIKELY(state != HOST_UNKNOWN) ? state : prepare();
+}
+
+/* NOLINTBEGIN: the compiler names them. */
+__attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller)
+{
+	enum host_state state = current_state();
+
+	if (state == HOST_ON && !event_try_push(CATEGORY_HOST, function, no_name))
+		event_push(CATEGORY_HOST, function, no_name);
+	if (state != HOST_UNKNOWN)
+		atomic_load_explicit(&next_enter, memory_order_relaxed)(function, caller);
+}
+
+__attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller)
+{
+	enum host_state state = current_state();
+
+	if (state == HOST_ON && !event_try_pop(CATEGORY_HOST))
+		event_pop(CATEGORY_HOST);
+	if (state != HOST_UNKNOWN)
+		atomic_load_explicit(&next_exit, memory_order_relaxed)(function, caller);
+}
+/* NOLINTEND */

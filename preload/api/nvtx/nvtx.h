@@ -1,0 +1,36 @@
+/* What the NVTX files share. Nothing here takes a lock, calls malloc or changes errno. */
+#pragma once
+
+#include "format/ring.h"
+
+#include <stdbool.h>
+#include <wchar.h>
+
+/* Room for one character more than a name holds, so that a longer text is still seen to be cut. */
+enum {
+	NVTX_TEXT_BYTES = NAME_MAX_BYTES + 8
+};
+
+/* Names this library in the environment, unless another tool is named there. */
+void nvtx_offer(void);
+
+/* Returns `out`, which holds NVTX_TEXT_BYTES, filled with UTF-8. */
+const char *nvtx_narrow(char *out, const wchar_t *text);
+/* A copy that lasts as long as the process. NULL if there is no memory. */
+const char *nvtx_keep(const char *text);
+void nvtx_name_category(uint8_t channel, uint32_t category, const char *name);
+/* NULL if it has none. */
+const char *nvtx_category_name(uint8_t channel, uint32_t category);
+
+/* The program is told its depth even while nothing is recorded, so it is counted apart from the ring's. */
+struct nvtx_depths {
+	uint32_t *
+		of_domains; /* by channel; mapped on demand, as thread-local storage comes out of the stack */
+	uint32_t of_default;
+};
+
+extern __thread struct nvtx_depths nvtx_depths
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Sets `of_domains`, unless there is no memory. */
+void nvtx_map_depths(void);

@@ -1,0 +1,227 @@
+/*
+ * The omnitrace user API. The real library keeps the table of callbacks and gets every call. A program that
+ * asks for the former table gets relays, which record and pass the call on. Where calls nest through hooks,
+ * the innermost of ours records, since it has the hook's name and annotations.
+ */
+#include "preload/hook/library.h"
+#include "preload/record/annotated.h"
+#include "preload/record/channels.h"
+#include "runtime/say.h"
+
+enum {
+	RELAY_LIMIT = 8
+};
+
+/* A callback that takes fewer words ignores the rest. */
+typedef word (*callback)(word name, word annotations, word count);
+
+struct relay {
+	_Atomic(function) target; /* NULL where nobody else was bound */
+	_Atomic uint8_t channel;
+};
+
+static struct relay relays[OMNITRACE_OPERATIONS][RELAY_LIMIT];
+static _Atomic uint64_t relay_keys[OMNITRACE_OPERATIONS][RELAY_LIMIT];
+static atomic_bool configured;
+
+/* What the thread has recorded. A signal handler's whole region leaves the depth as it was. */
+static __thread struct {
+	unsigned depth;
+	unsigned marks;
+} tally __attribute__((tls_model("initial-exec")));
+
+#define READ_AS(type, make)                                         \
+	{                                                           \
+		type number;                                        \
+		memcpy(&number, annotation->value, sizeof(number)); \
+		*arg = make("", number);                            \
+		break;                                              \
+	}
+
+static ALWAYS_INLINE bool read_annotation(const void *array, size_t index, struct arg *arg)
+{
+	const struct omnitrace_annotation *annotation = (const struct omnitrace_annotation *)array + index;
+
+	if (!annotation->name || !annotation->value)
+		return false;
+	/* clang-format off */
+	switch (annotation->type) {
+	case OMNITRACE_CSTR:    *arg = (struct arg){.type = ARG_STRING, .text = annotation->value}; break;
+	case OMNITRACE_VOID_P:  *arg = arg_pointer("", (uintptr_t)annotation->value); break;
+	case OMNITRACE_SIZE_T:
+	case OMNITRACE_UINT64:  READ_AS(uint64_t, arg_unsigned)
+	case OMNITRACE_UINT32:  READ_AS(uint32_t, arg_unsigned)
+	case OMNITRACE_UINT16:  READ_AS(uint16_t, arg_unsigned)
+	case OMNITRACE_INT64:   READ_AS(int64_t, arg_signed)
+	case OMNITRACE_INT32:   READ_AS(int32_t, arg_signed)
+	case OMNITRACE_INT16:   READ_AS(int16_t, arg_signed)
+	case OMNITRACE_FLOAT64: READ_AS(double, arg_double)
+	case OMNITRACE_FLOAT32: READ_AS(float, arg_double)
+	default:                return false;
+	}
+	/* clang-format on */
+	arg->key = annotation->name;
+	return true;
+}
+
+static ALWAYS_INLINE struct annotated event_of(enum omnitrace_operation operation, word name,
+					       word annotations, word count)
+{
+	static const char switches[][SHORT_NAME_BYTES] = {"start_trace", "stop_trace", "start_thread_trace",
+							  "stop_thread_trace"};
+	struct annotated event = {.kind = RECORD_MARK};
+
+	event.name = operation < OMNITRACE_PUSH_REGION ? switches[operation] : (const char *)name;
+	if (operation == OMNITRACE_PUSH_REGION || operation == OMNITRACE_PUSH_ANNOTATED_REGION)
+		event.kind = RECORD_PUSH;
+	if (operation == OMNITRACE_POP_REGION || operation == OMNITRACE_POP_ANNOTATED_REGION)
+		event.kind = RECORD_POP_ARGS;
+	if (operation >= OMNITRACE_PUSH_ANNOTATED_REGION) {
+		event.array = (const void *)annotations;
+		event.count = count;
+	}
+	return event;
+}
+
+/* Passes a call on to what may be a hook, and records it unless the hook came back to us. */
+static NOINLINE int pass_on(enum omnitrace_operation operation, word name, word annotations, word count,
+			    function target, uint8_t channel, const void *site)
+{
+	struct annotated event = event_of(operation, name, annotations, count);
+	unsigned *seen = event.kind == RECORD_MARK ? &tally.marks : &tally.depth;
+	unsigned before = *seen;
+	int status = target ? (int)((callback)target)(name, annotations, count) : OMNITRACE_SUCCESS;
+
+	if (*seen == before) {
+		*seen = event.kind == RECORD_POP_ARGS ? before - 1 : before + 1;
+		event.channel = channel;
+		event.site = site;
+		annotated_record(event, read_annotation);
+	}
+	return status;
+}
+
+static ALWAYS_INLINE word enter(enum omnitrace_operation operation, word name, word annotations, word count,
+				function real, uint8_t channel, const void *site)
+{
+	struct annotated event = event_of(operation, name, annotations, count);
+	int status;
+
+	if (UNLIKELY(atomic_load_explicit(&configured, memory_order_relaxed))) {
+		status = pass_on(operation, name, annotations, count, real, channel, site);
+	} else {
+		event.channel = channel;
+		event.site = site;
+		annotated_record(event, read_annotation);
+		status = (int)((callback)real)(name, annotations, count);
+	}
+	return status == OMNITRACE_NO_BINDING ? OMNITRACE_SUCCESS : (word)status;
+}
+
+/* clang-format off */
+#define FOR_RELAYS_OF(each, operation) \
+	each(operation, 0) each(operation, 1) each(operation, 2) each(operation, 3) \
+	each(operation, 4) each(operation, 5) each(operation, 6) each(operation, 7)
+#define FOR_RELAYS(each) \
+	FOR_RELAYS_OF(each, 0) FOR_RELAYS_OF(each, 1) FOR_RELAYS_OF(each, 2) FOR_RELAYS_OF(each, 3) \
+	FOR_RELAYS_OF(each, 4) FOR_RELAYS_OF(each, 5) FOR_RELAYS_OF(each, 6) FOR_RELAYS_OF(each, 7) \
+	FOR_RELAYS_OF(each, 8) FOR_RELAYS_OF(each, 9)
+#define DEFINE_RELAY(operation, slot) \
+	static int relay_##operation##_##slot(word name, word annotations, word count) \
+	{ \
+		return pass_on(operation, name, annotations, count, relays[operation][slot].target, \
+			       relays[operation][slot].channel, __builtin_return_address(0)); \
+	}
+#define CHOOSE_RELAY(operation, slot) \
+	case (operation) * RELAY_LIMIT + (slot): return (function)relay_##operation##_##slot;
+
+FOR_RELAYS(DEFINE_RELAY)
+
+static function relay_function(size_t operation, size_t slot)
+{
+	switch (operation * RELAY_LIMIT + slot) {
+	FOR_RELAYS(CHOOSE_RELAY)
+	default:
+		return NULL;
+	}
+}
+/* clang-format on */
+
+static function relay_to(size_t operation, function target, uint8_t channel)
+{
+	size_t slot;
+
+	if (address_is_ours((const void *)target))
+		return target;
+	slot = claim_slot(relay_keys[operation], RELAY_LIMIT, (uint64_t)(uintptr_t)target << 8 | channel);
+	if (slot == RELAY_LIMIT) {
+		say_fault("more than %d omnitrace hooks share a call; what they add is not recorded",
+			  RELAY_LIMIT);
+		return target;
+	}
+	relays[operation][slot].target = target;
+	relays[operation][slot].channel = channel;
+	return relay_function(operation, slot);
+}
+
+/* The library compares entries when it intersects tables, so a saved one goes back as it came. */
+static function behind_relay(size_t operation, function entry)
+{
+	for (size_t slot = 0; slot < RELAY_LIMIT; slot++)
+		if (entry == relay_function(operation, slot) && relays[operation][slot].target)
+			return relays[operation][slot].target;
+	return entry;
+}
+
+static word configure(omnitrace_user_configure_type real, word mode, struct omnitrace_callbacks table,
+		      struct omnitrace_callbacks *out, uint8_t channel)
+{
+	struct omnitrace_callbacks former = {0};
+	word status;
+
+	atomic_store(&configured, true);
+	for (size_t i = 0; i < OMNITRACE_OPERATIONS; i++)
+		table.entries[i] = behind_relay(i, table.entries[i]);
+	status = real(mode, table, (word)&former);
+	for (size_t i = 0; out && i < OMNITRACE_OPERATIONS; i++)
+		out->entries[i] = relay_to(i, former.entries[i], channel);
+	return status;
+}
+
+/* clang-format off */
+#define GIVEN_0 0, 0, 0
+#define GIVEN_1 word0, 0, 0
+#define GIVEN_3 word0, word1, word2
+#define WRAP(symbol, operation, words) \
+	word wrap_##symbol(WORDS_##words(PARAMETER_THEN) struct library *library, const void *site) \
+	{ \
+		return enter(OMNITRACE_##operation, GIVEN_##words, (function)REAL(library, symbol), \
+			     library_channel(library), site); \
+	}
+#define WRAP_ALL(prefix) \
+	WRAP(prefix##_start_trace, START_TRACE, 0) \
+	WRAP(prefix##_stop_trace, STOP_TRACE, 0) \
+	WRAP(prefix##_start_thread_trace, START_THREAD_TRACE, 0) \
+	WRAP(prefix##_stop_thread_trace, STOP_THREAD_TRACE, 0) \
+	WRAP(prefix##_push_region, PUSH_REGION, 1) \
+	WRAP(prefix##_pop_region, POP_REGION, 1) \
+	WRAP(prefix##_progress, PROGRESS, 1) \
+	WRAP(prefix##_push_annotated_region, PUSH_ANNOTATED_REGION, 3) \
+	WRAP(prefix##_pop_annotated_region, POP_ANNOTATED_REGION, 3) \
+	WRAP(prefix##_annotated_progress, ANNOTATED_PROGRESS, 3) \
+	word wrap_##prefix##_configure(word mode, struct omnitrace_callbacks table, word out, \
+				       struct library *library, const void *site) \
+	{ \
+		(void)site; \
+		return configure(REAL(library, prefix##_configure), mode, table, \
+				 (struct omnitrace_callbacks *)out, library_channel(library)); \
+	}
+
+WRAP_ALL(omnitrace_user)
+WRAP_ALL(rocprofsys_user)
+
+word omnitrace_absent(void)
+{
+	return OMNITRACE_NO_BINDING;
+}
+/* clang-format on */

@@ -1,0 +1,267 @@
+#include "preload/api/onnxifi/backend_events.h"
+
+#include "abi/onnxifi.h"
+#include "preload/api/onnxifi/backend_abi.h"
+#include "preload/api/onnxifi/trace_list.h"
+#include "preload/record/channels.h"
+#include "runtime/capture.h"
+#include "runtime/say.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sched.h>
+
+enum {
+	LIST_LIMIT = 4096,
+	FINGERPRINT_LIMIT = 251
+};
+
+struct backend_list {
+	atomic_bool held;    /* by a run; for ever, if the backend may still write to `own` */
+	atomic_bool copying; /* the program's release waits for this */
+	struct library *library;
+	word address;
+	uint64_t begin_ns;
+	_Atomic uint64_t end_ns; /* 0 until the run is seen to be over */
+	uint64_t capture_id;     /* a forked child inherits lists whose events belong in another trace */
+	uint64_t run;
+	uint64_t graph_number;
+	struct onnxifi_trace_list own;
+};
+
+/* Taken in rotation, so that a finished run's entry lasts until the program releases its list. */
+static struct backend_list lists[LIST_LIMIT];
+static _Atomic size_t lists_taken;
+/* The address of each of the program's lists that is yet to be copied. Who clears it makes the copy. */
+static _Atomic word awaited[LIST_LIMIT];
+static _Atomic size_t awaited_count;
+/* What was last copied from an address: a failed run leaves the earlier events in a reused list. */
+static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
+
+static bool is_ours(const struct backend_list *list)
+{
+	return list->address == (word)&list->own;
+}
+
+static _Atomic uint64_t *fingerprint_at(word address)
+{
+	return &fingerprints[address / sizeof(word) % FINGERPRINT_LIMIT];
+}
+
+static uint8_t channel_of(const struct library *library)
+{
+	Dl_info info;
+	const char *path = dladdr((const void *)REAL(library, onnxSetIOAndRunGraph), &info) && info.dli_fname
+				   ? info.dli_fname
+				   : "";
+	const char *slash = strrchr(path, '/');
+
+	return channel_for(CATEGORY_ONNXIFI_BACKEND, path, slash ? slash + 1 : path);
+}
+
+/* dladdr() searches every symbol, which is too slow for each run. */
+static uint8_t cached_channel_of(const struct library *library)
+{
+	static _Atomic uint8_t channels[CHANNEL_LIMIT];
+	_Atomic uint8_t *channel = &channels[library_channel(library)];
+
+	if (!atomic_load(channel))
+		atomic_store(channel, channel_of(library));
+	return atomic_load(channel);
+}
+
+static void record_list(struct backend_list *list)
+{
+	static atomic_bool said;
+	uint64_t end_ns = atomic_load(&list->end_ns);
+	const struct list_origin origin = {list->address, list->begin_ns, end_ns ? end_ns : monotonic_ns(),
+					   capture.settings.trace_layout, backend_is_recent(list->library)};
+	struct list_copy copy;
+
+	if (trace_list_copy(&origin, is_ours(list) ? 0 : atomic_load(fingerprint_at(list->address)), &copy)) {
+		if (!is_ours(list))
+			atomic_store(fingerprint_at(list->address), copy.fingerprint);
+		trace_spans_record(&copy, cached_channel_of(list->library), list->run, list->graph_number);
+		trace_list_free(&copy);
+	} else if (copy.problem && !atomic_exchange(&said, true)) {
+		say("backend events are not recorded: %s; LIBTRACE_ONNXIFI_ABI=t0, t1 or t2 sets the layout",
+		    copy.problem);
+	}
+}
+
+static bool stop_awaiting(struct backend_list *list, word address)
+{
+	if (!address || !atomic_compare_exchange_strong(&awaited[list - lists], &address, 0))
+		return false;
+	atomic_fetch_sub(&awaited_count, 1);
+	return true;
+}
+
+/* The wait is bounded, because in a forked child the other thread is gone. */
+static void copy_once(struct backend_list *list, word address, bool wanted)
+{
+	uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND;
+
+	while (atomic_exchange(&list->copying, true) && monotonic_ns() < deadline_ns)
+		sched_yield();
+	if (wanted && atomic_load(&awaited[list - lists]) == address && list->capture_id == capture.id)
+		record_list(list);
+	stop_awaiting(list, address);
+	atomic_store(&list->copying, false);
+}
+
+/* The last chance for the program's list at `address`. Its contents belong to the newest run that had it. */
+static void settle(word address)
+{
+	size_t taken = atomic_load(&lists_taken);
+	bool newest = true;
+
+	for (size_t age = 1; age <= taken && age <= LIST_LIMIT && atomic_load(&awaited_count); age++) {
+		size_t index = (taken - age) % LIST_LIMIT;
+
+		if (atomic_load(&awaited[index]) == address) {
+			copy_once(&lists[index], address, newest);
+			newest = false;
+		}
+	}
+}
+
+static struct backend_list *take_list(struct library *library)
+{
+	for (size_t tries = 0; tries < LIST_LIMIT; tries++) {
+		struct backend_list *list = &lists[atomic_fetch_add(&lists_taken, 1) % LIST_LIMIT];
+
+		if (atomic_exchange(&list->held, true))
+			continue;
+		stop_awaiting(list, list->address);
+		list->library = library;
+		list->begin_ns = monotonic_ns();
+		atomic_store(&list->end_ns, 0);
+		return list;
+	}
+	return NULL;
+}
+
+static bool may_supply(const struct library *library)
+{
+	static atomic_bool said;
+
+	if (backend_release_function(library) &&
+	    (capture.settings.trace_layout || backend_is_recent(library)))
+		return true;
+	if (!atomic_exchange(&said, true))
+		say("LIBTRACE_BACKEND_EVENTS has no effect: %s",
+		    backend_release_function(library)
+			    ? "nothing shows the layout of the backend's events; set LIBTRACE_ONNXIFI_ABI"
+			    : "the backend has no onnxReleaseTraceEvents");
+	return false;
+}
+
+static struct backend_list *follow(struct library *library, word *list_slot)
+{
+	static atomic_bool said;
+	bool takes_list = backend_release_function(library);
+	struct backend_list *list;
+
+	if (!*list_slot && !may_supply(library))
+		return NULL;
+	if (*list_slot && takes_list)
+		settle(*list_slot);
+	if (!(list = take_list(library))) {
+		if (takes_list && !atomic_exchange(&said, true))
+			say("%d runs are not known to be over; further runs' backend events are not recorded",
+			    LIST_LIMIT);
+		return NULL;
+	}
+	if (!*list_slot) {
+		list->own = (struct onnxifi_trace_list){0};
+		*list_slot = (word)&list->own;
+	}
+	list->address = *list_slot;
+	return list;
+}
+
+struct backend_list *backend_events_prepare(struct library *library, word *list_slot)
+{
+	struct backend_list *list;
+	int saved_errno;
+
+	if ((!*list_slot && !capture.settings.backend_events) ||
+	    !(capture.settings.categories & CATEGORY_BIT(CATEGORY_ONNXIFI_BACKEND)))
+		return NULL;
+	saved_errno = errno;
+	list = follow(library, list_slot);
+	errno = saved_errno;
+	return list;
+}
+
+void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t run, uint64_t graph_number)
+{
+	if (!list)
+		return;
+	list->capture_id = capture.id;
+	list->run = run;
+	list->graph_number = graph_number;
+	if (!accepted) {
+		atomic_store(&list->held, false);
+	} else if (!is_ours(list)) {
+		atomic_fetch_add(&awaited_count, 1);
+		atomic_store(&awaited[list - lists], list->address);
+	}
+}
+
+static bool has_fired(const struct library *library, word event)
+{
+	function query = backend_function(library, CALL_onnxGetEventState);
+	int32_t state = 0;
+
+	return event && query &&
+	       (uint32_t)((onnxGetEventState_type)query)(event, (word)&state) == ONNXIFI_SUCCESS &&
+	       state == ONNXIFI_EVENT_SIGNALLED;
+}
+
+static void finish_ours(struct backend_list *list, bool fired, word event)
+{
+	/* The backend may write to it at any later time, so it is never used again. */
+	if (!fired && !has_fired(list->library, event))
+		return;
+	record_list(list);
+	((onnxReleaseTraceEvents_type)backend_release_function(list->library))(list->address);
+	atomic_store(&list->held, false);
+}
+
+/* Without evidence that the call had a seventh parameter, only a release shows that the address is a list. */
+static void finish_programs(struct backend_list *list, bool fired)
+{
+	if (fired)
+		atomic_store(&list->end_ns, monotonic_ns());
+	if (fired && backend_release_function(list->library))
+		copy_once(list, list->address, true);
+	atomic_store(&list->held, false);
+}
+
+void backend_events_finish(struct backend_list *list, bool fired, word event)
+{
+	int saved_errno;
+
+	if (!list)
+		return;
+	saved_errno = errno;
+	if (is_ours(list))
+		finish_ours(list, fired, event);
+	else
+		finish_programs(list, fired);
+	errno = saved_errno;
+}
+
+void backend_events_before_release(struct library *library, word address)
+{
+	int saved_errno = errno;
+
+	(void)library;
+	if (address) {
+		settle(address);
+		atomic_store(fingerprint_at(address), 0);
+	}
+	errno = saved_errno;
+}

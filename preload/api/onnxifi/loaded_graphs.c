@@ -1,0 +1,80 @@
+#include "preload/api/onnxifi/loaded_graphs.h"
+
+#include "preload/api/onnxifi/handle_table.h"
+
+enum {
+	BUCKETS = 256
+};
+
+/* Atomic, because a program may run a graph on one thread while it sets the inputs on another. */
+struct graph {
+	_Atomic uint64_t number;
+	_Atomic char inputs[sizeof(struct tensor_text)];
+};
+
+static _Atomic uint8_t ways_used[BUCKETS];
+static _Atomic uint64_t keys[BUCKETS * HANDLE_WAYS];
+static struct graph graphs[BUCKETS * HANDLE_WAYS];
+static const struct handle_table table = {BUCKETS, ways_used, keys};
+static _Atomic uint64_t graphs_loaded;
+
+static struct graph *find(const struct library *library, word graph)
+{
+	int slot = handle_find(&table, handle_key(library, graph));
+
+	return slot == NO_SLOT ? NULL : &graphs[slot];
+}
+
+uint64_t graph_loaded(const struct library *library, word graph)
+{
+	uint64_t number = atomic_fetch_add(&graphs_loaded, 1) + 1;
+	uint64_t key = handle_key(library, graph);
+	int slot;
+
+	graph_releasing(library, graph);
+	slot = handle_reserve(&table, key);
+	if (slot != NO_SLOT) {
+		atomic_store(&graphs[slot].number, number);
+		atomic_store(&graphs[slot].inputs[0], '\0');
+		handle_publish(&table, slot, key);
+	}
+	return number;
+}
+
+void graph_releasing(const struct library *library, word graph)
+{
+	int slot = handle_claim(&table, handle_key(library, graph));
+
+	if (slot != NO_SLOT)
+		handle_free(&table, slot);
+}
+
+uint64_t graph_number(const struct library *library, word graph)
+{
+	const struct graph *known = find(library, graph);
+
+	return known ? atomic_load(&known->number) : 0;
+}
+
+void graph_set_inputs(const struct library *library, word graph, const char *inputs)
+{
+	struct graph *known = find(library, graph);
+
+	for (size_t i = 0; known && i < sizeof(known->inputs); i++) {
+		atomic_store_explicit(&known->inputs[i], inputs[i], memory_order_relaxed);
+		if (!inputs[i])
+			break;
+	}
+}
+
+const char *graph_inputs(struct tensor_text *out, const struct library *library, word graph)
+{
+	const struct graph *known = find(library, graph);
+	size_t size = 0;
+
+	while (known && size < sizeof(out->text) - 1 &&
+	       (out->text[size] = atomic_load_explicit(&known->inputs[size], memory_order_relaxed)))
+		size++;
+	out->text[size] = '\0';
+	return out->text;
+}

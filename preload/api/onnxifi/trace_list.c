@@ -1,0 +1,251 @@
+#include "preload/api/onnxifi/trace_list.h"
+
+#include "abi/onnxifi.h"
+#include "format/args.h"
+#include "format/clock.h"
+#include "runtime/system.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	EVENT_LIMIT = 1 << 20,
+	PIECE_BYTES = 1024, /* divides every page size, so a piece is readable as a whole or not at all */
+	PIECE_COUNT = 3,
+	SLACK_NS = 2 * NS_PER_MS /* a backend's offset between two clocks is only a sample */
+};
+
+/* The last piece of memory read for the pointers, for the events and for the names. It saves system calls. */
+struct piece {
+	word address;
+	char bytes[PIECE_BYTES];
+};
+
+struct time_base {
+	uint64_t unit_ns;
+	uint64_t zero_ns; /* what the backend's clock showed when the monotonic one showed 0 */
+};
+
+/* One way to read a list. */
+struct reading {
+	enum trace_layout layout;
+	struct time_base base;
+};
+
+static bool read_memory(void *out, word address, size_t size)
+{
+	/* The thread's id, because the process's no longer serves once `main` has left by pthread_exit. */
+	return process_vm_readv(gettid(), &(struct iovec){out, size}, 1,
+				&(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+static bool read_through(struct piece *piece, void *out, word address, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		size_t offset = (address + done) % PIECE_BYTES;
+		word start = address + done - offset;
+
+		if (!start || (start != piece->address && !read_memory(piece->bytes, start, PIECE_BYTES)))
+			return false;
+		piece->address = start;
+		part = size - done < PIECE_BYTES - offset ? size - done : PIECE_BYTES - offset;
+		memcpy((char *)out + done, piece->bytes + offset, part);
+	}
+	return true;
+}
+
+static bool read_early_event(struct piece *pieces, word address, struct traced_event *out)
+{
+	struct onnxifi_early_trace_event event;
+
+	if (!read_through(&pieces[1], &event, address, sizeof(event)))
+		return false;
+	*out = (struct traced_event){.time = event.timestamp, .lane = event.lane, .type = event.type};
+	for (size_t i = 0; event.name && i < sizeof(out->name) - 1 && (!i || out->name[i - 1]); i++)
+		if (!read_through(&pieces[2], &out->name[i], event.name + i, 1))
+			return false;
+	return true;
+}
+
+static bool read_final_event(struct piece *pieces, word address, struct traced_event *out)
+{
+	struct onnxifi_trace_event event;
+
+	if (!read_through(&pieces[1], &event, address, sizeof(event)))
+		return false;
+	*out = (struct traced_event){.time = event.timestamp,
+				     .duration = event.type == 'X' ? event.duration : 0,
+				     .lane = event.lane,
+				     .type = event.type};
+	memcpy(out->name, event.name, strnlen(event.name, sizeof(event.name) - 1));
+	return true;
+}
+
+static bool read_event(struct piece *pieces, word events, size_t index, enum trace_layout layout,
+		       struct traced_event *out)
+{
+	word address = events + index * sizeof(struct onnxifi_early_trace_event);
+
+	if (layout != LAYOUT_T0 &&
+	    !read_through(pieces, &address, events + index * sizeof(word), sizeof(word)))
+		return false;
+	if (!(layout == LAYOUT_T2 ? read_final_event : read_early_event)(pieces, address, out))
+		return false;
+	out->index = (uint32_t)index;
+	return (out->type | ' ') >= 'a' && (out->type | ' ') <= 'z';
+}
+
+static bool read_events(const struct onnxifi_trace_list *list, enum trace_layout layout,
+			struct list_copy *copy)
+{
+	struct piece pieces[PIECE_COUNT] = {0};
+
+	/* Only T0 has padding above its count. */
+	if (layout != LAYOUT_T0 && list->count != copy->count)
+		return false;
+	copy->fingerprint = list->events;
+	for (size_t i = 0; i < copy->count; i++) {
+		if (!read_event(pieces, list->events, i, layout, &copy->events[i]))
+			return false;
+		copy->fingerprint = copy->fingerprint * 31 + copy->events[i].time;
+	}
+	return true;
+}
+
+static uint64_t wall_zero_ns(void)
+{
+	uint64_t before = monotonic_ns();
+	struct timespec wall;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+	return (uint64_t)wall.tv_sec * NS_PER_SECOND + (uint64_t)wall.tv_nsec - (before + monotonic_ns()) / 2;
+}
+
+static bool to_monotonic(struct time_base base, uint64_t time, uint64_t *ns)
+{
+	return !__builtin_mul_overflow(time, base.unit_ns, ns) &&
+	       !__builtin_sub_overflow(*ns, base.zero_ns, ns) && *ns < INT64_MAX / 2;
+}
+
+static bool mostly_within_run(const struct list_copy *copy, struct time_base base,
+			      const struct list_origin *origin)
+{
+	size_t within = 0;
+	uint64_t ns;
+
+	for (size_t i = 0; i < copy->count; i++)
+		within += to_monotonic(base, copy->events[i].time, &ns) &&
+			  ns + base.unit_ns + SLACK_NS >= origin->begin_ns && ns <= origin->end_ns + SLACK_NS;
+	return 2 * within > copy->count;
+}
+
+/* Returns how many units and clocks fit, and one of them in `chosen`. */
+static size_t fit_time_base(const struct list_copy *copy, const struct list_origin *origin,
+			    struct reading *chosen, enum trace_layout layout)
+{
+	const uint64_t zeros[] = {wall_zero_ns(), 0};
+	size_t fits = 0;
+
+	for (uint64_t unit_ns = 1; unit_ns <= NS_PER_MS; unit_ns *= 1000) {
+		for (size_t i = 0; i < COUNT_OF(zeros); i++) {
+			struct time_base base = {unit_ns, zeros[i]};
+
+			if (mostly_within_run(copy, base, origin)) {
+				*chosen = (struct reading){layout, base};
+				fits++;
+			}
+		}
+	}
+	return fits;
+}
+
+/* Leaves the events in `copy` as `chosen` reads them. Returns NULL, or why no reading was chosen. */
+static const char *choose(const struct onnxifi_trace_list *list, const struct list_origin *origin,
+			  struct list_copy *copy, struct reading *chosen)
+{
+	enum trace_layout readable = LAYOUT_AUTO;
+	size_t fits = 0;
+
+	for (enum trace_layout layout = LAYOUT_T2; layout != LAYOUT_AUTO; layout--) {
+		if ((origin->forced && layout != origin->forced) || !read_events(list, layout, copy))
+			continue;
+		readable = layout;
+		fits += fit_time_base(copy, origin, chosen, layout);
+		if (fits == 1 && (origin->forced || (layout == LAYOUT_T2 && origin->recent_backend)))
+			return NULL;
+	}
+	if (!readable)
+		return origin->forced ? "the list does not have the layout that was set"
+				      : "the list has none of the known layouts";
+	if (origin->forced) {
+		/* The unit and clock that the layout's header states. */
+		*chosen = (struct reading){readable,
+					   {readable == LAYOUT_T2 ? 1000 : NS_PER_MS, wall_zero_ns()}};
+		return NULL;
+	}
+	if (!read_events(list, fits ? chosen->layout : readable, copy))
+		return "the list changed while it was read";
+	return fits == 1 ? NULL
+	       : fits    ? "the list is ambiguous: several layouts or units fit it"
+			 : "in no known unit and clock do the events fall within their run";
+}
+
+static const char *place_in_time(struct list_copy *copy, struct time_base base)
+{
+	bool any = false;
+
+	for (struct traced_event *event = copy->events; event < copy->events + copy->count; event++) {
+		if (to_monotonic(base, event->time, &event->time) &&
+		    to_monotonic((struct time_base){base.unit_ns, 0}, event->duration, &event->duration)) {
+			any = true;
+			continue;
+		}
+		event->type = '?';
+	}
+	return any ? NULL : "the events' times lie outside this machine's uptime";
+}
+
+static bool refuse(struct list_copy *copy, const char *problem)
+{
+	trace_list_free(copy);
+	copy->problem = problem;
+	return false;
+}
+
+bool trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy)
+{
+	struct onnxifi_trace_list list;
+	struct reading chosen = {0};
+	const char *problem;
+	void *memory;
+
+	*copy = (struct list_copy){0};
+	if (!read_memory(&list, origin->address, sizeof(list)))
+		return refuse(copy, errno == EFAULT ? NULL : "this system does not allow process_vm_readv");
+	copy->count = (uint32_t)list.count;
+	if (!copy->count || !list.events)
+		return false;
+	if (copy->count > EVENT_LIMIT)
+		return refuse(copy, "the list claims more than a million events");
+	memory = mmap(NULL, copy->count * sizeof(*copy->events), PROT_READ | PROT_WRITE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (memory == MAP_FAILED)
+		return refuse(copy, "out of memory");
+	copy->events = memory;
+	problem = choose(&list, origin, copy, &chosen);
+	if (stale_fingerprint && copy->fingerprint == stale_fingerprint)
+		return refuse(copy, NULL);
+	if (problem || (problem = place_in_time(copy, chosen.base)))
+		return refuse(copy, problem);
+	return true;
+}
+
+void trace_list_free(struct list_copy *copy)
+{
+	if (copy->events)
+		munmap(copy->events, copy->count * sizeof(*copy->events));
+	copy->events = NULL;
+}

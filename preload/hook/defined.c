@@ -1,0 +1,54 @@
+/* A failed dlsym allocates and formats a message, which costs a short process a twentieth of its life. */
+#include "preload/hook/defined.h"
+
+#include "common/at_load.h"
+
+#include <link.h>
+
+/* The start of an object's DT_GNU_HASH table. */
+struct bloom_filter {
+	uint32_t buckets;
+	uint32_t first_symbol;
+	uint32_t word_count;
+	uint32_t shift;
+	uint64_t words[];
+};
+
+static AT_LOAD bool may_define(const ElfW(Dyn) * entry, uintptr_t missing_bias, uint32_t hash)
+{
+	for (; entry->d_tag != DT_NULL; entry++) {
+		const struct bloom_filter *filter;
+		uint64_t word;
+
+		if (entry->d_tag != DT_GNU_HASH)
+			continue;
+		filter = (const void *)(entry->d_un.d_ptr + missing_bias);
+		word = filter->words[hash / 64 & (filter->word_count - 1)];
+		return word >> hash % 64 & word >> (hash >> filter->shift) % 64 & 1;
+	}
+	return true;
+}
+
+static AT_LOAD int check_object(struct dl_phdr_info *object, size_t size, void *hash)
+{
+	(void)size;
+	for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
+	     segment++) {
+		const ElfW(Dyn) *dynamic = (const void *)(object->dlpi_addr + segment->p_vaddr);
+		/* The loader leaves a read-only dynamic section, such as the vDSO's, unrelocated. */
+		uintptr_t missing_bias = segment->p_flags & PF_W ? 0 : object->dlpi_addr;
+
+		if (segment->p_type == PT_DYNAMIC)
+			return dynamic != _DYNAMIC && may_define(dynamic, missing_bias, *(uint32_t *)hash);
+	}
+	return 0;
+}
+
+AT_LOAD bool may_be_defined_by_others(const char *name)
+{
+	uint32_t hash = 5381;
+
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	return dl_iterate_phdr(check_object, &hash);
+}

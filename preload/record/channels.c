@@ -1,0 +1,79 @@
+#include "preload/record/channels.h"
+
+#include "common/at_load.h"
+#include "runtime/capture.h"
+
+#include <sched.h>
+
+enum {
+	MADE_LIMIT = CHANNEL_LIMIT - CATEGORY_COUNT,
+	READY_YIELDS = 10000
+};
+
+static _Atomic uint64_t made_keys[MADE_LIMIT] TOUCHED_AT_LOAD;
+static struct {
+	atomic_bool filling;
+	atomic_bool ready;
+	struct channel_info info;
+} made[MADE_LIMIT];
+
+AT_LOAD uint64_t hash_text(const char *text, uint64_t seed)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL + seed * 0x9e3779b97f4a7c15ULL;
+
+	for (; *text; text++)
+		hash = (hash ^ (uint8_t)*text) * 0x100000001b3ULL;
+	return hash ? hash : 1;
+}
+
+AT_LOAD size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t found = atomic_load(&keys[i]);
+
+		if ((!found && atomic_compare_exchange_strong(&keys[i], &found, key)) || found == key)
+			return i;
+	}
+	return count;
+}
+
+AT_LOAD uint8_t channel_for(enum category category, const char *identity, const char *shown_name)
+{
+	size_t slot = claim_slot(made_keys, MADE_LIMIT, hash_text(identity, category));
+
+	if (slot == MADE_LIMIT)
+		return (uint8_t)category;
+	if (!atomic_exchange(&made[slot].filling, true)) {
+		made[slot].info.category = (uint8_t)category;
+		memcpy(made[slot].info.name, shown_name,
+		       text_fit(shown_name, sizeof(made[slot].info.name) - 1));
+		/* Pairs with the load below. */
+		atomic_store(&made[slot].ready, true);
+	}
+	for (int i = 0; i < READY_YIELDS; i++) {
+		if (atomic_load(&made[slot].ready))
+			return (uint8_t)(CATEGORY_COUNT + slot);
+		sched_yield();
+	}
+	return (uint8_t)category;
+}
+
+enum category channel_category(uint8_t channel)
+{
+	return channel < CATEGORY_COUNT ? channel : made[channel - CATEGORY_COUNT].info.category;
+}
+
+void channel_publish(uint8_t channel)
+{
+	/* Pairs with the store below. */
+	if (atomic_load_explicit(&capture.channel_in_page[channel], memory_order_acquire))
+		return;
+	pthread_mutex_lock(&capture.channels_lock);
+	if (!atomic_load_explicit(&capture.channel_in_page[channel], memory_order_relaxed)) {
+		capture.page->channels[channel] = channel < CATEGORY_COUNT
+							  ? (struct channel_info){.category = channel}
+							  : made[channel - CATEGORY_COUNT].info;
+		atomic_store_explicit(&capture.channel_in_page[channel], true, memory_order_release);
+	}
+	pthread_mutex_unlock(&capture.channels_lock);
+}

@@ -1,0 +1,17 @@
+/* Numbers for channels. Each category has one whose number is the category's own; more are made on demand. */
+#pragma once
+
+#include "common/categories.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+uint64_t hash_text(const char *text, uint64_t seed);
+/* Finds or takes the place of `key` among `keys`, without a lock. Returns `count` if all are taken. */
+size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key);
+
+/* The same `identity` always gets the same channel; past CHANNEL_LIMIT, the category's own. */
+uint8_t channel_for(enum category category, const char *identity, const char *shown_name);
+enum category channel_category(uint8_t channel);
+/* Enters the channel in the process page, which must happen before its first record. */
+void channel_publish(uint8_t channel);

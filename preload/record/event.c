@@ -1,0 +1,202 @@
+/* The general path of an event: start-up, a fork, a full ring, a signal handler, the time after exit. */
+#include "preload/record/event.h"
+
+#include "collector/drain.h"
+#include "preload/record/channels.h"
+#include "preload/record/pause.h"
+#include "preload/record/thread_counters.h"
+#include "preload/record/unrecorded.h"
+#include "runtime/capture.h"
+
+#include <errno.h>
+
+enum {
+	LONG_NAME_BYTES = 8 * SHORT_NAME_BYTES
+};
+
+static bool channel_is_recorded(uint8_t channel)
+{
+	return capture.settings.categories & CATEGORY_BIT(channel_category(channel));
+}
+
+static bool is_thread_name(const struct entry *entry)
+{
+	return (entry->kind & RECORD_KIND_MASK) == RECORD_THREAD_NAME;
+}
+
+static void count_dropped(const struct entry *entry)
+{
+	capture_count_dropped(!is_thread_name(entry));
+}
+
+/* The ring has one writer, and we have interrupted it. */
+static void follow_nested(const struct entry *entry)
+{
+	struct producer *self = this_thread.producer;
+	bool started = atomic_load(&epoch_page.state) > CAPTURE_STARTING;
+	struct channel_state *channel;
+
+	if (started && !channel_is_recorded(entry->channel))
+		return;
+	count_dropped(entry);
+	if (!self || !started || tag_after(entry, 0) == 0)
+		return;
+	channel = &self->channels[entry->channel];
+	channel->nested = (int16_t)(channel->nested + (entry_is_pop(entry) ? -1 : 1));
+	if (channel->nested < channel->nested_low)
+		channel->nested_low = channel->nested;
+	channel->epoch = channel->paused_epoch = EPOCH_NONE;
+	atomic_store_explicit(&self->has_nested, true, memory_order_relaxed);
+}
+
+static bool append(struct producer *self, const struct entry *original)
+{
+	struct channel_state *channel = &self->channels[original->channel];
+	struct entry entry = *original;
+
+	if (entry_is_pop(&entry) && channel->tag < ONE_DEEPER)
+		entry = (struct entry){.kind = RECORD_SURPLUS_POP, .channel = entry.channel};
+	if (entry_is_pop(&entry) && channel->tag < channel->least_plain_tag)
+		entry.kind |= RECORD_CUT;
+	for (size_t size = entry_args_size(&entry); size > ARGS_MAX_BYTES; entry.kind |= RECORD_TRUNCATED)
+		size -= arg_size(&entry.args[--entry.arg_count]);
+	if (!ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0))
+		return false;
+	if (entry_is_pop(&entry) && entry.kind & RECORD_CUT)
+		channel->least_plain_tag = channel->tag;
+	channel->tag = tag_after(&entry, channel->tag);
+	return true;
+}
+
+/* `opened` is a channel's epoch or its paused_epoch. */
+static void open_fast_path(struct producer *self, uint32_t *opened, uint32_t epoch)
+{
+	if (pause_watches_events())
+		return;
+	*opened = epoch;
+	/* Pairs with follow_nested(), which may have run since we last looked. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (atomic_load_explicit(&self->has_nested, memory_order_relaxed))
+		*opened = EPOCH_NONE;
+}
+
+static void write_or_drop(struct producer *self, const struct entry *entry, uint32_t epoch)
+{
+	uint32_t tick_high = self->ring.tick_high;
+
+	if ((self->gap.open && !self->view.paused && !gap_close(self, 0)) || !append(self, entry)) {
+		count_dropped(entry);
+		gap_follow(self, entry, 0);
+		return;
+	}
+	if (is_thread_name(entry))
+		atomic_store(&self->ring.named_by_program, true);
+	if (atomic_load(&epoch_page.state) == CAPTURE_CLOSED) {
+		drain_here(DRAIN_ROUTINE);
+		return;
+	}
+	if (capture.clock.is_counter && !self->counters && !self->view.paused)
+		open_fast_path(self, &self->channels[entry->channel].epoch, epoch);
+	/* With no collector to keep time, the upper half of the ticks is our timer. */
+	if (tick_high != self->ring.tick_high && atomic_load(&capture.collector) != COLLECTOR_RUNNING)
+		drain_here(DRAIN_TIMED);
+}
+
+static void record(struct producer *self, const struct entry *entry)
+{
+	uint32_t epoch;
+
+	channel_publish(entry->channel);
+	if (atomic_load_explicit(&self->has_nested, memory_order_relaxed))
+		gap_follow_nested(self);
+	if (pause_before(self, entry, &epoch)) {
+		pause_skip(self, entry);
+		open_fast_path(self, &self->channels[entry->channel].paused_epoch, epoch);
+	} else {
+		write_or_drop(self, entry, epoch);
+	}
+	pause_after(self, entry);
+}
+
+static void record_measured(struct producer *self, const struct entry *original)
+{
+	struct entry entry = *original;
+
+	if (entry_is_pop(&entry))
+		thread_counters_end(self, &entry);
+	record(self, &entry);
+	/* A paused thread's fast paths end ranges unseen, and a later range would get their readings. */
+	if (self->view.paused)
+		self->counters->open_count = 0;
+	else if ((entry.kind & RECORD_KIND_MASK) == RECORD_PUSH)
+		thread_counters_begin(self, entry.channel);
+}
+
+void event_record_generally(const struct entry *entry)
+{
+	int saved_errno;
+
+	if (atomic_load(&epoch_page.state) == CAPTURE_ON && !channel_is_recorded(entry->channel))
+		return;
+	if (thread_is_busy()) {
+		follow_nested(entry);
+		return;
+	}
+	thread_set_busy(true);
+	saved_errno = errno;
+	if (!capture_ready()) {
+		count_dropped(entry);
+	} else if (channel_is_recorded(entry->channel)) {
+		struct producer *self = producer_get();
+
+		if (self && self->counters)
+			record_measured(self, entry);
+		else if (self)
+			record(self, entry);
+		else
+			count_dropped(entry);
+	}
+	errno = saved_errno;
+	thread_set_busy(false);
+}
+
+void event_record(const struct entry *entry)
+{
+	if (!event_try(entry))
+		event_record_generally(entry);
+}
+
+static NOINLINE void push_any_name(uint8_t channel, const void *site, const char *name)
+{
+	struct entry entry = entry_named(RECORD_PUSH, channel, site, name);
+
+	event_record_inline(&entry);
+}
+
+void event_push(uint8_t channel, const void *site, const char *name)
+{
+	if (!gap_try_push(channel, site, name) &&
+	    !event_try_push_within(channel, site, name, LONG_NAME_BYTES))
+		push_any_name(channel, site, name);
+}
+
+void event_pop(uint8_t channel)
+{
+	if (!gap_try_pop(channel))
+		event_record(&(struct entry){.kind = RECORD_POP, .channel = channel});
+}
+
+void event_mark(uint8_t channel, const void *site, const char *name)
+{
+	struct entry entry = entry_named(RECORD_MARK, channel, site, name);
+
+	event_record_inline(&entry);
+}
+
+void event_name_thread(uint8_t channel, const char *name)
+{
+	struct entry entry = entry_named(RECORD_THREAD_NAME, channel, NULL, name);
+
+	entry.name_bytes = name ? text_fit(name, THREAD_NAME_BYTES - 1) : 0;
+	event_record_generally(&entry);
+}

@@ -1,0 +1,158 @@
+#include "preload/record/pause.h"
+
+#include "preload/record/channels.h"
+#include "preload/record/event.h"
+#include "preload/record/paused_starts.h"
+#include "preload/record/unrecorded.h"
+#include "runtime/capture.h"
+
+#include <errno.h>
+
+static bool is_waiting_for(const struct boundary *boundary, const struct pending_boundary *state,
+			   enum boundary_kind kind)
+{
+	return boundary->kind == kind && atomic_load_explicit(&state->pending, memory_order_relaxed);
+}
+
+static bool waits_for(enum boundary_kind kind)
+{
+	return is_waiting_for(&capture.settings.start, &capture.window.start, kind) ||
+	       is_waiting_for(&capture.settings.stop, &capture.window.stop, kind);
+}
+
+static bool keeps_time_itself(void)
+{
+	return waits_for(BOUNDARY_TIME) && atomic_load(&capture.collector) != COLLECTOR_RUNNING;
+}
+
+bool pause_watches_events(void)
+{
+	return waits_for(BOUNDARY_NAME) || keeps_time_itself();
+}
+
+static bool is_nth(const struct boundary *boundary, struct pending_boundary *state, const char *name,
+		   size_t size)
+{
+	if (!is_waiting_for(boundary, state, BOUNDARY_NAME))
+		return false;
+	if (size == boundary->name_bytes && !memcmp(name, boundary->name, size))
+		return atomic_fetch_add(&state->seen, 1) + 1 == boundary->value;
+	if (!atomic_load_explicit(&state->seen, memory_order_relaxed))
+		seen_names_add(&capture.window.seen_names, name, size);
+	return false;
+}
+
+static void count_towards_boundaries(struct producer *self, const struct entry *entry)
+{
+	unsigned kind = entry->kind & RECORD_KIND_MASK;
+	size_t size;
+
+	if ((kind != RECORD_PUSH && kind != RECORD_START) || entry->kind & RECORD_FORWARDED ||
+	    !entry->name_bytes || !waits_for(BOUNDARY_NAME))
+		return;
+	size = name_without_suffixes(entry->name, entry->name_bytes);
+	if (is_nth(&capture.settings.start, &capture.window.start, entry->name, size))
+		window_reach_start();
+	if (!is_nth(&capture.settings.stop, &capture.window.stop, entry->name, size))
+		return;
+	if (kind == RECORD_PUSH) {
+		self->last_range_tag = self->channels[entry->channel].tag;
+	} else {
+		atomic_store(&capture.window.last_async_id, entry->values[0]);
+		atomic_store(&capture.window.last_async_channel, entry->channel + 1U);
+	}
+}
+
+void pause_after(struct producer *self, const struct entry *entry)
+{
+	if ((entry->kind & RECORD_KIND_MASK) == RECORD_STOP
+		    ? entry->channel + 1U == atomic_load(&capture.window.last_async_channel) &&
+			      entry->values[0] == atomic_load(&capture.window.last_async_id)
+		    : entry_is_pop(entry) && self->channels[entry->channel].tag == self->last_range_tag)
+		window_reach_stop();
+}
+
+/* All that is open now has crossed a boundary, so its pop must say that it is cut. */
+static void cut_open_ranges(struct producer *self)
+{
+	for (size_t i = 0; i < CHANNEL_LIMIT; i++)
+		self->channels[i].least_plain_tag = self->channels[i].tag + ONE_DEEPER;
+}
+
+/* A thread may have made no call during a whole window, or during a whole pause. */
+static void catch_up(struct producer *self, uint32_t epoch)
+{
+	struct window_view was = self->view;
+	struct window_view now = window_view_of(self->ring.state.tid);
+	bool resumed = now.resumed_tick != was.resumed_tick &&
+		       now.resumed_tick > (was.paused ? was.paused_tick : now.paused_tick);
+
+	self->view = now;
+	self->view_epoch = epoch;
+	if (resumed || (was.paused && !now.paused)) {
+		if (self->gap.open)
+			gap_close(self, now.resumed_tick);
+		paused_starts_record(self, now.resumed_tick);
+		cut_open_ranges(self);
+	}
+	if (now.paused)
+		gap_open(self, now.paused_tick);
+}
+
+/* A backend's events are copied after their inference has ended, which may have ended the window. */
+static bool belongs_to_last_inference(const struct entry *entry)
+{
+	uint32_t channel = atomic_load(&capture.window.last_async_channel);
+
+	return (entry->kind & RECORD_KIND_MASK) == RECORD_SPAN && channel &&
+	       channel_category((uint8_t)(channel - 1)) == CATEGORY_ONNXIFI &&
+	       entry->args[SPAN_ARG_RUN].bits == atomic_load(&capture.window.last_async_id);
+}
+
+bool pause_before(struct producer *self, const struct entry *entry, uint32_t *epoch)
+{
+	count_towards_boundaries(self, entry);
+	if (keeps_time_itself())
+		window_check_time(monotonic_ns());
+	/* Pairs with epoch_renew(). It is read first, so that a later change closes the fast path again. */
+	*epoch = atomic_load(&epoch_page.epoch);
+	if (*epoch != self->view_epoch)
+		catch_up(self, *epoch);
+	return self->view.paused && (entry->kind & RECORD_KIND_MASK) != RECORD_THREAD_NAME &&
+	       !belongs_to_last_inference(entry);
+}
+
+void pause_skip(struct producer *self, const struct entry *entry)
+{
+	unsigned kind = entry->kind & RECORD_KIND_MASK;
+
+	if (kind == RECORD_START) {
+		paused_starts_add(entry, self->view.paused_tick);
+	} else if (kind == RECORD_STOP && !paused_starts_remove(entry)) {
+		/* Its start may have been recorded, and would otherwise look as if it never ended. */
+		ring_append(&self->ring,
+			    &(struct entry){.kind = RECORD_STOP | RECORD_CUT,
+					    .channel = entry->channel,
+					    .values = {entry->values[0]}},
+			    0, self->view.paused_tick);
+	}
+	gap_follow(self, entry, self->view.paused_tick);
+}
+
+void pause_request(uint64_t tid, bool paused)
+{
+	int saved_errno = errno;
+
+	if (thread_is_busy())
+		return;
+	thread_set_busy(true);
+	if (capture_ready()) {
+		struct producer *self = producer_get();
+
+		window_request(tid, paused);
+		if (self)
+			catch_up(self, atomic_load(&epoch_page.epoch));
+	}
+	thread_set_busy(false);
+	errno = saved_errno;
+}

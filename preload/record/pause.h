@@ -1,0 +1,23 @@
+/* A thread's side of windows: noticing that it is paused, and the ranges that open or close a window. */
+#pragma once
+
+#include "preload/record/producer.h"
+
+/* Which of a backend span's arguments is the number of its inference. */
+enum {
+	SPAN_ARG_RUN
+};
+
+/* All but pause_request() are steps of the general path. */
+
+/* Counts the entry towards a window's boundary, and brings the thread up to date. True if it is paused. */
+bool pause_before(struct producer *self, const struct entry *entry, uint32_t *epoch);
+/* Follows an entry that a paused thread does not record. */
+void pause_skip(struct producer *self, const struct entry *entry);
+/* Ends the window if the entry ended its last range. */
+void pause_after(struct producer *self, const struct entry *entry);
+/* Whether every event must take the general path, because a boundary is waiting for it. */
+bool pause_watches_events(void);
+
+/* roctxProfilerPause() and roctxProfilerResume(). */
+void pause_request(uint64_t tid, bool paused);

@@ -1,0 +1,96 @@
+/* What each recording thread owns. Thread-local storage holds little, because it comes out of the stack. */
+#pragma once
+
+#include "runtime/ring.h"
+#include "runtime/window.h"
+
+enum {
+	DEPTH_SHIFT = 16,
+	GAP_RANGES = 64,
+	GAP_NAME_BYTES = 232
+};
+
+#define ONE_DEEPER ((uint64_t)1 << DEPTH_SHIFT)
+
+struct channel_state {
+	uint64_t
+		tag; /* the head of this channel's next push, less kind and time: the channel and its depth */
+	uint64_t least_plain_tag; /* a pop from below it ends a range that crossed a window's boundary, or
+				     none */
+	uint32_t epoch;           /* see struct epoch_page */
+	uint32_t paused_epoch;    /* the same, for a paused thread's fast path */
+	/* Pushes less pops by signal handlers that interrupted us, and the lowest that this sum has been. */
+	int16_t nested;
+	int16_t nested_low;
+};
+
+/* A range that began while nothing was being recorded. */
+struct gap_range {
+	const void *site;
+	uint64_t depth;
+	uint16_t name_bytes;
+	uint8_t kind;
+	uint8_t channel;
+	char name[GAP_NAME_BYTES];
+};
+
+struct gap {
+	bool open;
+	uint64_t tick;
+	size_t range_count;
+	/* For each channel, 1 + the least depth that an unrecorded pop has reached; 0 if there was none. */
+	uint32_t popped_to[CHANNEL_LIMIT];
+	struct gap_range ranges[GAP_RANGES];
+};
+
+struct producer {
+	struct ring ring;
+	uint64_t capture_id;
+	struct window_view view;
+	uint32_t view_epoch;
+	uint64_t last_range_tag; /* of the range whose end stops the window, or 0 */
+	atomic_bool has_nested;
+	char os_name[16];
+	struct thread_counters *counters; /* NULL unless a thread_* category is on */
+	struct channel_state channels[CHANNEL_LIMIT];
+	struct gap gap;
+};
+
+struct this_thread {
+	/* The producer, except while the thread is inside the tracer: the fast path's one test. */
+	struct producer *idle;
+	struct producer *producer;
+	bool in_general_path;
+	bool resolving;
+	bool forwarding;
+	struct library *serving; /* the ONNXIFI library that the thread is in */
+};
+
+extern __thread struct this_thread this_thread
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+static ALWAYS_INLINE void thread_set_idle(struct producer *idle)
+{
+	/* Both pair with a signal handler on this thread, which must not write to the ring while we do. */
+	atomic_signal_fence(memory_order_seq_cst);
+	this_thread.idle = idle;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline bool thread_is_busy(void)
+{
+	return this_thread.in_general_path || this_thread.idle != this_thread.producer;
+}
+
+static inline void thread_set_busy(bool busy)
+{
+	if (busy)
+		this_thread.in_general_path = true;
+	thread_set_idle(busy ? NULL : this_thread.producer);
+	this_thread.in_general_path = busy;
+}
+
+/* The calling thread's, made at its first event and again after a fork. NULL if there is no memory. */
+struct producer *producer_get(void);
+/* Closes the fast path for every channel. */
+void producer_forget_epochs(struct producer *self);

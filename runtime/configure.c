@@ -1,0 +1,105 @@
+#include "runtime/configure.h"
+
+#include "runtime/identity.h"
+#include "runtime/origin.h"
+#include "runtime/say.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static void apply(struct settings *settings, enum setting which, const char *variable)
+{
+	const char *value = origin_getenv(variable);
+	struct setting_problem problem;
+
+	if (value && !settings_apply(settings, which, value, &problem))
+		say("%s: '%.*s' %s; ignoring it", variable,
+		    problem.value.size > 80 ? 80 : (int)problem.value.size, problem.value.text,
+		    problem.reason);
+}
+
+static void report_unknown_names(void)
+{
+	const size_t prefix = strlen(SETTING_PREFIX);
+
+	for (char **entry = environ; entry && *entry; entry++) {
+		size_t size = strcspn(*entry, "=");
+
+		if (size < prefix || !span_is((struct span){*entry, prefix}, SETTING_PREFIX))
+			continue;
+		if (strncmp(*entry, SETTING_PREFIX, prefix) != 0 ||
+		    setting_named((struct span){*entry + prefix, size - prefix}) == SETTING_COUNT)
+			say("%.*s is not a setting; `tracectl record --help` lists them", (int)size, *entry);
+	}
+}
+
+void configure_from_environment(struct settings *settings)
+{
+	settings_init(settings);
+#define X(name, value, fallback, meaning) apply(settings, SETTING_##name, SETTING_PREFIX #name);
+	SETTING_TABLE(X)
+#undef X
+	report_unknown_names();
+}
+
+/* What the field at `*pattern` stands for. Steps over it. */
+static const char *expand_field(const char **pattern, char *scratch, size_t capacity)
+{
+	const char *field = *pattern;
+	const char *closing = strchr(field, '}');
+	struct utsname system;
+
+	*pattern += 2;
+	if (field[1] == 'h') {
+		snprintf(scratch, capacity, "%s", uname(&system) ? "" : system.nodename);
+	} else if (field[1] == 'p') {
+		snprintf(scratch, capacity, "%d", (int)getpid());
+	} else if (field[1] == 'r') {
+		struct rank rank = identity_rank();
+
+		snprintf(scratch, capacity, "%lld", rank.known ? (long long)rank.number : 0);
+	} else if (field[1] == 'q' && field[2] == '{' && closing) {
+		const char *value;
+
+		snprintf(scratch, capacity, "%.*s", (int)(closing - field - 3), field + 3);
+		*pattern = closing + 1;
+		value = origin_getenv(scratch);
+		return value ? value : "";
+	} else {
+		*pattern = field + (field[1] == '%' ? 2 : 1);
+		return "%";
+	}
+	return scratch;
+}
+
+bool configure_path(char path[PATH_BYTES], const char *pattern)
+{
+	size_t base = strlen(origin.directory) + 1;
+	size_t size = 0;
+
+	while (!strncmp(pattern, "./", 2))
+		pattern += 2;
+	path[0] = '\0';
+	while (*pattern) {
+		char scratch[128] = {*pattern};
+		const char *piece = scratch;
+
+		if (*pattern == '%')
+			piece = expand_field(&pattern, scratch, sizeof(scratch));
+		else
+			pattern++;
+		if (size + strlen(piece) >= PATH_BYTES)
+			return false;
+		size = (size_t)(stpcpy(path + size, piece) - path);
+	}
+	if (path[0] == '/')
+		return true;
+	if (base + size >= PATH_BYTES)
+		return false;
+	memmove(path + base, path, size + 1);
+	memcpy(path, origin.directory, base - 1);
+	path[base - 1] = '/';
+	return true;
+}

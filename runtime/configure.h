@@ -1,0 +1,10 @@
+/* Settings as the traced process gets them: from its environment. */
+#pragma once
+
+#include "common/settings.h"
+#include "runtime/system.h"
+
+/* Says what is wrong with any LIBTRACE_ variable, and goes on with the default. */
+void configure_from_environment(struct settings *settings);
+/* Expands %h, %p, %r and %q{VAR}, and makes the path absolute. False if it is too long. */
+bool configure_path(char path[PATH_BYTES], const char *pattern);

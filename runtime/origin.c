@@ -1,0 +1,45 @@
+#include "runtime/origin.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct origin origin TOUCHED_AT_LOAD;
+
+AT_LOAD void origin_note(void)
+{
+	struct stat status;
+
+	if (origin.noted)
+		return;
+	origin.noted = true;
+	origin.environment = environ;
+	origin.family = monotonic_ns();
+	if (!getcwd(origin.directory, sizeof(origin.directory)))
+		strcpy(origin.directory, ".");
+	origin.has_stderr = !fstat(STDERR_FILENO, &status);
+	if (origin.has_stderr) {
+		origin.stderr_device = status.st_dev;
+		origin.stderr_inode = status.st_ino;
+	}
+}
+
+/* Not `getenv`: bash, for one, brings its own. */
+static const char *find(char **environment, const char *name)
+{
+	size_t size = strlen(name);
+
+	for (; environment && *environment; environment++)
+		if (!strncmp(*environment, name, size) && (*environment)[size] == '=')
+			return *environment + size + 1;
+	return NULL;
+}
+
+const char *origin_getenv(const char *name)
+{
+	const char *value = find(environ, name);
+
+	if (!value)
+		value = find(origin.environment, name);
+	return value && *value ? value : NULL;
+}

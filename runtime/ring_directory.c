@@ -1,0 +1,97 @@
+#include "runtime/ring_directory.h"
+
+#include "format/args.h"
+#include "format/ring.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	KEEP_SECONDS = 7 * 24 * 3600
+};
+
+bool ring_directory_is_remote(const char *directory)
+{
+	/* NFS, Lustre, GPFS, CIFS, SMB2, SMB, Ceph, FUSE, BeeGFS, 9P, AFS, PanFS, OrangeFS. */
+	static const uint32_t remote[] = {0x6969,     0x0bd00bd0, 0x47504653, 0xff534d42, 0xfe534d42,
+					  0x517b,     0x00c36400, 0x65735546, 0x19830326, 0x01021997,
+					  0x5346414f, 0xaad7aaea, 0x20030528};
+	struct statfs status;
+
+	if (statfs(directory, &status))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(remote); i++)
+		if ((uint32_t)status.f_type == remote[i])
+			return true;
+	return false;
+}
+
+/* Its process is dead, and its trace is gone or has had a week to be read. */
+static bool abandoned(int ring)
+{
+	static char trace[sizeof(((struct process_page *)0)->trace_path) + 1];
+	struct stat status;
+
+	if (fstat(ring, &status))
+		return false;
+	if (time(NULL) - status.st_mtime > KEEP_SECONDS)
+		return !flock(ring, LOCK_SH | LOCK_NB);
+	return pread(ring, trace, sizeof(trace) - 1, offsetof(struct process_page, trace_path)) ==
+		       sizeof(trace) - 1 &&
+	       trace[0] && !flock(ring, LOCK_SH | LOCK_NB) && access(trace, F_OK) && errno == ENOENT;
+}
+
+static void sweep(int folder)
+{
+	static _Alignas(struct dirent64) char entries[4096];
+	ssize_t size;
+
+	while ((size = getdents64(folder, entries, sizeof(entries))) > 0) {
+		for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+			const char *name = ((struct dirent64 *)at)->d_name;
+			const char *suffix = strrchr(name, '.');
+			int ring =
+				suffix && !strcmp(suffix, RING_SUFFIX)
+					? openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+					: -1;
+
+			if (ring < 0)
+				continue;
+			if (abandoned(ring))
+				unlinkat(folder, name, 0);
+			close(ring);
+		}
+	}
+}
+
+int ring_directory_prepare(char directory[PATH_BYTES])
+{
+	size_t size = strlen(directory);
+	int error = make_directories(directory);
+	struct stat status;
+	int folder;
+
+	if (error)
+		return error;
+	if (snprintf(directory + size, PATH_BYTES - size, "/libtrace-%u", geteuid()) >=
+	    (int)(PATH_BYTES - size))
+		return -ENAMETOOLONG;
+	if (mkdir(directory, 0700) && errno != EEXIST)
+		return -errno;
+	folder = open(directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (folder < 0)
+		return -errno;
+	if (fstat(folder, &status) || status.st_uid != geteuid() || status.st_mode & 077)
+		error = -EACCES;
+	else
+		sweep(folder);
+	close(folder);
+	return error;
+}

@@ -1,0 +1,219 @@
+#include "runtime/system.h"
+
+#include "format/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	DESCRIPTOR_CEILING = 1024,
+	DESCRIPTORS_HELD = 8
+};
+
+void undisturbed_begin(struct undisturbed *saved)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	/* A sandbox answers forbidden system calls from its SIGSYS handler; blocked, the signal kills. */
+	sigdelset(&all, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, &all, &saved->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+}
+
+void undisturbed_end(const struct undisturbed *saved)
+{
+	pthread_setcancelstate(saved->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
+}
+
+uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+bool futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
+{
+	struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
+				    (long)(deadline_ns % NS_PER_SECOND)};
+
+	return !syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected, &deadline, NULL,
+			FUTEX_BITSET_MATCH_ANY) ||
+	       errno != ETIMEDOUT;
+}
+
+void futex_wake_all(_Atomic uint32_t *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+static bool lock_by_wall_clock(pthread_mutex_t *lock, uint64_t patience_ns)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	patience_ns += (uint64_t)deadline.tv_nsec;
+	deadline.tv_sec += (time_t)(patience_ns / NS_PER_SECOND);
+	deadline.tv_nsec = (long)(patience_ns % NS_PER_SECOND);
+	return !pthread_mutex_timedlock(lock, &deadline);
+}
+
+/* A step of the wall clock must not end the wait early. */
+bool lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
+{
+	uint64_t deadline_ns = monotonic_ns() + patience_ns;
+
+	while (!lock_by_wall_clock(lock, patience_ns)) {
+		uint64_t now_ns = monotonic_ns();
+
+		if (now_ns >= deadline_ns)
+			return false;
+		patience_ns = deadline_ns - now_ns;
+	}
+	return true;
+}
+
+size_t read_small_file(const char *path, char *text, size_t capacity)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, capacity - 1);
+
+	if (fd >= 0)
+		close(fd);
+	size = size < 0 ? 0 : size;
+	text[size] = '\0';
+	return (size_t)size;
+}
+
+int make_directories(char *path)
+{
+	if (!mkdir(path, 0777) || errno == EEXIST)
+		return 0;
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(path, 0777);
+		*slash = '/';
+	}
+	return !mkdir(path, 0777) || errno == EEXIST ? 0 : -errno;
+}
+
+bool path_format(char path[PATH_BYTES], const char *format, ...)
+{
+	va_list args;
+	int size;
+
+	va_start(args, format);
+	size = vsnprintf(path, PATH_BYTES, format, args);
+	va_end(args);
+	return size >= 0 && size < PATH_BYTES;
+}
+
+static bool is_ours(const struct held_file *file, const struct stat *status)
+{
+	return file->inode && status->st_dev == file->device && status->st_ino == file->inode;
+}
+
+static bool still_ours(const struct held_file *file, int fd, struct stat *status)
+{
+	return !fstat(fd, status) && is_ours(file, status);
+}
+
+/* Out of the way of a program that expects the lowest free number. It may have taken `fd` back already. */
+static int move_high(const struct held_file *file, int fd)
+{
+	struct rlimit limit;
+	struct stat status;
+	int moved;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur > DESCRIPTOR_CEILING)
+		limit.rlim_cur = DESCRIPTOR_CEILING;
+	if (!still_ours(file, fd, &status))
+		return -1;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC,
+		      limit.rlim_cur > 2UL * DESCRIPTORS_HELD ? (int)limit.rlim_cur - DESCRIPTORS_HELD : 3);
+	if (moved < 0)
+		return fd;
+	if (still_ours(file, fd, &status))
+		close(fd);
+	return moved;
+}
+
+int held_open(struct held_file *file, int flags, mode_t mode)
+{
+	struct stat status;
+	int fd = open(file->path, flags | O_CLOEXEC | O_NOFOLLOW, mode);
+
+	if (fd < 0 || fstat(fd, &status))
+		return -errno;
+	file->flags = (flags & O_ACCMODE) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+	file->device = status.st_dev;
+	file->inode = status.st_ino;
+	file->fd = move_high(file, fd);
+	return 0;
+}
+
+int held_descriptor(struct held_file *file)
+{
+	struct stat status;
+
+	/* The program may close the new descriptor too, so only the path can say that the file is gone. */
+	while (!still_ours(file, file->fd, &status)) {
+		int fd;
+
+		if (lstat(file->path, &status))
+			return -errno;
+		if (!is_ours(file, &status))
+			return -ENOENT;
+		fd = open(file->path, file->flags);
+		if (fd < 0)
+			return -errno;
+		file->fd = move_high(file, fd);
+	}
+	return status.st_nlink ? file->fd : -ENOENT;
+}
+
+int held_write(struct held_file *file, const void *bytes, size_t size, uint64_t offset)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + size > limit.rlim_cur)
+		return -EFBIG;
+	for (size_t done = 0; done < size;) {
+		int fd = held_descriptor(file);
+		ssize_t written;
+
+		if (fd < 0)
+			return fd;
+		written = pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+		/* EBADF: the program closed the descriptor after we had checked it. */
+		if (written < 0 && errno != EINTR && errno != EBADF)
+			return -errno;
+		if (!written)
+			return -ENOSPC;
+		done += written > 0 ? (size_t)written : 0;
+	}
+	return 0;
+}
+
+void held_close(struct held_file *file)
+{
+	struct stat status;
+
+	if (still_ours(file, file->fd, &status))
+		close(file->fd);
+	file->inode = 0;
+}

@@ -1,0 +1,58 @@
+/* Whether the process, and each of its threads, is recording or paused; and what changes that. */
+#pragma once
+
+#include "common/boundary.h"
+#include "common/seen_names.h"
+
+#include <pthread.h>
+
+enum {
+	THREAD_CHOICES_MAX = 1024
+};
+
+struct window_view {
+	bool paused;
+	uint64_t paused_tick; /* of the latest pause, or 0 */
+	uint64_t resumed_tick;
+};
+
+struct pending_boundary {
+	atomic_bool pending;
+	_Atomic uint64_t seen; /* ranges of its name */
+};
+
+struct window {
+	uint64_t origin_ns;
+	struct pending_boundary start;
+	struct pending_boundary stop;
+	struct seen_names seen_names;
+	/* The async range whose end stops the window. Its channel is kept plus one, so that 0 means none. */
+	_Atomic uint64_t last_async_id;
+	_Atomic uint32_t last_async_channel;
+
+	pthread_mutex_t lock; /* guards the rest; taken when something changes, never by a plain event */
+	bool locked_out; /* outside LIBTRACE_START and LIBTRACE_STOP, the program's own resumes do not count
+			  */
+	struct window_view process;
+	size_t choice_count;
+	struct thread_choice {
+		uint32_t tid;
+		struct window_view view;
+	} choices[THREAD_CHOICES_MAX]; /* threads that differ from the process */
+};
+
+/* Before the capture is on. */
+void window_init(void);
+struct window_view window_view_of(uint32_t tid);
+
+/* The program's own call. A `tid` of 0 means all threads. */
+void window_request(uint64_t tid, bool paused);
+/* `tracectl pause` and `resume`, which overrule everything before them. */
+void window_command(bool paused);
+void window_reach_start(void);
+void window_reach_stop(void);
+
+/* Acts on a boundary whose time has come. Returns when the next one is due, or UINT64_MAX. */
+uint64_t window_check_time(uint64_t now_ns);
+/* At the final drain: says and notes which boundary was never reached. */
+void window_report_unreached(void);
