@@ -63,7 +63,7 @@ static void save_chunk(struct flight *flight, struct circle_chunk *chunk)
 	if (chunk->saved)
 		return;
 	chunk->saved = true;
-	if (!buffer_reserve(copy, chunk->size) ||
+	if (buffer_reserve(copy, chunk->size) ||
 	    pread(held_descriptor(&flight->circle), copy->bytes, chunk->size, (off_t)chunk->offset) !=
 		    (ssize_t)chunk->size)
 		say_fault("cannot read %s back; its events are dropped and counted", flight->circle.path);
@@ -145,7 +145,7 @@ static int write_to_circle(struct flight *flight, const struct buffer *chunk, co
 
 	if (!error)
 		error = held_write(&flight->circle, chunk->bytes, chunk->size, entry.offset);
-	if (!error && !buffer_append(&flight->index, &entry, sizeof(entry)))
+	if (!error && buffer_append(&flight->index, &entry, sizeof(entry)))
 		error = -ENOMEM;
 	if (!error)
 		advance(flight, chunk->size, head->sequence);

@@ -56,7 +56,7 @@ static bool first_sight(struct modules *modules, const struct dl_phdr_info *info
 		hash = hash * 1099511628211ULL + (uint8_t)*c;
 	if (modules->noted.size && memmem(modules->noted.bytes, modules->noted.size, &hash, sizeof(hash)))
 		return false;
-	return buffer_append(&modules->noted, &hash, sizeof(hash));
+	return !buffer_append(&modules->noted, &hash, sizeof(hash));
 }
 
 static int note_module(struct dl_phdr_info *info, size_t info_size, void *context)

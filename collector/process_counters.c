@@ -46,7 +46,7 @@ static const char *read_afresh(struct held_file *file, struct buffer *text)
 	if (fd < 0 && file->inode && !held_open(file, O_RDONLY, 0))
 		fd = file->fd;
 	for (text->size = 0; size; text->size += (size_t)size) {
-		if (fd < 0 || !buffer_reserve(text, READ_BYTES))
+		if (fd < 0 || buffer_reserve(text, READ_BYTES))
 			return "";
 		size = pread(fd, text->bytes + text->size, READ_BYTES, (off_t)text->size);
 		if (size < 0)

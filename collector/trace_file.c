@@ -40,7 +40,7 @@ int trace_file_create(struct trace_file *file)
 	struct buffer *notes = &capture.modules.notes;
 	int error;
 
-	if (!buffer_append(&capture.packed, &head, sizeof(head)) || !identity_note(notes) ||
+	if (buffer_append(&capture.packed, &head, sizeof(head)) || !identity_note(notes) ||
 	    !pack_notes(notes))
 		return -ENOMEM;
 	error = held_open(&file->held, O_WRONLY | O_CREAT | O_EXCL, 0666);

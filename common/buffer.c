@@ -2,6 +2,7 @@
 
 #include "common/at_load.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -16,7 +17,7 @@ AT_LOAD void *memory_map(size_t bytes)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-bool buffer_reserve(struct buffer *buffer, size_t more)
+int buffer_reserve(struct buffer *buffer, size_t more)
 {
 	size_t capacity = buffer->capacity ? buffer->capacity : FIRST_CAPACITY;
 	uint8_t *bytes;
@@ -24,28 +25,28 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
 	while (capacity - buffer->size < more)
 		capacity *= 2;
 	if (capacity == buffer->capacity)
-		return true;
+		return 0;
 	bytes = memory_map(capacity);
 	if (!bytes)
-		return false;
+		return -ENOMEM;
 	if (buffer->bytes) {
 		memcpy(bytes, buffer->bytes, buffer->size);
 		munmap(buffer->bytes, buffer->capacity);
 	}
 	buffer->bytes = bytes;
 	buffer->capacity = capacity;
-	return true;
+	return 0;
 }
 
-bool buffer_append(struct buffer *buffer, const void *bytes, size_t size)
+int buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 {
 	if (!size)
-		return true;
-	if (!buffer_reserve(buffer, size))
-		return false;
+		return 0;
+	if (buffer_reserve(buffer, size))
+		return -ENOMEM;
 	memcpy(buffer->bytes + buffer->size, bytes, size);
 	buffer->size += size;
-	return true;
+	return 0;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -1,4 +1,4 @@
-/* A growing run of bytes. It maps its own memory, because a traced program may own `malloc`. */
+/* A growing array of bytes. It maps its own memory, because a traced program may own `malloc`. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@ struct buffer {
 /* Zeroed pages, or NULL. */
 void *memory_map(size_t bytes);
 
-/* Makes room for `more` bytes after `size`. The contents may move. */
-bool buffer_reserve(struct buffer *buffer, size_t more);
-bool buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+/* Makes room for `more` bytes after `size`. The contents may move. Both return 0 or -ENOMEM. */
+int buffer_reserve(struct buffer *buffer, size_t more);
+int buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_free(struct buffer *buffer);

@@ -15,10 +15,10 @@ bool columns_reserve(struct encoder *encoder, size_t record_bytes)
 	size_t more = (record_bytes / 8 + encoder->open_count) * GROWTH_PER_WORD + SECTION_MARGIN;
 
 	for (int i = 0; i < COLUMN_COUNT; i++)
-		encoder->failed |= !buffer_reserve(&encoder->columns[i], more);
+		encoder->failed |= buffer_reserve(&encoder->columns[i], more) < 0;
 	encoder->open.size = encoder->open.bytes ? (encoder->open_count + 1) * sizeof(struct open_range) : 0;
 	encoder->failed |=
-		!buffer_reserve(&encoder->open, (record_bytes / 16 + 2) * sizeof(struct open_range));
+		buffer_reserve(&encoder->open, (record_bytes / 16 + 2) * sizeof(struct open_range)) < 0;
 	encoder->failed |= !labels_reserve(encoder, record_bytes + 8);
 	return !encoder->failed;
 }
@@ -57,10 +57,10 @@ bool encoder_finish_chunk(struct encoder *encoder, struct buffer *out)
 	encoder->raw.size = 0;
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		done = done &&
-		       buffer_append(&encoder->raw, &(uint32_t){(uint32_t)encoder->columns[i].size}, 4);
+		       !buffer_append(&encoder->raw, &(uint32_t){(uint32_t)encoder->columns[i].size}, 4);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		done = done &&
-		       buffer_append(&encoder->raw, encoder->columns[i].bytes, encoder->columns[i].size);
+		       !buffer_append(&encoder->raw, encoder->columns[i].bytes, encoder->columns[i].size);
 	reach_back(encoder, encoder->head.first_ns);
 	done = done && chunk_pack(out, &encoder->head, &encoder->raw, &encoder->lz4_state);
 	start_chunk(encoder);

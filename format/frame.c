@@ -94,8 +94,8 @@ bool chunk_pack(struct buffer *out, struct chunk_head *head, const struct buffer
 	uint8_t *frame;
 	uint8_t *at;
 
-	if (raw->size > CHUNK_MAX_BYTES || !buffer_reserve(scratch, (size_t)LZ4_sizeofState()) ||
-	    !buffer_reserve(out, sizeof(*head) + frame_bound(raw->size)))
+	if (raw->size > CHUNK_MAX_BYTES || buffer_reserve(scratch, (size_t)LZ4_sizeofState()) ||
+	    buffer_reserve(out, sizeof(*head) + frame_bound(raw->size)))
 		return false;
 	frame = out->bytes + out->size + sizeof(*head);
 	at = put_frame_opening(frame);
@@ -156,7 +156,7 @@ bool chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *
 
 bool note_add(struct buffer *notes, struct arg arg)
 {
-	if (!buffer_reserve(notes, arg_size(&arg)))
+	if (buffer_reserve(notes, arg_size(&arg)))
 		return false;
 	notes->size = (size_t)(arg_write(notes->bytes + notes->size, &arg) - notes->bytes);
 	return true;

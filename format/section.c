@@ -49,7 +49,7 @@ bool carried_range_append(struct buffer *list, struct carried_parts parts)
 			parts.name_bytes = text_fit(parts.name, CARRY_SHORT_NAME);
 	}
 	size = sizeof(parts.times) + record_size(parts.head.kind, parts.name_bytes, parts.args_bytes);
-	if (!buffer_reserve(list, size + BLOCK_SLACK))
+	if (buffer_reserve(list, size + BLOCK_SLACK))
 		return false;
 	out = list->bytes + list->size;
 	list->size += size;
@@ -87,9 +87,8 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 	}
 	thread->open_ranges.size = 0;
 	if (encoder->raw.size)
-		encoder->failed |=
-			!buffer_reserve(&thread->open_ranges, encoder->raw.size + BLOCK_SLACK) ||
-			!buffer_append(&thread->open_ranges, encoder->raw.bytes, encoder->raw.size);
+		encoder->failed |= buffer_reserve(&thread->open_ranges, encoder->raw.size + BLOCK_SLACK) ||
+				   buffer_append(&thread->open_ranges, encoder->raw.bytes, encoder->raw.size);
 }
 
 void encoder_end_section(struct encoder *encoder, struct thread_state *thread, bool thread_ended)

@@ -34,7 +34,7 @@ bool circle_copy(const struct trace *trace, struct buffer *copy)
 		return false;
 	/* A live one changes its size as we read. */
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
-		while (buffer_reserve(copy, COPY_STEP_BYTES) &&
+		while (!buffer_reserve(copy, COPY_STEP_BYTES) &&
 		       (got = read(fd, copy->bytes + copy->size, COPY_STEP_BYTES)) > 0)
 			copy->size += (size_t)got;
 	close(fd);
@@ -65,7 +65,7 @@ static bool is_whole(const struct trace *trace, const uint8_t *at, size_t room, 
 	memcpy(head, at, sizeof(*head));
 	return chunk_head_valid(head) && head->capture_id == trace->capture_id &&
 	       head->kind == CHUNK_EVENTS && head->stored_bytes <= room - sizeof(*head) &&
-	       buffer_reserve(scratch, head->raw_bytes + 1) &&
+	       !buffer_reserve(scratch, head->raw_bytes + 1) &&
 	       chunk_unpack(head, at + sizeof(*head), scratch->bytes);
 }
 

@@ -437,10 +437,10 @@ static bool split_columns(struct decoder *decoder)
 	/* Events point into these, so they cannot grow later. Pages that stay untouched cost nothing. */
 	most_labels = sizes[COLUMN_VALUES] / LEAST_LABEL_VALUES + 1;
 	decoder->label_count = decoder->names.size = decoder->edited.size = 0;
-	return buffer_reserve(&decoder->labels,
-			      (most_labels < LABELS_MAX ? most_labels : LABELS_MAX) * sizeof(struct label)) &&
-	       buffer_reserve(&decoder->edited, edited_bytes + 1) &&
-	       buffer_reserve(&decoder->names, 3 * (sizes[COLUMN_TEXT] + edited_bytes) + most_labels);
+	return !buffer_reserve(&decoder->labels, (most_labels < LABELS_MAX ? most_labels : LABELS_MAX) *
+							 sizeof(struct label)) &&
+	       !buffer_reserve(&decoder->edited, edited_bytes + 1) &&
+	       !buffer_reserve(&decoder->names, 3 * (sizes[COLUMN_TEXT] + edited_bytes) + most_labels);
 }
 
 int decoder_run(struct decoder *decoder, struct trace *trace, struct chunk *chunk)

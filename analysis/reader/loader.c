@@ -35,8 +35,8 @@ bool loader_load(struct loader *loader, struct trace *trace, struct chunk *chunk
 
 	loader->raw.size = 0;
 	if (fetch(loader, trace, chunk, head, sizeof(*head), 0) && chunk_head_valid(head) &&
-	    buffer_reserve(&loader->stored, head->stored_bytes) &&
-	    buffer_reserve(&loader->raw, head->raw_bytes + 1) &&
+	    !buffer_reserve(&loader->stored, head->stored_bytes) &&
+	    !buffer_reserve(&loader->raw, head->raw_bytes + 1) &&
 	    fetch(loader, trace, chunk, loader->stored.bytes, head->stored_bytes, sizeof(*head)) &&
 	    chunk_unpack(head, loader->stored.bytes, loader->raw.bytes)) {
 		loader->raw.size = head->raw_bytes;

@@ -86,7 +86,7 @@ static void make_file(void (*extend)(struct encoder *encoder))
 	struct encoder encoder;
 
 	file.size = 0;
-	ck_assert(buffer_append(&file, &(struct file_head){0}, sizeof(struct file_head)));
+	ck_assert(!buffer_append(&file, &(struct file_head){0}, sizeof(struct file_head)));
 	encoder_init(&encoder, channels);
 	encoder_set_clock(&encoder, &(struct clock_line){0});
 	encoder.head.capture_id = 7;
@@ -264,8 +264,8 @@ static void add_unknown_chunk_and_op(struct encoder *encoder)
 	struct chunk_head head = {.kind = 200, .capture_id = 7};
 
 	ck_assert(chunk_pack(&file, &head, &encoder->columns[COLUMN_VALUES], &encoder->lz4_state));
-	ck_assert(buffer_append(&encoder->columns[COLUMN_OPS], &(uint8_t){OP_FIRST_LABEL - 1}, 1));
-	ck_assert(buffer_append(&encoder->columns[COLUMN_VALUES], "\3new", 4));
+	ck_assert(!buffer_append(&encoder->columns[COLUMN_OPS], &(uint8_t){OP_FIRST_LABEL - 1}, 1));
+	ck_assert(!buffer_append(&encoder->columns[COLUMN_VALUES], "\3new", 4));
 }
 
 START_TEST(unknown_chunks_and_ops_are_skipped)

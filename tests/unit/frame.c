@@ -9,7 +9,7 @@ static struct buffer unpacked;
 
 static void pack(size_t size, unsigned alphabet)
 {
-	ck_assert(buffer_reserve(&raw, size + 1) && buffer_reserve(&unpacked, size + 1));
+	ck_assert(!buffer_reserve(&raw, size + 1) && !buffer_reserve(&unpacked, size + 1));
 	for (raw.size = 0; raw.size < size; raw.size++)
 		raw.bytes[raw.size] = (uint8_t)(seeded_random() % alphabet);
 	packed.size = 0;
