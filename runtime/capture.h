@@ -60,6 +60,27 @@ struct capture {
 
 extern struct capture capture __attribute__((visibility("hidden")));
 
+/* These four are for any thread, once the capture has started. A forked child's capture has another id. */
+static inline uint64_t capture_id(void)
+{
+	return capture.id;
+}
+
+static inline const struct settings *capture_settings(void)
+{
+	return &capture.settings;
+}
+
+static inline bool capture_records(enum category category)
+{
+	return capture.settings.categories & CATEGORY_BIT(category);
+}
+
+static inline uint64_t capture_ticks(void)
+{
+	return clock_ticks(&capture.clock);
+}
+
 /* Starts the capture if need be. False if this call cannot be recorded. */
 bool capture_ready(void);
 void capture_count_dropped(uint64_t records);

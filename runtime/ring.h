@@ -65,6 +65,8 @@ static ALWAYS_INLINE void block_publish(struct block *block, size_t used)
 struct entry {
 	unsigned kind;
 	uint8_t channel;
+	/* Of a span that is part of an async range: that range's category. The first argument is its id. */
+	uint8_t owner_category;
 	const void *site;
 	const char *name;
 	size_t name_bytes;

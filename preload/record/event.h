@@ -197,6 +197,7 @@ static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 		args[i] = entry->args[i];
 	event_record_generally(&(struct entry){entry->kind,
 					       entry->channel,
+					       entry->owner_category,
 					       entry->site,
 					       entry->name,
 					       entry->name_bytes,

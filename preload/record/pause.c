@@ -105,8 +105,8 @@ static bool belongs_to_last_inference(const struct entry *entry)
 	uint32_t channel = atomic_load(&capture.window.last_async_channel);
 
 	return (entry->kind & RECORD_KIND_MASK) == RECORD_SPAN && channel &&
-	       channel_category((uint8_t)(channel - 1)) == CATEGORY_ONNXIFI &&
-	       entry->args[SPAN_ARG_RUN].bits == atomic_load(&capture.window.last_async_id);
+	       channel_category((uint8_t)(channel - 1)) == entry->owner_category &&
+	       entry->args[0].bits == atomic_load(&capture.window.last_async_id);
 }
 
 bool pause_before(struct producer *self, const struct entry *entry, uint32_t *epoch)

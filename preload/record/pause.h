@@ -3,11 +3,6 @@
 
 #include "preload/record/producer.h"
 
-/* Which of a backend span's arguments is the number of its inference. */
-enum {
-	SPAN_ARG_RUN
-};
-
 /* All but pause_request() are steps of the general path. */
 
 /* Counts the entry towards a window's boundary, and brings the thread up to date. True if it is paused. */

@@ -146,7 +146,7 @@ void backend_ask(const struct library *library, word id)
 	int saved_errno = errno;
 	function ask;
 
-	if (!capture.settings.backend_events ||
+	if (!capture_settings()->backend_events ||
 	    !(ask = looked_up(library_channel(library), CALL_onnxGetExtensionFunctionAddress)))
 		return;
 	for (size_t i = 0; i < COUNT_OF(telling_calls); i++) {

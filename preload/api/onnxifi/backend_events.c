@@ -75,7 +75,8 @@ static void record_list(struct backend_list *list)
 	static atomic_bool said;
 	uint64_t end_ns = atomic_load(&list->end_ns);
 	const struct list_origin origin = {list->address, list->begin_ns, end_ns ? end_ns : monotonic_ns(),
-					   capture.settings.trace_layout, backend_is_recent(list->library)};
+					   capture_settings()->trace_layout,
+					   backend_is_recent(list->library)};
 	struct list_copy copy;
 
 	if (trace_list_copy(&origin, is_ours(list) ? 0 : atomic_load(fingerprint_at(list->address)), &copy)) {
@@ -104,7 +105,7 @@ static void copy_once(struct backend_list *list, word address, bool wanted)
 
 	while (atomic_exchange(&list->copying, true) && monotonic_ns() < deadline_ns)
 		sched_yield();
-	if (wanted && atomic_load(&awaited[list - lists]) == address && list->capture_id == capture.id)
+	if (wanted && atomic_load(&awaited[list - lists]) == address && list->capture_id == capture_id())
 		record_list(list);
 	stop_awaiting(list, address);
 	atomic_store(&list->copying, false);
@@ -147,7 +148,7 @@ static bool may_supply(const struct library *library)
 	static atomic_bool said;
 
 	if (backend_release_function(library) &&
-	    (capture.settings.trace_layout || backend_is_recent(library)))
+	    (capture_settings()->trace_layout || backend_is_recent(library)))
 		return true;
 	if (!atomic_exchange(&said, true))
 		say("LIBTRACE_BACKEND_EVENTS has no effect: %s",
@@ -186,8 +187,8 @@ struct backend_list *backend_events_prepare(struct library *library, word *list_
 	struct backend_list *list;
 	int saved_errno;
 
-	if ((!*list_slot && !capture.settings.backend_events) ||
-	    !(capture.settings.categories & CATEGORY_BIT(CATEGORY_ONNXIFI_BACKEND)))
+	if ((!*list_slot && !capture_settings()->backend_events) ||
+	    !capture_records(CATEGORY_ONNXIFI_BACKEND))
 		return NULL;
 	saved_errno = errno;
 	list = follow(library, list_slot);
@@ -199,7 +200,7 @@ void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t
 {
 	if (!list)
 		return;
-	list->capture_id = capture.id;
+	list->capture_id = capture_id();
 	list->run = run;
 	list->graph_number = graph_number;
 	if (!accepted) {

@@ -75,7 +75,7 @@ static bool take(const struct library *library, word event, struct run *run)
 		return false;
 	*run = runs[slot];
 	handle_free(&in_flight, slot);
-	return run->capture_id == capture.id;
+	return run->capture_id == capture_id();
 }
 
 static void end_seen(const struct library *library, const struct run *run, word event, int32_t status,
@@ -107,19 +107,19 @@ static bool follow(const struct library *library, word event, const struct run *
 
 static void drop(const struct run *run)
 {
-	if (capture.settings.categories & CATEGORY_BIT(CATEGORY_ONNXIFI))
+	if (capture_records(CATEGORY_ONNXIFI))
 		capture_count_dropped(2);
 	backend_events_finish(run->list, false, 0);
 }
 
 uint64_t inference_tick(void)
 {
-	return clock_ticks(&capture.clock);
+	return capture_ticks();
 }
 
 void inference_submitted(const struct submission *submission)
 {
-	const struct run run = {atomic_fetch_add(&runs_submitted, 1) + 1, capture.id, submission->list};
+	const struct run run = {atomic_fetch_add(&runs_submitted, 1) + 1, capture_id(), submission->list};
 	uint64_t graph = graph_number(submission->library, submission->graph);
 
 	backend_events_submitted(run.list, submission->accepted, run.number, graph);

@@ -1,7 +1,6 @@
 /* Turns a backend's events, which come in any order, into spans. */
 #include "preload/api/onnxifi/trace_list.h"
 #include "preload/record/event.h"
-#include "preload/record/pause.h"
 #include "runtime/capture.h"
 
 /* What pairing leaves in `type`. */
@@ -89,12 +88,11 @@ static void pair(struct traced_event *events, size_t count)
 static void record_span(const struct traced_event *event, uint8_t channel, uint64_t run,
 			uint64_t graph_number)
 {
-	const struct arg args[] = {[SPAN_ARG_RUN] = arg_unsigned("run", run),
-				   arg_unsigned("graph_number", graph_number),
-				   arg_unsigned("lane", event->lane),
-				   arg_bool("instant", true)};
+	const struct arg args[] = {arg_unsigned("run", run), arg_unsigned("graph_number", graph_number),
+				   arg_unsigned("lane", event->lane), arg_bool("instant", true)};
 	struct entry entry = entry_named(RECORD_SPAN, channel, NULL, event->name);
 
+	entry.owner_category = CATEGORY_ONNXIFI;
 	entry.values[0] = event->lane;
 	entry.values[1] = event->time;
 	entry.values[2] = event->duration;
