@@ -52,7 +52,7 @@ static void judge(uint64_t start_ns, uint64_t end_ns)
 	flight_save(&capture.flight, &snapshot);
 }
 
-static void on_label(const uint8_t *record)
+static void on_label(void *context __attribute__((unused)), const uint8_t *record)
 {
 	unsigned kind = record_head_of(record).kind & RECORD_KIND_MASK;
 
@@ -61,14 +61,16 @@ static void on_label(const uint8_t *record)
 		capture.trigger.name_occurred = has_trigger_name(record);
 }
 
-static void on_slow_range(const uint8_t *record, uint64_t start_ns, uint64_t end_ns)
+static void on_slow_range(void *context __attribute__((unused)), const uint8_t *record, uint64_t start_ns,
+			  uint64_t end_ns)
 {
 	if (!(record_head_of(record).kind & (RECORD_CUT | RECORD_FORWARDED)) && has_trigger_name(record))
 		judge(start_ns, end_ns);
 }
 
 /* A stop may come first, since the rings are drained one after another. */
-static void on_half(const uint8_t *record, uint64_t id, uint64_t ns)
+static void on_async_end(void *context __attribute__((unused)), const uint8_t *record, uint64_t id,
+			 uint64_t ns)
 {
 	struct record_head head = record_head_of(record);
 	bool is_start = (head.kind & RECORD_KIND_MASK) == RECORD_START;
@@ -93,10 +95,10 @@ void trigger_start(void)
 	capture.trigger.name = capture.settings.trigger_name;
 	/* The flight recorder needs to know which starts are open, with or without a trigger. */
 	if (capture.flight.capacity)
-		watch->on_half = on_half;
+		watch->on_async_end = on_async_end;
 	if (capture.trigger.name[0])
-		*watch =
-			(struct encoder_watch){capture.settings.trigger_ns, on_slow_range, on_half, on_label};
+		*watch = (struct encoder_watch){NULL, capture.settings.trigger_ns, on_slow_range,
+						on_async_end, on_label};
 }
 
 void trigger_end(void)

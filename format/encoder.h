@@ -44,10 +44,11 @@ struct open_range {
 
 /* Whom the encoder tells of what it meets. `record` is the one with the name; any function may be NULL. */
 struct encoder_watch {
+	void *context;
 	uint64_t slow_ns; /* a range that lasts longer is slow; UINT64_MAX without `on_slow_range` */
-	void (*on_slow_range)(const uint8_t *record, uint64_t start_ns, uint64_t end_ns);
-	void (*on_half)(const uint8_t *record, uint64_t id, uint64_t ns); /* an async start or stop */
-	void (*on_label)(const uint8_t *record);                          /* once or more in a chunk */
+	void (*on_slow_range)(void *context, const uint8_t *record, uint64_t start_ns, uint64_t end_ns);
+	void (*on_async_end)(void *context, const uint8_t *record, uint64_t id, uint64_t ns);
+	void (*on_label)(void *context, const uint8_t *record); /* once or more in a chunk */
 };
 
 struct encoder {

@@ -109,7 +109,7 @@ static void put_whole(struct encoder *encoder, const uint8_t *record)
 static uint32_t count_label(struct encoder *encoder, const uint8_t *record)
 {
 	if (encoder->watch.on_label)
-		encoder->watch.on_label(record);
+		encoder->watch.on_label(encoder->watch.context, record);
 	return OP_FIRST_LABEL + encoder->label_count++;
 }
 

@@ -20,7 +20,7 @@ static void tell_if_slow(const struct encoder *encoder, const uint8_t *record, u
 			 uint64_t dur_ns)
 {
 	if (dur_ns > encoder->watch.slow_ns)
-		encoder->watch.on_slow_range(record, start_ns, start_ns + dur_ns);
+		encoder->watch.on_slow_range(encoder->watch.context, record, start_ns, start_ns + dur_ns);
 }
 
 static void end_range(struct encoder *encoder, struct thread_state *thread, size_t index,
@@ -91,8 +91,9 @@ static void add_values(struct encoder *encoder, const struct record *record, uin
 
 		values[1] = happened_ns < ns ? ns - happened_ns : 0;
 		encoder->head.flags |= CHUNK_HAS_ASYNC;
-		if (encoder->watch.on_half)
-			encoder->watch.on_half(record->bytes, values[0], ns - values[1]);
+		if (encoder->watch.on_async_end)
+			encoder->watch.on_async_end(encoder->watch.context, record->bytes, values[0],
+						    ns - values[1]);
 	} else {
 		if (kind == RECORD_SPAN)
 			tell_if_slow(encoder, record->bytes, values[1], values[2]);
