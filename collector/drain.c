@@ -168,7 +168,7 @@ static void write_chunk(void)
 	encoder->head.dropped = atomic_load(&capture.page->dropped);
 	encoder->head.replay_from = oldest_last_section();
 	capture.packed.size = 0;
-	written = encoder_finish_chunk(encoder, &capture.packed);
+	written = !encoder_finish_chunk(encoder, &capture.packed);
 	if (!written)
 		say_fault("out of memory; events are being dropped and counted");
 	written = written && flight_add(&capture.flight, &capture.packed);

@@ -181,11 +181,11 @@ void flight_save(struct flight *flight, const struct snapshot *snapshot)
 	save_between(flight, snapshot->from_ns, snapshot->to_ns);
 	if (snapshot->to_ns > flight->save_until_ns)
 		flight->save_until_ns = snapshot->to_ns;
-	if (note_begin(&notes, "snapshot") && note_add(&notes, arg_string("cause", snapshot->cause)) &&
-	    note_add(&notes, arg_string("name", snapshot->name)) &&
-	    note_add(&notes, arg_unsigned("dur_ns", snapshot->dur_ns)) &&
-	    note_add(&notes, arg_unsigned("from_ns", snapshot->from_ns)) &&
-	    note_add(&notes, arg_unsigned("to_ns", snapshot->to_ns)))
+	if (!note_begin(&notes, "snapshot") && !note_add(&notes, arg_string("cause", snapshot->cause)) &&
+	    !note_add(&notes, arg_string("name", snapshot->name)) &&
+	    !note_add(&notes, arg_unsigned("dur_ns", snapshot->dur_ns)) &&
+	    !note_add(&notes, arg_unsigned("from_ns", snapshot->from_ns)) &&
+	    !note_add(&notes, arg_unsigned("to_ns", snapshot->to_ns)))
 		trace_file_add_notes(&capture.file, &notes);
 	buffer_free(&notes);
 	trace_file_update_head(&capture.file);

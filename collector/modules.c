@@ -85,11 +85,11 @@ static int note_module(struct dl_phdr_info *info, size_t info_size, void *contex
 		start = address < start ? address : start;
 		end = address + segment->p_memsz > end ? address + segment->p_memsz : end;
 	}
-	return !(note_begin(notes, "module") &&
-		 note_add(notes, arg_string("path", full_path(info->dlpi_name))) &&
-		 note_add(notes, arg_string("build_id", build_id)) &&
-		 note_add(notes, arg_pointer("bias", info->dlpi_addr)) &&
-		 note_add(notes, arg_pointer("start", start)) && note_add(notes, arg_pointer("end", end)));
+	return !(!note_begin(notes, "module") &&
+		 !note_add(notes, arg_string("path", full_path(info->dlpi_name))) &&
+		 !note_add(notes, arg_string("build_id", build_id)) &&
+		 !note_add(notes, arg_pointer("bias", info->dlpi_addr)) &&
+		 !note_add(notes, arg_pointer("start", start)) && !note_add(notes, arg_pointer("end", end)));
 }
 
 void modules_note_new(struct modules *modules)

@@ -31,7 +31,7 @@ static bool pack_notes(const struct buffer *notes)
 				  .pid = (uint32_t)capture.pid,
 				  .clock = capture.clock.line};
 
-	return chunk_pack(&capture.packed, &head, notes, &capture.encoder.lz4_state);
+	return !chunk_pack(&capture.packed, &head, notes, &capture.encoder.lz4_state);
 }
 
 int trace_file_create(struct trace_file *file)

@@ -111,10 +111,10 @@ void trigger_end(void)
 		return;
 	if (!trigger->name_occurred)
 		say(SETTING_PREFIX "TRIGGER: no range named '%s' was recorded", name);
-	if (note_begin(&notes, "trigger") && note_add(&notes, arg_string("name", name)) &&
-	    note_add(&notes, arg_unsigned("threshold_ns", capture.settings.trigger_ns)) &&
-	    note_add(&notes, arg_unsigned("fired", trigger->fired)) &&
-	    note_add(&notes, arg_unsigned("suppressed", trigger->suppressed)))
+	if (!note_begin(&notes, "trigger") && !note_add(&notes, arg_string("name", name)) &&
+	    !note_add(&notes, arg_unsigned("threshold_ns", capture.settings.trigger_ns)) &&
+	    !note_add(&notes, arg_unsigned("fired", trigger->fired)) &&
+	    !note_add(&notes, arg_unsigned("suppressed", trigger->suppressed)))
 		trace_file_add_notes(&capture.file, &notes);
 	buffer_free(&notes);
 }

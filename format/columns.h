@@ -42,4 +42,4 @@ static inline void put_sized(struct encoder *encoder, enum column which, const v
 }
 
 /* Makes room for all that `record_bytes` of records can add. */
-bool columns_reserve(struct encoder *encoder, size_t record_bytes);
+int columns_reserve(struct encoder *encoder, size_t record_bytes);

@@ -10,7 +10,7 @@ enum {
 	SECTION_MARGIN = 256 + CHANNEL_LIMIT * (sizeof(struct channel_info) + 8),
 };
 
-bool columns_reserve(struct encoder *encoder, size_t record_bytes)
+int columns_reserve(struct encoder *encoder, size_t record_bytes)
 {
 	size_t more = (record_bytes / 8 + encoder->open_count) * GROWTH_PER_WORD + SECTION_MARGIN;
 
@@ -19,8 +19,8 @@ bool columns_reserve(struct encoder *encoder, size_t record_bytes)
 	encoder->open.size = encoder->open.bytes ? (encoder->open_count + 1) * sizeof(struct open_range) : 0;
 	encoder->failed |=
 		buffer_reserve(&encoder->open, (record_bytes / 16 + 2) * sizeof(struct open_range)) < 0;
-	encoder->failed |= !labels_reserve(encoder, record_bytes + 8);
-	return !encoder->failed;
+	encoder->failed |= labels_reserve(encoder, record_bytes + 8) < 0;
+	return encoder->failed ? -ENOMEM : 0;
 }
 
 size_t encoder_size(const struct encoder *encoder)
@@ -50,21 +50,30 @@ static void start_chunk(struct encoder *encoder)
 	encoder->head.last_ns = 0;
 }
 
-bool encoder_finish_chunk(struct encoder *encoder, struct buffer *out)
+static int pack_columns(struct encoder *encoder, struct buffer *out)
 {
-	bool done = !encoder->failed;
+	struct buffer *raw = &encoder->raw;
+	uint32_t sizes[COLUMN_COUNT];
 
-	encoder->raw.size = 0;
+	raw->size = 0;
+	if (buffer_reserve(raw, sizeof(sizes) + encoder_size(encoder) - encoder->head.edited_bytes))
+		return -ENOMEM;
 	for (int i = 0; i < COLUMN_COUNT; i++)
-		done = done &&
-		       !buffer_append(&encoder->raw, &(uint32_t){(uint32_t)encoder->columns[i].size}, 4);
+		sizes[i] = (uint32_t)encoder->columns[i].size;
+	buffer_append(raw, sizes, sizeof(sizes));
 	for (int i = 0; i < COLUMN_COUNT; i++)
-		done = done &&
-		       !buffer_append(&encoder->raw, encoder->columns[i].bytes, encoder->columns[i].size);
+		buffer_append(raw, encoder->columns[i].bytes, sizes[i]);
+	return chunk_pack(out, &encoder->head, raw, &encoder->lz4_state);
+}
+
+int encoder_finish_chunk(struct encoder *encoder, struct buffer *out)
+{
+	int error;
+
 	reach_back(encoder, encoder->head.first_ns);
-	done = done && chunk_pack(out, &encoder->head, &encoder->raw, &encoder->lz4_state);
+	error = encoder->failed ? -ENOMEM : pack_columns(encoder, out);
 	start_chunk(encoder);
-	return done;
+	return error;
 }
 
 void encoder_set_clock(struct encoder *encoder, const struct clock_line *line)

@@ -78,15 +78,15 @@ void encoder_set_clock(struct encoder *encoder, const struct clock_line *line);
 void encoder_begin_section(struct encoder *encoder, struct thread_state *thread);
 /*
  * Takes the records of `block` from the thread's position up to offset `end`, and advances the position.
- * They must stay in place until the section ends. False if one is malformed: the rest are skipped.
+ * They must stay in place until the section ends. -EBADMSG if one is malformed: the rest are skipped.
  */
-bool encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block,
-			 uint32_t end);
+int encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block,
+			uint32_t end);
 void encoder_end_section(struct encoder *encoder, struct thread_state *thread, bool thread_ended);
 
 size_t encoder_size(const struct encoder *encoder);
 /* Appends the chunk to `out` and starts the next. The caller fills in the head's identity beforehand. */
-bool encoder_finish_chunk(struct encoder *encoder, struct buffer *out);
+int encoder_finish_chunk(struct encoder *encoder, struct buffer *out);
 
 /* An open range, taken apart. */
 struct carried_parts {
@@ -100,4 +100,4 @@ struct carried_parts {
 };
 
 /* Appends to a list of open ranges, such as `thread_state.open_ranges`. */
-bool carried_range_append(struct buffer *list, struct carried_parts parts);
+int carried_range_append(struct buffer *list, struct carried_parts parts);

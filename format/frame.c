@@ -89,14 +89,16 @@ static uint8_t *put_block(uint8_t *out, const uint8_t *raw, int size, void *stat
 	return put_u32(out, (uint32_t)size | BLOCK_UNCOMPRESSED) + size;
 }
 
-bool chunk_pack(struct buffer *out, struct chunk_head *head, const struct buffer *raw, struct buffer *scratch)
+int chunk_pack(struct buffer *out, struct chunk_head *head, const struct buffer *raw, struct buffer *scratch)
 {
 	uint8_t *frame;
 	uint8_t *at;
 
-	if (raw->size > CHUNK_MAX_BYTES || buffer_reserve(scratch, (size_t)LZ4_sizeofState()) ||
+	if (raw->size > CHUNK_MAX_BYTES)
+		return -EFBIG;
+	if (buffer_reserve(scratch, (size_t)LZ4_sizeofState()) ||
 	    buffer_reserve(out, sizeof(*head) + frame_bound(raw->size)))
-		return false;
+		return -ENOMEM;
 	frame = out->bytes + out->size + sizeof(*head);
 	at = put_frame_opening(frame);
 	for (size_t done = 0; done < raw->size; done += FRAME_BLOCK_BYTES) {
@@ -116,10 +118,10 @@ bool chunk_pack(struct buffer *out, struct chunk_head *head, const struct buffer
 	head->checksum = XXH32(head, offsetof(struct chunk_head, checksum), 0);
 	memcpy(out->bytes + out->size, head, sizeof(*head));
 	out->size = (size_t)(at - out->bytes);
-	return true;
+	return 0;
 }
 
-bool chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *raw)
+int chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *raw)
 {
 	const uint8_t *end = frame + head->stored_bytes - FRAME_CLOSING_BYTES;
 	const uint8_t *at = frame + FRAME_OPENING_BYTES;
@@ -128,7 +130,7 @@ bool chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *
 
 	put_frame_opening(opening);
 	if (memcmp(frame, opening, sizeof(opening)) != 0)
-		return false;
+		return -EBADMSG;
 	while (end - at >= 4) {
 		uint32_t word = get_u32(at);
 		uint32_t size = word & ~BLOCK_UNCOMPRESSED;
@@ -137,7 +139,7 @@ bool chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *
 
 		at += 4;
 		if (size > end - at)
-			return false;
+			return -EBADMSG;
 		if (!(word & BLOCK_UNCOMPRESSED)) {
 			unpacked = LZ4_decompress_safe((const char *)at, (char *)raw + done, (int)size,
 						       (int)room);
@@ -146,23 +148,24 @@ bool chunk_unpack(const struct chunk_head *head, const uint8_t *frame, uint8_t *
 			unpacked = (int)size;
 		}
 		if (unpacked < 0)
-			return false;
+			return -EBADMSG;
 		done += (uint32_t)unpacked;
 		at += size;
 	}
-	return at == end && done == head->raw_bytes && !get_u32(end) &&
-	       checksum_matches(raw, done, get_u32(end + 4));
+	if (at != end || done != head->raw_bytes || get_u32(end))
+		return -EBADMSG;
+	return checksum_matches(raw, done, get_u32(end + 4)) ? 0 : -EBADMSG;
 }
 
-bool note_add(struct buffer *notes, struct arg arg)
+int note_add(struct buffer *notes, struct arg arg)
 {
 	if (buffer_reserve(notes, arg_size(&arg)))
-		return false;
+		return -ENOMEM;
 	notes->size = (size_t)(arg_write(notes->bytes + notes->size, &arg) - notes->bytes);
-	return true;
+	return 0;
 }
 
-bool note_begin(struct buffer *notes, const char *name)
+int note_begin(struct buffer *notes, const char *name)
 {
 	return note_add(notes, arg_string("note", name));
 }

@@ -119,7 +119,7 @@ static ALWAYS_INLINE bool label_find(const struct encoder *encoder, const uint8_
 	}
 }
 
-bool labels_reserve(struct encoder *encoder, size_t record_bytes);
+int labels_reserve(struct encoder *encoder, size_t record_bytes);
 /* For a label that label_find() missed, of a channel that is defined. Writes all but the op, which it
  * returns.
  */

@@ -20,11 +20,12 @@ struct shape_slot {
 	uint32_t op;
 };
 
-bool labels_reserve(struct encoder *encoder, size_t record_bytes)
+int labels_reserve(struct encoder *encoder, size_t record_bytes)
 {
-	return !buffer_reserve(&encoder->labels, (LABEL_SLOTS + LABEL_PROBES) * sizeof(struct label_slot)) &&
-	       !buffer_reserve(&encoder->shapes, SHAPE_SLOTS * sizeof(struct shape_slot)) &&
-	       !buffer_reserve(&encoder->names, record_bytes);
+	if (buffer_reserve(&encoder->labels, (LABEL_SLOTS + LABEL_PROBES) * sizeof(struct label_slot)) ||
+	    buffer_reserve(&encoder->shapes, SHAPE_SLOTS * sizeof(struct shape_slot)))
+		return -ENOMEM;
+	return buffer_reserve(&encoder->names, record_bytes);
 }
 
 static void define_channel(struct encoder *encoder, uint8_t channel)

@@ -185,20 +185,19 @@ static bool may_add_plain_pairs(const struct encoder *encoder, const struct thre
 	       !thread->too_deep && encoder->head.first_ns <= thread->last_ns;
 }
 
-bool encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block,
-			 uint32_t end)
+int encoder_add_records(struct encoder *encoder, struct thread_state *thread, const void *block, uint32_t end)
 {
 	const uint8_t *at = (const uint8_t *)block + thread->position.offset;
 	const uint8_t *stop = (const uint8_t *)block + end;
 	struct record record;
 
 	if (end > BLOCK_END || thread->position.offset > end || (end | thread->position.offset) % 8)
-		return false;
+		return -EBADMSG;
 	columns_reserve(encoder, end - thread->position.offset);
 	thread->position.offset = end;
 	while (at < stop) {
 		if (!record_parse(at, stop, &record))
-			return false;
+			return -EBADMSG;
 		for (size_t line = 0; line < record.size; line += 64)
 			__builtin_prefetch(at + PREFETCH_BYTES + line);
 		add_record(encoder, thread, &record);
@@ -206,5 +205,5 @@ bool encoder_add_records(struct encoder *encoder, struct thread_state *thread, c
 		if (may_add_plain_pairs(encoder, thread))
 			at = add_plain_pairs(encoder, thread, at, stop);
 	}
-	return true;
+	return 0;
 }

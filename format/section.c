@@ -16,7 +16,7 @@ void encoder_begin_section(struct encoder *encoder, struct thread_state *thread)
 	struct record record;
 
 	encoder->open_count = 0;
-	if (!columns_reserve(encoder, thread->open_ranges.size))
+	if (columns_reserve(encoder, thread->open_ranges.size))
 		return;
 	put(encoder, COLUMN_OPS, OP_SECTION);
 	put(encoder, COLUMN_VALUES, thread->serial);
@@ -38,7 +38,7 @@ void encoder_begin_section(struct encoder *encoder, struct thread_state *thread)
 	}
 }
 
-bool carried_range_append(struct buffer *list, struct carried_parts parts)
+int carried_range_append(struct buffer *list, struct carried_parts parts)
 {
 	size_t size;
 	uint8_t *out;
@@ -50,7 +50,7 @@ bool carried_range_append(struct buffer *list, struct carried_parts parts)
 	}
 	size = sizeof(parts.times) + record_size(parts.head.kind, parts.name_bytes, parts.args_bytes);
 	if (buffer_reserve(list, size + BLOCK_SLACK))
-		return false;
+		return -ENOMEM;
 	out = list->bytes + list->size;
 	list->size += size;
 	out = mempcpy(out, &parts.times, sizeof(parts.times));
@@ -63,7 +63,7 @@ bool carried_range_append(struct buffer *list, struct carried_parts parts)
 		if (parts.args_bytes)
 			memcpy(out + 8, parts.args, parts.args_bytes);
 	}
-	return true;
+	return 0;
 }
 
 /* The ring is about to be reused, so the thread gets its own copy of each open range. */
@@ -76,14 +76,15 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 
 		if (!record_parse(open->record, open->record + BLOCK_BYTES, &record))
 			continue;
-		encoder->failed |= !carried_range_append(
-			&encoder->raw, (struct carried_parts){{open->start_ns, open->child_ns},
-							      record.head,
-							      load_word(record.bytes + 8),
-							      record.bytes + 16,
-							      record.name_bytes,
-							      record.args,
-							      record.args_bytes});
+		encoder->failed |=
+			0 > carried_range_append(&encoder->raw,
+						 (struct carried_parts){{open->start_ns, open->child_ns},
+									record.head,
+									load_word(record.bytes + 8),
+									record.bytes + 16,
+									record.name_bytes,
+									record.args,
+									record.args_bytes});
 	}
 	thread->open_ranges.size = 0;
 	if (encoder->raw.size)
@@ -93,7 +94,7 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 
 void encoder_end_section(struct encoder *encoder, struct thread_state *thread, bool thread_ended)
 {
-	if (!columns_reserve(encoder, 0)) {
+	if (columns_reserve(encoder, 0)) {
 		thread->open_ranges.size = 0;
 		return;
 	}

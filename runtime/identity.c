@@ -88,10 +88,10 @@ static bool note_command(struct buffer *notes)
 {
 	static char command[ARG_TEXT_MAX_BYTES];
 	size_t size = read_small_file("/proc/self/cmdline", command, sizeof(command));
-	bool done = size || note_add(notes, arg_string("arg", program_invocation_name));
+	bool done = size || !note_add(notes, arg_string("arg", program_invocation_name));
 
 	for (size_t at = 0; at < size; at += strlen(command + at) + 1)
-		done = done && note_add(notes, arg_string("arg", command + at));
+		done = done && !note_add(notes, arg_string("arg", command + at));
 	return done;
 }
 
@@ -115,17 +115,17 @@ bool identity_note(struct buffer *notes)
 
 	uname(&system);
 	launcher_job(job, sizeof(job));
-	return note_begin(notes, "process") && note_add(notes, arg_string("host", system.nodename)) &&
-	       note_add(notes, arg_unsigned("parent", (uint64_t)getppid())) &&
-	       note_add(notes, arg_unsigned("family", origin.family)) &&
-	       note_add(notes, arg_unsigned("birth", birth())) &&
-	       note_add(notes,
-			arg_string("run", capture.settings.run_id[0] ? capture.settings.run_id : job)) &&
-	       note_add(notes, arg_signed("rank", rank.known ? (int64_t)rank.number : -1)) &&
-	       note_add(notes, arg_unsigned("world_size", rank.world_size)) &&
-	       note_add(notes, arg_string("clock", capture.clock.is_counter ? "counter" : "monotonic")) &&
-	       note_add(notes, arg_string("rings", capture.pool.error ? "" : capture.pool.file.path)) &&
-	       note_add(notes,
-			arg_string("mode", settings_want_flight(&capture.settings) ? "flight" : "stream")) &&
+	return !note_begin(notes, "process") && !note_add(notes, arg_string("host", system.nodename)) &&
+	       !note_add(notes, arg_unsigned("parent", (uint64_t)getppid())) &&
+	       !note_add(notes, arg_unsigned("family", origin.family)) &&
+	       !note_add(notes, arg_unsigned("birth", birth())) &&
+	       !note_add(notes,
+			 arg_string("run", capture.settings.run_id[0] ? capture.settings.run_id : job)) &&
+	       !note_add(notes, arg_signed("rank", rank.known ? (int64_t)rank.number : -1)) &&
+	       !note_add(notes, arg_unsigned("world_size", rank.world_size)) &&
+	       !note_add(notes, arg_string("clock", capture.clock.is_counter ? "counter" : "monotonic")) &&
+	       !note_add(notes, arg_string("rings", capture.pool.error ? "" : capture.pool.file.path)) &&
+	       !note_add(notes,
+			 arg_string("mode", settings_want_flight(&capture.settings) ? "flight" : "stream")) &&
 	       note_command(notes);
 }

@@ -183,7 +183,7 @@ static void report_unreached(const char *variable, const struct boundary *bounda
 	}
 	say("%s", text);
 	notes->size = 0;
-	if (note_begin(notes, "warning") && note_add(notes, arg_string("text", text)))
+	if (!note_begin(notes, "warning") && !note_add(notes, arg_string("text", text)))
 		trace_file_add_notes(&capture.file, notes);
 }
 

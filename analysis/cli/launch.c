@@ -151,9 +151,9 @@ struct libtrace_reader *launch_complete(const struct launch *launch)
 		libtrace_reader_free(reader);
 		return NULL;
 	}
-	if (!note_begin(&notes, "run") ||
-	    !note_add(&notes, arg_signed("exit_code", WIFEXITED(status) ? WEXITSTATUS(status) : 0)) ||
-	    !note_add(&notes, arg_signed("exit_signal", WIFSIGNALED(status) ? WTERMSIG(status) : 0)) ||
+	if (note_begin(&notes, "run") ||
+	    note_add(&notes, arg_signed("exit_code", WIFEXITED(status) ? WEXITSTATUS(status) : 0)) ||
+	    note_add(&notes, arg_signed("exit_signal", WIFSIGNALED(status) ? WTERMSIG(status) : 0)) ||
 	    !origin_note(&notes, launch->place))
 		fail("out of memory");
 	signal(SIGXFSZ, SIG_IGN);

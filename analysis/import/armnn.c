@@ -34,7 +34,7 @@ static void finish_chunk(struct replay *replay)
 	replay->packed.size = 0;
 	/* Long labels that many entities share could otherwise make a small file take any amount of memory.
 	 */
-	replay->failed |= !encoder_finish_chunk(encoder, &replay->packed) ||
+	replay->failed |= encoder_finish_chunk(encoder, &replay->packed) ||
 			  !index_add_in_memory(trace, &replay->packed) ||
 			  trace->leftover_bytes > ARMNN_READ_MAX_BYTES;
 }
@@ -45,7 +45,7 @@ static void encode_block(struct replay *replay, bool thread_ended)
 
 	replay->thread.position.offset = 0;
 	encoder_begin_section(encoder, &replay->thread);
-	replay->failed |= !encoder_add_records(encoder, &replay->thread, replay->block, replay->used);
+	replay->failed |= encoder_add_records(encoder, &replay->thread, replay->block, replay->used) < 0;
 	encoder_end_section(encoder, &replay->thread, thread_ended);
 	replay->used = 0;
 	if (encoder_size(encoder) >= CHUNK_TARGET_BYTES)

@@ -36,12 +36,12 @@ bool origin_note(struct buffer *notes, struct batch_place place)
 	bool noted;
 
 	uname(&system);
-	noted = note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) &&
-		note_add(notes, arg_signed(fact_keys[MACHINE_CORES], cores)) &&
-		note_add(notes, arg_string(fact_keys[MACHINE_KERNEL], system.release)) &&
-		note_add(notes, arg_unsigned("batch", place.batch)) &&
-		note_add(notes, arg_unsigned("number", place.number)) &&
-		note_add(notes, arg_unsigned("runs", place.runs));
+	noted = !note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) &&
+		!note_add(notes, arg_signed(fact_keys[MACHINE_CORES], cores)) &&
+		!note_add(notes, arg_string(fact_keys[MACHINE_KERNEL], system.release)) &&
+		!note_add(notes, arg_unsigned("batch", place.batch)) &&
+		!note_add(notes, arg_unsigned("number", place.number)) &&
+		!note_add(notes, arg_unsigned("runs", place.runs));
 	free(cpu);
 	return noted;
 }

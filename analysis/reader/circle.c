@@ -66,7 +66,7 @@ static bool is_whole(const struct trace *trace, const uint8_t *at, size_t room, 
 	return chunk_head_valid(head) && head->capture_id == trace->capture_id &&
 	       head->kind == CHUNK_EVENTS && head->stored_bytes <= room - sizeof(*head) &&
 	       !buffer_reserve(scratch, head->raw_bytes + 1) &&
-	       chunk_unpack(head, at + sizeof(*head), scratch->bytes);
+	       !chunk_unpack(head, at + sizeof(*head), scratch->bytes);
 }
 
 static bool take_chunks(struct trace *trace, const struct buffer *copy)

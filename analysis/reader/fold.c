@@ -54,7 +54,7 @@ int trace_fold(struct libtrace_reader *reader, size_t process, const struct buff
 	if (trace->process.live || trace->damaged || trace->flags & FILE_WRITE_FAILED)
 		return 0;
 	fd = open(trace->file_path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-	if (fd < 0 || !chunk_pack(&note_chunk, &head, notes, &scratch) || !append(fd, trace, &note_chunk)) {
+	if (fd < 0 || chunk_pack(&note_chunk, &head, notes, &scratch) || !append(fd, trace, &note_chunk)) {
 		result = reader_fail(reader, "cannot add to %s: %m", trace->file_path);
 	} else {
 		remove_rings(trace);

@@ -84,15 +84,17 @@ static int remember_thread(const struct decoder *decoder, const struct section_e
 		const struct libtrace_event *range = &decoder->open[i];
 		const struct label *label = label_of(range);
 
-		recovery->failed |= !carried_range_append(
-			&thread->state.open_ranges,
-			(struct carried_parts){{(uint64_t)range->ts_ns, (uint64_t)range->self_ns},
-					       {label->kind, label->channel, (uint16_t)range->id, 0},
-					       label->shown.site,
-					       label->raw,
-					       label->raw_bytes,
-					       range->encoded_args[0],
-					       range->encoded_sizes[0]});
+		recovery->failed |=
+			0 >
+			carried_range_append(
+				&thread->state.open_ranges,
+				(struct carried_parts){{(uint64_t)range->ts_ns, (uint64_t)range->self_ns},
+						       {label->kind, label->channel, (uint16_t)range->id, 0},
+						       label->shown.site,
+						       label->raw,
+						       label->raw_bytes,
+						       range->encoded_args[0],
+						       range->encoded_sizes[0]});
 	}
 	return 0;
 }
@@ -135,7 +137,7 @@ static void finish_chunk(struct recovery *recovery)
 	encoder->head.sequence++;
 	encoder->head.dropped = trace->process.dropped + encoder->dropped;
 	encoder->dropped = recovery->packed.size = 0;
-	recovery->failed |= !encoder_finish_chunk(encoder, &recovery->packed) ||
+	recovery->failed |= encoder_finish_chunk(encoder, &recovery->packed) ||
 			    !index_add_in_memory(trace, &recovery->packed);
 }
 
@@ -146,7 +148,7 @@ static void encode_section(struct recovery *recovery, struct known_thread *threa
 
 	thread->state.unrecorded_tick = block->unrecorded_tick;
 	encoder_begin_section(encoder, &thread->state);
-	if (!encoder_add_records(encoder, &thread->state, block->bytes, block->used))
+	if (encoder_add_records(encoder, &thread->state, block->bytes, block->used))
 		trace_damaged(recovery->reader, recovery->trace, "a ring is damaged",
 			      thread->state.position.offset);
 	encoder_end_section(encoder, &thread->state, false);

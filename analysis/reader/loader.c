@@ -38,7 +38,7 @@ bool loader_load(struct loader *loader, struct trace *trace, struct chunk *chunk
 	    !buffer_reserve(&loader->stored, head->stored_bytes) &&
 	    !buffer_reserve(&loader->raw, head->raw_bytes + 1) &&
 	    fetch(loader, trace, chunk, loader->stored.bytes, head->stored_bytes, sizeof(*head)) &&
-	    chunk_unpack(head, loader->stored.bytes, loader->raw.bytes)) {
+	    !chunk_unpack(head, loader->stored.bytes, loader->raw.bytes)) {
 		loader->raw.size = head->raw_bytes;
 		return true;
 	}

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(&head, data, sizeof(head));
 	file_head_seal(&file_head);
 	assert(!buffer_append(&file, &file_head, sizeof(file_head)));
-	assert(chunk_pack(
+	assert(!chunk_pack(
 		&file, &head,
 		&(struct buffer){.bytes = (uint8_t *)data + sizeof(head), .size = size - sizeof(head)},
 		&scratch));

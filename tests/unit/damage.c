@@ -98,10 +98,10 @@ static void make_file(void (*extend)(struct encoder *encoder))
 		encoder_begin_section(&encoder, &thread);
 		if (extend)
 			extend(&encoder);
-		ck_assert(encoder_add_records(&encoder, &thread, block, write_records(block, chunk)));
+		ck_assert(!encoder_add_records(&encoder, &thread, block, write_records(block, chunk)));
 		encoder_end_section(&encoder, &thread, false);
 		starts[chunk] = file.size;
-		ck_assert(encoder_finish_chunk(&encoder, &file));
+		ck_assert(!encoder_finish_chunk(&encoder, &file));
 	}
 	starts[CHUNKS] = file.size;
 	seal_file();
@@ -186,7 +186,7 @@ static bool spells_the_same(size_t start)
 	struct chunk_head head;
 
 	memcpy(&head, file.bytes + start, sizeof(head));
-	return chunk_head_valid(&head) && chunk_unpack(&head, file.bytes + start + sizeof(head), raw);
+	return chunk_head_valid(&head) && !chunk_unpack(&head, file.bytes + start + sizeof(head), raw);
 }
 
 START_TEST(every_byte_flipped)
@@ -263,7 +263,7 @@ static void add_unknown_chunk_and_op(struct encoder *encoder)
 {
 	struct chunk_head head = {.kind = 200, .capture_id = 7};
 
-	ck_assert(chunk_pack(&file, &head, &encoder->columns[COLUMN_VALUES], &encoder->lz4_state));
+	ck_assert(!chunk_pack(&file, &head, &encoder->columns[COLUMN_VALUES], &encoder->lz4_state));
 	ck_assert(!buffer_append(&encoder->columns[COLUMN_OPS], &(uint8_t){OP_FIRST_LABEL - 1}, 1));
 	ck_assert(!buffer_append(&encoder->columns[COLUMN_VALUES], "\3new", 4));
 }

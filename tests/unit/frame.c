@@ -13,14 +13,14 @@ static void pack(size_t size, unsigned alphabet)
 	for (raw.size = 0; raw.size < size; raw.size++)
 		raw.bytes[raw.size] = (uint8_t)(seeded_random() % alphabet);
 	packed.size = 0;
-	ck_assert(chunk_pack(&packed, &(struct chunk_head){.kind = CHUNK_EVENTS}, &raw, &scratch));
+	ck_assert(!chunk_pack(&packed, &(struct chunk_head){.kind = CHUNK_EVENTS}, &raw, &scratch));
 }
 
 static bool unpacks(void)
 {
 	const struct chunk_head *head = (const void *)packed.bytes;
 
-	return chunk_head_valid(head) && chunk_unpack(head, packed.bytes + sizeof(*head), unpacked.bytes);
+	return chunk_head_valid(head) && !chunk_unpack(head, packed.bytes + sizeof(*head), unpacked.bytes);
 }
 
 START_TEST(chunks_round_trip)
