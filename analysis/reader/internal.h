@@ -11,8 +11,6 @@
 #include <regex.h>
 #include <sys/types.h>
 
-bool array_grow(void *array, size_t count, size_t element_size);
-
 /* Where a chunk is, and enough of its head to decide whether to read it. */
 struct chunk {
 	uint64_t offset;

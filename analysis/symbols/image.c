@@ -1,10 +1,11 @@
 #include "analysis/symbols/image.h"
 
-#include "analysis/reader/internal.h"
+#include "analysis/util/array.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* NOLINTNEXTLINE: the C++ ABI names it. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
@@ -52,7 +53,7 @@ const char *image_open(struct image *image, const char *path, const char *build_
 	const char *problem = NULL;
 
 	*image = (struct image){0};
-	if (!elf_file_open(&image->binary, path)) {
+	if (elf_file_open(&image->binary, path)) {
 		problem = strerror(errno);
 	} else if (!elf_file_has_build_id(&image->binary, build_id)) {
 		problem = "its build id is not the one recorded";
@@ -60,7 +61,9 @@ const char *image_open(struct image *image, const char *path, const char *build_
 	} else {
 		image->dwarf = dwarf_begin_elf(image->binary.elf, DWARF_C_READ, NULL);
 	}
-	if (!image->dwarf && elf_file_open_debug(&image->debug, &image->binary, path, build_id)) {
+	if (!image->dwarf)
+		elf_file_open_debug(&image->debug, &image->binary, path, build_id);
+	if (image->debug.elf) {
 		image->dwarf = dwarf_begin_elf(image->debug.elf, DWARF_C_READ, NULL);
 		problem = NULL;
 	}

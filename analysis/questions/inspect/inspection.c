@@ -117,7 +117,7 @@ void inspection_make(struct inspection *inspection, const char *command)
 		inspection->path = interpreter;
 		inspection->is_script = true;
 	}
-	if (!elf_file_open(&file, inspection->path)) {
+	if (elf_file_open(&file, inspection->path)) {
 		inspection->error =
 			errno == ENOEXEC ? "it is neither an ELF file nor a #! script" : strerror(errno);
 		return;

@@ -60,7 +60,7 @@ static const char *dynamic_text(const struct elf_file *file, int64_t tag, size_t
 static char *if_loadable(char *path)
 {
 	struct elf_file file;
-	bool loadable = elf_file_open(&file, path) && is_native(&file);
+	bool loadable = !elf_file_open(&file, path) && is_native(&file);
 
 	elf_file_close(&file);
 	if (loadable)
@@ -144,7 +144,7 @@ static void add_dependencies(struct objects *objects, size_t asker)
 	const char *name;
 	struct elf_file file;
 
-	if (!objects->list[asker].path || !elf_file_open(&file, objects->list[asker].path))
+	if (!objects->list[asker].path || elf_file_open(&file, objects->list[asker].path))
 		return;
 	runpath = dynamic_text(&file, DT_RUNPATH, 0);
 	rpath = dynamic_text(&file, DT_RPATH, 0);

@@ -102,7 +102,7 @@ void uses_add_from(struct uses *uses, const char *path, const char *name, bool i
 	static const char *const apis[] = {API_ROCTX, API_ONNXIFI, API_USER};
 	struct elf_file file;
 
-	if (!elf_file_open(&file, path))
+	if (elf_file_open(&file, path))
 		return;
 	for (size_t i = 0; i < COUNT_OF(apis); i++) {
 		unsigned signs = signs_of_api(&file, apis[i], is_program);
