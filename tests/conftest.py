@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 
+pytest_plugins = ["skips"]
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_directory(tmp_path, monkeypatch):
@@ -28,4 +30,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         module = Path(item.fspath).relative_to(harness.SOURCE / "tests")
         if reason := reasons.get(f"{module}::{item.name}") or reasons.get(f"{module}::{item.originalname}"):
-            item.add_marker(pytest.mark.skip(reason=reason))
+            item.add_marker(pytest.mark.deselect_if(True, reason=reason))

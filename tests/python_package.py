@@ -18,13 +18,13 @@ sys.path.insert(0, str(SCRIPTS))
 import libtrace  # noqa: E402, F401
 
 needs_sanitizer_runtime = bool(sanitizer_runtime()) and "LD_PRELOAD" not in os.environ
-reads_in_process = pytest.mark.skipif(needs_sanitizer_runtime, reason="a sanitized library needs its runtime preloaded")
+reads_in_process = pytest.mark.deselect_if(needs_sanitizer_runtime, reason="the sanitizer's runtime is not preloaded")
 
 
 def rerun_sanitized(module):
-    """A test that runs the module's others where they would be skipped."""
+    """A test that runs the module's others where they are deselected."""
 
-    @pytest.mark.skipif(not needs_sanitizer_runtime, reason="the other tests run in this process")
+    @pytest.mark.deselect_if(not needs_sanitizer_runtime, reason="the other tests run in this process")
     def test():
         result = run([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", module], **READING)
         assert result.returncode == 0, result.stdout + result.stderr

@@ -6,7 +6,6 @@ import runpy
 import sys
 from pathlib import Path
 
-import foreign
 import pytest
 from demo import SERVER
 from exact_times import FAKE_CLOCK, MS, SECOND, idle, record, span
@@ -43,7 +42,7 @@ for length, operators in ast.literal_eval(sys.argv[2]):
 def draw(monkeypatch):
     """Runs a script, and returns its figure."""
     if not pyplot:
-        foreign.unavailable("Matplotlib is not installed")
+        pytest.skip("Matplotlib is not installed")
 
     def run_script(script, *arguments):
         monkeypatch.setattr(sys, "argv", [script, *arguments])

@@ -10,9 +10,10 @@ from bench.figures import median_interval
 from bench.measures import MEASURES
 from bench.running import Job, Sample
 from bench.table import targets_text
+from foreign import conda_environment
 from harness import BUILD, EMULATOR, SANITIZE, SOURCE, program, run
 
-pytestmark = pytest.mark.skipif(bool(SANITIZE or EMULATOR), reason="the benchmark runs plain, native builds")
+pytestmark = pytest.mark.deselect_if(SANITIZE or EMULATOR, reason="the benchmark runs plain, native builds")
 
 
 def bench(*arguments, status=0, **variables):
@@ -38,13 +39,24 @@ def verdicts(results):
 
 
 def test_every_row_gives_figures():
-    figures, targets = map(rows, bench("--quick").split("## Targets"))
+    figures, targets = map(rows, bench("--quick", TEST_TRACY="").split("## Targets"))
     assert [row[0] for row in figures] == list(MEASURES)
     skipped = {row[0] for row in figures if row[-1].startswith("skipped: ")}
     assert all(MEASURES[name].peer for name in skipped)
     assert len(targets) == sum(len(row.targets) for row in MEASURES.values()) + 1
     for name, figure, measured, _, _ in targets:
         assert (measured == "-") == bool({name, figure.partition(" over ")[2]} & skipped), name
+
+
+@pytest.mark.parametrize("peer", [name for name, row in MEASURES.items() if row.peer])
+def test_each_peer_is_measured(peer):
+    """The benchmark only notes a peer that is missing. It keeps Tracy and LTTng's daemon off the network."""
+    tracy = conda_environment("tracy") if peer == "tracy" else ""
+    figures = rows(bench("--quick", f"--only=^{peer}$", TEST_TRACY=tracy).split("## Targets")[0])
+    (row,) = (row for row in figures if row[0] == peer)
+    if row[-1].startswith("skipped: "):
+        pytest.skip(row[-1].removeprefix("skipped: "))
+    assert float(row[2].replace(",", "")) > 0
 
 
 def test_only_brings_baselines_and_a_missing_peer_is_skipped():

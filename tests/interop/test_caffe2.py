@@ -1,30 +1,19 @@
-"""PyTorch 1.10.2's Caffe2 as an ONNXIFI client of the demo's backend.
+"""PyTorch 1.10.2's Caffe2 as an ONNXIFI client of the demo's backend. It takes 1.3 GB."""
 
-TEST_CAFFE2 names the directory of its conda environment (1.3 GB), which micromamba creates if it is missing.
-"""
-
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from demo import BACKEND, expected_calls
+from foreign import conda_environment
 from harness import counts, events, losses, report, trace
 
-pytestmark = pytest.mark.skipif(not os.environ.get("TEST_CAFFE2"), reason="set TEST_CAFFE2 to a directory for Caffe2")
-
-ENVIRONMENT = Path(os.environ.get("TEST_CAFFE2", "")).expanduser().resolve()
-PACKAGES = ["pytorch=1.10.2=cpu_py39*", "protobuf<3.21", "future", "numpy<1.24"]
 CLIENT = Path(__file__).resolve().with_name("caffe2_client.py")
 RUNS = 5
 
 
 @pytest.fixture(scope="module")
 def python():
-    interpreter = ENVIRONMENT / "bin" / "python"
-    if not interpreter.exists():
-        subprocess.run(["micromamba", "create", "-y", "-p", ENVIRONMENT, "-c", "conda-forge", *PACKAGES], check=True)
-    return interpreter
+    return conda_environment("caffe2") / "bin" / "python"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from exact_times import MS, US, idle, record, span, work
-from foreign import unavailable
 from harness import OUT, counts, proceed, reach_wait, report, script, start, trace_files
 from python_package import libtrace, long_capture, reads_in_process
 
@@ -18,7 +17,7 @@ def cluster(tmp_path_factory):
     try:
         import distributed
     except ImportError:
-        unavailable("python3-distributed is not installed")
+        pytest.skip("python3-distributed is not installed")
     # Scheduler and workers serve HTTP even without a dashboard, and by default on every interface.
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1",
                                   dashboard_address="127.0.0.1:0", worker_dashboard_address="127.0.0.1:0",

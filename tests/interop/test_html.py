@@ -9,6 +9,7 @@ from pathlib import Path
 
 import foreign
 import harness
+import pytest
 from harness import OUT, library, run, script, tracectl
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -34,7 +35,7 @@ def write_page(*arguments):
 
 def in_browser(body, *arguments):
     """What a function with this body returns in the page, whose own script must have raised nothing."""
-    browser = shutil.which("chromium") or foreign.unavailable("there is no chromium on PATH")
+    browser = shutil.which("chromium") or pytest.skip("there is no chromium on PATH")
     watch = "<script>const errors = []; onerror = (message) => errors.push(message);</script>"
     probe = f"""<script>{HELPERS}
         document.documentElement.dataset.result = JSON.stringify([errors, (() => {{ {body} }})()]);</script>"""

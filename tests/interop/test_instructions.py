@@ -21,18 +21,19 @@ MOST_COLLECTING = 262
 MOST_SYSTEM_CALLS = 0.01
 ALLOCATION = re.compile(r"^cfn=(?:malloc|calloc|realloc|posix_memalign|aligned_alloc)\b.*\ncalls=(\d+)", re.MULTILINE)
 CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+IS_OPTIMISED = cmake_setting(BUILD, "CMAKE_BUILD_TYPE").lower() in ("release", "relwithdebinfo")
+IS_GCC = "Free Software Foundation" in run([CC, "--version"]).stdout
+HAS_TSC = platform.machine() == "x86_64" and CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"
+
+pytestmark = [
+    pytest.mark.deselect_if(SANITIZE or EMULATOR, reason="the bounds are for a native build with no sanitizer"),
+    pytest.mark.deselect_if(not (IS_GCC and IS_OPTIMISED), reason="the bounds are for GCC's optimised code"),
+    pytest.mark.needs_hardware(HAS_TSC, reason="the bounds are for x86-64 with a TSC that the kernel trusts"),
+]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def comparable_build():
-    if SANITIZE or EMULATOR or platform.machine() != "x86_64":
-        pytest.skip("the bounds are for native x86-64 with no sanitizer")
-    if cmake_setting(BUILD, "CMAKE_BUILD_TYPE").lower() not in ("release", "relwithdebinfo"):
-        pytest.skip("the bounds are for an optimised build")
-    if "Free Software Foundation" not in output_of(CC, "--version"):
-        pytest.skip("the bounds are for GCC")
-    if not CLOCK_SOURCE.exists() or CLOCK_SOURCE.read_text() != "tsc\n":
-        pytest.skip("the bounds are for the TSC, which this kernel does not trust")
+def needs_valgrind():
     output_of("valgrind", "--version")
 
 

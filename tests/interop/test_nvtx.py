@@ -1,18 +1,9 @@
-"""NVIDIA's NVTX: the v3 headers, both shared libraries and the Python package.
-
-TEST_NVTX names the directory of their conda environment, which micromamba creates if it is missing.
-"""
-
-import os
-from pathlib import Path
+"""NVIDIA's NVTX: the v3 headers, both shared libraries and the Python package."""
 
 import pytest
-from foreign import CLIENTS, compile_c, output_of
+from foreign import CLIENTS, compile_c, conda_environment
 from harness import LIBTRACE, SANITIZE, counts, events, losses, report, run, trace, tracectl
 
-pytestmark = pytest.mark.skipif(not os.environ.get("TEST_NVTX"), reason="set TEST_NVTX to a directory for NVTX")
-
-ENVIRONMENT = Path(os.environ.get("TEST_NVTX", "")).expanduser().resolve()
 PYTHON_CLIENT = """
 import nvtx
 
@@ -27,15 +18,9 @@ nvtx.end_range(nvtx.start_range("request", domain="server"))
 """
 
 
-def created(directory, *packages):
-    if not (directory / "conda-meta").exists():
-        output_of("micromamba", "create", "-y", "-p", directory, "-c", "conda-forge", *packages)
-    return directory
-
-
 @pytest.fixture(scope="module")
 def environment():
-    return created(ENVIRONMENT, "python=3.11", "nvtx=0.2.15", "cuda-nvtx-dev=13.2")
+    return conda_environment("nvtx")
 
 
 def flags_for(form, environment):
@@ -43,7 +28,7 @@ def flags_for(form, environment):
     if form == "headers":
         return [include, "-ldl"]
     if form == "legacy":
-        library = created(environment / "legacy", "--no-deps", "cuda-nvtx=12.4") / "lib" / "libnvToolsExt.so.1"
+        library = conda_environment("nvtx-legacy") / "lib" / "libnvToolsExt.so.1"
     else:
         library = environment / "lib" / "libnvtx3interop.so.1"
     return [include, "-DNVTX_NO_IMPL", library, f"-Wl,-rpath,{library.parent}"]
@@ -65,7 +50,7 @@ def test_every_call(environment, form):
     assert {event["thread"] for event in found} == {"driver"}
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="these routes do not preload the sanitizer's runtime")
+@pytest.mark.deselect_if(SANITIZE, reason="these routes do not preload the sanitizer's runtime")
 @pytest.mark.parametrize("route", ["record", "variable"])
 def test_a_call_from_a_constructor(environment, route):
     flags = flags_for("headers", environment)

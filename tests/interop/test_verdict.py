@@ -3,7 +3,6 @@
 import collections
 import math
 
-import foreign
 import harness
 import pytest
 
@@ -22,7 +21,7 @@ CHANGES = (0, 0.02, -0.05, 0.3)
 @pytest.fixture(autouse=True)
 def needs_scipy():
     if MISSING:
-        foreign.unavailable(MISSING)
+        pytest.skip(MISSING)
 
 
 def judge(design, *sides):

@@ -17,7 +17,7 @@ def test_the_fallback_clock_is_exact():
 
 
 @both_clocks
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.needs_hardware(len(os.sched_getaffinity(0)) > 1, reason="needs two cores")
 def test_a_thread_that_moves_between_cores(clock):
     trace([program("timed_rounds"), 200, 0, "hop"], clock=clock)
     assert len(checked_ranges(SLACK_NS)) == 400

@@ -142,10 +142,9 @@ def test_different_machines_are_warned_of():
     assert "elsewhere" in shown("md", status=0)
 
 
+@pytest.mark.needs_hardware(len(os.sched_getaffinity(0)) > 1, reason="needs two cores")
 def test_fewer_cores_are_warned_of():
     cores = os.sched_getaffinity(0)
-    if len(cores) < 2:
-        pytest.skip("needs two cores")
     record_runs("out/base", request(), 1)
     run(["taskset", "-c", min(cores), TRACECTL, "record", "-o", "out/new", *script("pairs 1 request")])
     assert diff()["machines_differ"] == f"cores '{len(cores)}' and '1'"

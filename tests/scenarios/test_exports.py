@@ -16,7 +16,7 @@ def test_exports_are_the_call_table_and_have_no_version():
     assert set(exports) == set(table) | OTHER_EXPORTS
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="a sanitized build needs its runtime")
+@pytest.mark.deselect_if(SANITIZE, reason="a sanitized build needs its runtime")
 def test_only_the_c_library_is_needed():
     needed = set(re.findall(r"\(NEEDED\).*\[(.*?)\.so", run(["readelf", "--dynamic", LIBTRACE]).stdout))
     assert "libc" in needed

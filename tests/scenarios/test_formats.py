@@ -138,7 +138,7 @@ def test_too_much_for_a_browser_gets_a_window_that_fits(form):
     assert tracectl(*export, *advice[1].split()).stderr == ""
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="the sanitizers reserve far more address space")
+@pytest.mark.deselect_if(SANITIZE, reason="the sanitizers reserve far more address space")
 def test_interning_is_bounded():
     run(script(["unique", 400_000, "x" * 400 + "%ld"]), traced=True)
     limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20))}

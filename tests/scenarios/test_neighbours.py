@@ -21,7 +21,7 @@ from harness import (
     trace,
 )
 
-pytestmark = pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer's runtime has to be the first neighbour")
+pytestmark = pytest.mark.deselect_if(SANITIZE, reason="a sanitizer's runtime has to be the first neighbour")
 
 HOOK = library("dlsym_hook")
 BY_HANDLE = [program("opener"), "handle", library("roctx")]

@@ -71,7 +71,7 @@ def test_bash_passes_the_variable_on():
     assert result.stdout.split() == [str(LIBTRACE), "1", str(LIBTRACE)]
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="record does not preload the sanitizer's runtime")
+@pytest.mark.deselect_if(SANITIZE, reason="record does not preload the sanitizer's runtime")
 @pytest.mark.parametrize("value, captured", [("", True), (LIBTRACE, True), ("/other.so", False)])
 def test_record_says_when_nvtx_is_not_captured(value, captured):
     result = tracectl("record", "--", CLIENT, "ranges", **{VARIABLE: value})

@@ -39,12 +39,15 @@ def check_children(count):
         assert found == [("child", pid, pid, 0), ("child mark", pid, pid, None)]
 
 
-@pytest.mark.parametrize("how", ["fork", "_Fork", "vfork", "posix_spawn", "system"])
+def forking(how):
+    reason = "a child can inherit the lock of AddressSanitizer's allocator, held"
+    return pytest.param(how, marks=pytest.mark.deselect_if("address" in SANITIZE, reason=reason))
+
+
+@pytest.mark.parametrize("how", [forking("fork"), forking("_Fork"), "vfork", "posix_spawn", "system"])
 def test_children_of_a_busy_parent(how):
     if how == "_Fork" and not hasattr(ctypes.CDLL(None), how):
         pytest.skip("this glibc has no _Fork")
-    if "address" in SANITIZE and how in ("fork", "_Fork"):
-        pytest.skip("a child can inherit the lock of AddressSanitizer's allocator, held")
     trace([program("family"), how])
     check_children(CHILDREN)
     summary = report()
@@ -142,7 +145,7 @@ int main(void)
 """
 
 
-@pytest.mark.skipif(bool(SANITIZE or EMULATOR), reason="it replaces memset, and forks beside threads")
+@pytest.mark.deselect_if(SANITIZE or EMULATOR, reason="it replaces memset, and forks beside threads")
 def test_a_fork_beside_a_child_s_first_call():
     result = run([build("app", HALF_CLEARED, "-pthread", "-rdynamic", *ROCTX)], traced=True)
     assert (result.returncode, result.stderr) == (0, "")

@@ -9,7 +9,7 @@ from harness import OUT, SANITIZE, counts, report, run, script, trace_files
 from python_package import READING, libtrace, long_capture, reads_in_process, rerun_sanitized
 
 test_with_the_sanitizers = rerun_sanitized(__file__)
-unsanitized = pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer keeps freed memory")
+unsanitized = pytest.mark.deselect_if(SANITIZE, reason="a sanitizer keeps freed memory")
 
 
 def plain(frame):

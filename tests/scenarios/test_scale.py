@@ -22,7 +22,7 @@ def start_tool(*arguments, **options):
     return subprocess.Popen([TRACECTL, *arguments], env=environment(), **options)
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="sanitizers map far more memory")
+@pytest.mark.deselect_if(SANITIZE, reason="sanitizers map far more memory")
 def test_memory_does_not_grow_with_the_events():
     """Keeping as little as 32 bytes of each range would pass the limit."""
     trace(script("push all pairs 2000000 step pop"))

@@ -101,14 +101,14 @@ def test_a_file_that_can_no_longer_be_opened_has_its_losses_counted(open_directo
     assert recorded + summary["dropped"] == 2 * PAIRS + 1
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="sanitizers need larger stacks")
+@pytest.mark.deselect_if(SANITIZE, reason="sanitizers need larger stacks")
 @pytest.mark.parametrize("steps", ["small work", "small seccomp work", "small seccomp mark close work"])
 def test_minimum_size_stacks(steps):
     trace(habits(steps))
     check_recorded(steps)
 
 
-@pytest.mark.skipif(bool(SANITIZE), reason="sanitizers need larger stacks")
+@pytest.mark.deselect_if(SANITIZE, reason="sanitizers need larger stacks")
 def test_a_warning_fits_on_a_minimum_size_stack():
     result = run(habits("small mark"), True, buffer="plenty")
     assert result.returncode == 0 and "LIBTRACE_BUFFER" in result.stderr
