@@ -35,8 +35,3 @@ bool is_counter_value(const struct libtrace_args *arg, double *value)
 {
 	return arg->type != LIBTRACE_ARG_BOOL && arg_as_number(arg, value);
 }
-
-int64_t aligned_ns(const struct libtrace_event *event)
-{
-	return event->ts_ns + event->process->timeline_offset_ns;
-}

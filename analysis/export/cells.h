@@ -1,7 +1,7 @@
 /* An event's facts as the exports put them in cells and on tracks. */
 #pragma once
 
-#include "libtrace/reader.h"
+#include "analysis/model/time_order.h"
 
 #include <stdio.h>
 
@@ -18,5 +18,3 @@ void args_text_free(struct args_text *buffer);
 
 /* False for the strings and flags that a counter's sample may carry. */
 bool is_counter_value(const struct libtrace_args *arg, double *value);
-/* On the axis that all processes share, whatever their host. */
-int64_t aligned_ns(const struct libtrace_event *event);

@@ -1,4 +1,4 @@
-/* How often judge() is right, in seeded simulations of a epoch_page. Prints the rates that docs/ci.md gives.
+/* How often judge() is right, in seeded simulations of a gate. Prints the rates that docs/ci.md gives.
  */
 #include "analysis/questions/compare/significance.h"
 
