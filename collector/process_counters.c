@@ -135,10 +135,10 @@ void sampler_start(struct sampler *sampler)
 {
 	struct ring *ring = &sampler->ring;
 
-	sampler->categories = capture.settings.categories & CATEGORIES_SAMPLED;
-	if (!sampler->categories || !capture.settings.samples_per_second)
+	sampler->categories = capture.settings.categories & CATEGORIES_OF_PROCESS;
+	if (!sampler->categories || !capture.settings.readings_per_second)
 		return;
-	sampler->interval_ns = NS_PER_SECOND / capture.settings.samples_per_second;
+	sampler->interval_ns = NS_PER_SECOND / capture.settings.readings_per_second;
 	if (sampler->categories & CATEGORIES_OF_MEMORY)
 		hold(&sampler->memory, "/proc/self/statm");
 	if (sampler->categories & CATEGORY_BIT(CATEGORY_CPU_FREQUENCY)) {

@@ -41,6 +41,6 @@ typedef uint64_t category_set;
 /* What is measured over each range. */
 #define CATEGORIES_OF_THREADS \
 	(CATEGORY_BIT(CATEGORY_THREAD_CONTEXT_SWITCH + 1) - CATEGORY_BIT(CATEGORY_THREAD_CPU_TIME))
-/* What the collector samples, as opposed to what the program emits. */
-#define CATEGORIES_SAMPLED \
+/* The process counters, which the collector reads, as opposed to what the program emits. */
+#define CATEGORIES_OF_PROCESS \
 	(CATEGORY_BIT(CATEGORY_CPU_FREQUENCY + 1) - CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY))

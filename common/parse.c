@@ -180,7 +180,7 @@ static category_set categories_matching(struct span pattern)
 	if (span_is(pattern, "rocm_roctx"))
 		return CATEGORY_BIT(CATEGORY_ROCTX);
 	if (span_is(pattern, "process_sampling"))
-		return CATEGORIES_SAMPLED & categories_by_default();
+		return CATEGORIES_OF_PROCESS & categories_by_default();
 	pattern.size -= prefix;
 	for (unsigned category = 1; category < CATEGORY_COUNT; category++) {
 		struct span name = span_of(category_name(category));

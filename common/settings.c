@@ -1,5 +1,6 @@
 #include "common/settings.h"
 
+#include <errno.h>
 #include <string.h>
 
 static const char *take_text(struct span value, char *text, size_t capacity)
@@ -31,7 +32,7 @@ static const char *take_rate(struct span value, uint64_t *per_second)
 	return NULL;
 }
 
-static bool take_choice(struct span value, const char *no, const char *yes, bool *chosen)
+static bool parse_choice(struct span value, const char *no, const char *yes, bool *chosen)
 {
 	if (!span_is(value, no) && !span_is(value, yes))
 		return false;
@@ -56,7 +57,7 @@ static const char *take_mode(struct span value, enum recording_mode *mode)
 {
 	bool flight;
 
-	if (!take_choice(value, "stream", "flight", &flight))
+	if (!parse_choice(value, "stream", "flight", &flight))
 		return "is not stream or flight";
 	*mode = flight ? MODE_FLIGHT : MODE_STREAM;
 	return NULL;
@@ -89,18 +90,19 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 	case SETTING_RING_DIR:
 		return take_text(*value, settings->ring_dir, sizeof(settings->ring_dir));
 	case SETTING_ON_FULL:
-		return take_choice(*value, "wait", "drop", &settings->drop_when_full) ? NULL
-										      : "is not wait or drop";
+		return parse_choice(*value, "wait", "drop", &settings->drop_when_full)
+			       ? NULL
+			       : "is not wait or drop";
 	case SETTING_MAX_SIZE:
 		return take_size(*value, &settings->max_bytes);
 	case SETTING_CLOCK:
-		return take_choice(*value, "auto", "monotonic", &settings->monotonic_clock)
+		return parse_choice(*value, "auto", "monotonic", &settings->monotonic_clock)
 			       ? NULL
 			       : "is not auto or monotonic";
 	case SETTING_CATEGORIES:
 		return parse_categories(*value, &settings->categories, value);
 	case SETTING_COUNTERS:
-		return take_rate(*value, &settings->samples_per_second);
+		return take_rate(*value, &settings->readings_per_second);
 	case SETTING_BACKEND_EVENTS:
 		return parse_switch(*value, &settings->backend_events) ? NULL : "is not on or off";
 	case SETTING_ONNXIFI_ABI:
@@ -123,12 +125,12 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 	return NULL;
 }
 
-bool settings_apply(struct settings *settings, enum setting which, const char *text,
-		    struct setting_problem *problem)
+int settings_apply(struct settings *settings, enum setting which, const char *text,
+		   struct setting_problem *problem)
 {
 	problem->value = span_of(text);
 	problem->reason = problem->value.size ? take(settings, which, &problem->value) : NULL;
-	return !problem->reason;
+	return problem->reason ? -EINVAL : 0;
 }
 
 enum setting setting_named(struct span name)
@@ -156,4 +158,9 @@ bool settings_want_flight(const struct settings *settings)
 {
 	return settings->mode == MODE_FLIGHT ||
 	       (settings->mode == MODE_NOT_GIVEN && settings->trigger_name[0]);
+}
+
+bool settings_want_counters(const struct settings *settings)
+{
+	return settings->readings_per_second && settings->categories & CATEGORIES_OF_PROCESS;
 }

@@ -65,7 +65,7 @@ struct settings {
 	uint64_t flight_bytes;
 	uint64_t buffer_bytes;
 	uint64_t max_bytes;
-	uint64_t samples_per_second;
+	uint64_t readings_per_second; /* of the process counters */
 	category_set categories;
 	enum trace_layout trace_layout;
 	enum recording_mode mode;
@@ -84,6 +84,7 @@ struct setting_problem {
 enum setting setting_named(struct span name);
 void settings_init(struct settings *settings);
 bool settings_want_flight(const struct settings *settings);
-/* An empty value changes nothing. Nor does a bad one, which gives false. */
-bool settings_apply(struct settings *settings, enum setting which, const char *text,
-		    struct setting_problem *problem);
+bool settings_want_counters(const struct settings *settings);
+/* An empty value changes nothing. Nor does a bad one, which gives -EINVAL. */
+int settings_apply(struct settings *settings, enum setting which, const char *text,
+		   struct setting_problem *problem);

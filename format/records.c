@@ -120,7 +120,7 @@ static bool emitted_by_program(const struct encoder *encoder, struct record_head
 
 	return kind != RECORD_TICK_HIGH && kind != RECORD_UNWIND && kind != RECORD_THREAD_NAME &&
 	       kind != RECORD_STALL && !(head.kind & RECORD_CUT) &&
-	       !(category < CATEGORY_COUNT && CATEGORY_BIT(category) & CATEGORIES_SAMPLED);
+	       !(category < CATEGORY_COUNT && CATEGORY_BIT(category) & CATEGORIES_OF_PROCESS);
 }
 
 static bool skip_too_deep(const struct encoder *encoder, struct thread_state *thread, unsigned kind)

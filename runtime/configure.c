@@ -14,7 +14,7 @@ static void apply(struct settings *settings, enum setting which, const char *var
 	const char *value = origin_getenv(variable);
 	struct setting_problem problem;
 
-	if (value && !settings_apply(settings, which, value, &problem))
+	if (value && settings_apply(settings, which, value, &problem))
 		say("%s: '%.*s' %s; ignoring it", variable,
 		    problem.value.size > 80 ? 80 : (int)problem.value.size, problem.value.text,
 		    problem.reason);

@@ -94,7 +94,7 @@ static void export_setting(const struct given_option *option)
 	for (char *c = name; *c; c++)
 		*c = (char)(*c == '-' ? '_' : toupper(*c));
 	settings_init(&scratch);
-	if (!settings_apply(&scratch, setting_named(span_of(name)), option->value, &problem))
+	if (settings_apply(&scratch, setting_named(span_of(name)), option->value, &problem))
 		fail("--%s: '%.*s' %s", option->name, (int)problem.value.size, problem.value.text,
 		     problem.reason);
 	setenv(variable, option->value, 1);

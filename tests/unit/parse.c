@@ -57,7 +57,7 @@ START_TEST(categories)
 
 	ck_assert_ptr_null(parse_categories(span_of("+Host, -process_*,"), &set, &bad));
 	ck_assert(set & CATEGORY_BIT(CATEGORY_HOST) && set & CATEGORY_BIT(CATEGORY_ROCTX));
-	ck_assert(!(set & CATEGORIES_SAMPLED));
+	ck_assert(!(set & CATEGORIES_OF_PROCESS));
 	ck_assert_ptr_nonnull(parse_categories(span_of("gpu, rocm_roctx"), &set, &bad));
 	ck_assert(span_is(bad, "gpu"));
 	ck_assert_uint_eq(set, CATEGORY_BIT(CATEGORY_ROCTX));
