@@ -47,19 +47,28 @@ sources_in(common_sources common format)
 add_library(common STATIC ${common_sources})
 target_link_libraries(common PUBLIC product ${LZ4_ARCHIVE})
 
-sources_in(preload_sources preload runtime collector)
-add_library(trace SHARED ${preload_sources} preload/hook/dlsym_entry.S)
-target_link_libraries(trace PRIVATE common ${CMAKE_DL_LIBS})
-target_compile_options(trace PRIVATE -fno-plt)
-# nodelete: threads may run our code after a dlclose. now: lazy binding needs more stack than some threads have.
-# The last two spare every process the look-ups of our own exports, and three page faults.
-target_link_options(trace PRIVATE
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/preload/exports.map,--exclude-libs,ALL,--gc-sections
-  LINKER:-z,nodelete,-z,now,-Bsymbolic-functions -nostartfiles)
-set_target_properties(trace PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/preload/exports.map)
-if(LIBTRACE_SANITIZE)
-  set_source_files_properties(preload/hook/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-endif()
+sources_in(recording_sources preload/record runtime collector)
+add_library(recording OBJECT ${recording_sources})
+target_link_libraries(recording PUBLIC common ${CMAKE_DL_LIBS})
+target_compile_options(recording PUBLIC -fno-plt)
+
+# A preload library of the hook and the APIs in the given folders.
+function(add_preload target)
+  set(hook ${PROJECT_SOURCE_DIR}/preload/hook)
+  set(exports ${PROJECT_SOURCE_DIR}/preload/exports.map)
+  sources_in(sources ${hook} ${ARGN})
+  add_library(${target} SHARED ${sources} ${hook}/dlsym_entry.S)
+  target_link_libraries(${target} PRIVATE recording)
+  # nodelete: threads may run our code after a dlclose. now: lazy binding needs more stack than some threads have.
+  # The last two spare every process the look-ups of our own exports, and three page faults.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--exclude-libs,ALL,--gc-sections
+    LINKER:-z,nodelete,-z,now,-Bsymbolic-functions -nostartfiles)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+  if(LIBTRACE_SANITIZE)
+    set_source_files_properties(${hook}/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  endif()
+endfunction()
+add_preload(trace preload/api)
 
 add_subdirectory(standin)
 
@@ -76,7 +85,7 @@ if(LIBTRACE_TOOLS)
 
   sources_in(analysis_sources analysis/util analysis/model analysis/render analysis/questions analysis/export)
   list(FILTER analysis_sources EXCLUDE REGEX "/util/(array|utf8)\\.c$")
-  add_library(analysis STATIC ${analysis_sources})
+  add_library(analysis STATIC ${analysis_sources} preload/catalog.c)
   find_package(SQLite3 REQUIRED)
   target_link_libraries(analysis PUBLIC reader m SQLite::SQLite3)
   set(html ${PROJECT_SOURCE_DIR}/analysis/render/html)

@@ -56,6 +56,4 @@ struct nvtx_callbacks {
 	int (*get_module)(int module, nvtx_handler ***slots, unsigned *count);
 };
 
-int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
-
 _Static_assert(sizeof(struct nvtx_attributes) == 48, "NVTX's layout");

@@ -1,6 +1,7 @@
 /* As much of the ONNXIFI ABI as the tracer reads, for the onnx and foxi revisions since ONNX 1.3. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -14,6 +15,17 @@ enum {
 	ONNXIFI_TENSOR_TAG = 0x43dfbf69,
 	ONNXIFI_FENCE_TAG = 0x23e08aab,
 };
+
+/* A backend ID, backend, graph or event. It is a `void *` that only the backend may follow. */
+typedef uintptr_t onnxifi_handle;
+
+static inline bool onnxifi_succeeded(int32_t status)
+{
+	return (uint32_t)status <= ONNXIFI_FALLBACK;
+}
+
+/* What a call stored through `pointer`; 0 where its status does not say that it stored anything. */
+#define ONNXIFI_OUTPUT(status, pointer) (onnxifi_succeeded(status) && (pointer) ? *(pointer) : 0)
 
 /* The part that all revisions of a tensor descriptor share. */
 struct onnxifi_tensor {
@@ -31,7 +43,7 @@ struct onnxifi_tensor {
 struct onnxifi_fence {
 	int32_t tag;
 	uint64_t type;
-	uintptr_t event;
+	onnxifi_handle event;
 };
 
 /* In T0 the count is the low half of its word and the events are a flat array; later they are pointers. */

@@ -1,77 +1,96 @@
 /*
- * The one table of intercepted calls. Exports, per-library thunks, the dlsym hook and wrapper declarations
- * all expand from it, so a new call is a row here and a `wrap_NAME` function in preload/.
+ * What the descriptors declare. An API describes itself once, as API(id, name, category, route, rows), and
+ *its exports, thunks, default wrappers and entry in `tracectl inspect` all expand from that. The rows are:
  *
- * Every parameter and result travels as a whole word. Where revisions of an ABI differ, the row gives the
- * widest form: a narrower caller's surplus slots hold junk, which is copied and never read.
- * TABLE stands for a word, omnitrace's callbacks by value, and a word.
+ * CALL(symbol, result type, parameters, recorded, absent): a function of the API's library that we intercept.
+ *	`parameters` is (void), or (type, name)(type, name) and so on.
+ *	`recorded` is plain(arguments) for a range named after the symbol. The arguments, such as
+ *	arg_signed("status", result), are evaluated after the call and may use the parameters and `result`.
+ *	layered(arguments) is the same for ROUTE_LAYERED. With `wrapped`, the API's folder defines
+ *wrap_SYMBOL. `absent` is the answer if no such library is loaded: an expression, or nothing for void.
+ * PROBE(symbol): a program that starts with this call defined has the API's calls bound as it loads.
+ * EXPORT(symbol, result type, parameters): a function that the API's folder defines and the library exports.
+ * ON_LOAD(function): runs in every process as it loads.
+ * SIGN(kind, text, route, traced): how `tracectl inspect` knows a user of the API, other than by its calls.
+ *
+ * A descriptor has no include guard, since it is read many times. Whatever it includes needs one.
  */
 #pragma once
 
-#include <stdint.h>
+#include "common/api_catalog.h"
+#include "common/basics.h"
+#include "common/categories.h"
 
-typedef uintptr_t word;
+/*
+ * A row's parameters as a declaration, or as the arguments of a call; the _THEN forms append more. Two macros
+ * take turns to consume one (type, name) each, and the name of the one left over is pasted into an empty one.
+ */
+#define PARAMETERS(list) END_TURNS(DECLARE_FIRST list)
+#define PARAMETERS_THEN(list, ...) DROP_FIRST(END_TURNS(DECLARE_ODD list), __VA_ARGS__)
+#define ARGUMENTS(list) DROP_FIRST(END_TURNS(NAME_ODD list))
+#define ARGUMENTS_THEN(list, ...) DROP_FIRST(END_TURNS(NAME_ODD list), __VA_ARGS__)
 
-/* clang-format off */
-/*	  category  symbol                      words */
-#define CALL_TABLE(X, ...) \
-	X(ROCTX,   roctxMarkA,                      1, __VA_ARGS__) \
-	X(ROCTX,   roctxRangePushA,                 1, __VA_ARGS__) \
-	X(ROCTX,   roctxRangePop,                   0, __VA_ARGS__) \
-	X(ROCTX,   roctxRangeStartA,                1, __VA_ARGS__) \
-	X(ROCTX,   roctxRangeStop,                  1, __VA_ARGS__) \
-	X(ROCTX,   roctxNameOsThread,               1, __VA_ARGS__) \
-	X(USER,    omnitrace_user_start_trace,            0, __VA_ARGS__) \
-	X(USER,    omnitrace_user_stop_trace,             0, __VA_ARGS__) \
-	X(USER,    omnitrace_user_start_thread_trace,     0, __VA_ARGS__) \
-	X(USER,    omnitrace_user_stop_thread_trace,      0, __VA_ARGS__) \
-	X(USER,    omnitrace_user_push_region,            1, __VA_ARGS__) \
-	X(USER,    omnitrace_user_pop_region,             1, __VA_ARGS__) \
-	X(USER,    omnitrace_user_progress,               1, __VA_ARGS__) \
-	X(USER,    omnitrace_user_push_annotated_region,  3, __VA_ARGS__) \
-	X(USER,    omnitrace_user_pop_annotated_region,   3, __VA_ARGS__) \
-	X(USER,    omnitrace_user_annotated_progress,     3, __VA_ARGS__) \
-	X(USER,    omnitrace_user_configure,              TABLE, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_start_trace,           0, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_stop_trace,            0, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_start_thread_trace,    0, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_stop_thread_trace,     0, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_push_region,           1, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_pop_region,            1, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_progress,              1, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_push_annotated_region, 3, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_pop_annotated_region,  3, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_annotated_progress,    3, __VA_ARGS__) \
-	X(USER,    rocprofsys_user_configure,             TABLE, __VA_ARGS__) \
-	X(ROCTX,   roctxProfilerPause,              1, __VA_ARGS__) \
-	X(ROCTX,   roctxProfilerResume,             1, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetBackendIDs,               2, __VA_ARGS__) \
-	X(ONNXIFI, onnxReleaseBackendID,            1, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetBackendInfo,              4, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetBackendCompatibility,     3, __VA_ARGS__) \
-	X(ONNXIFI, onnxInitBackend,                 3, __VA_ARGS__) \
-	X(ONNXIFI, onnxReleaseBackend,              1, __VA_ARGS__) \
-	X(ONNXIFI, onnxInitEvent,                   2, __VA_ARGS__) \
-	X(ONNXIFI, onnxSignalEvent,                 1, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetEventState,               2, __VA_ARGS__) \
-	X(ONNXIFI, onnxWaitEvent,                   1, __VA_ARGS__) \
-	X(ONNXIFI, onnxReleaseEvent,                1, __VA_ARGS__) \
-	X(ONNXIFI, onnxInitGraph,                   9, __VA_ARGS__) \
-	X(ONNXIFI, onnxSetGraphIO,                  5, __VA_ARGS__) \
-	X(ONNXIFI, onnxRunGraph,                    3, __VA_ARGS__) \
-	X(ONNXIFI, onnxReleaseGraph,                1, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetExtensionFunctionAddress, 3, __VA_ARGS__) \
-	X(ONNXIFI, onnxSetIOAndRunGraph,            7, __VA_ARGS__) \
-	X(ONNXIFI, onnxReleaseTraceEvents,          1, __VA_ARGS__) \
-	X(ONNXIFI, onnxWaitEventFor,                6, __VA_ARGS__) \
-	X(ONNXIFI, onnxSetOption,                   2, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetOption,                   3, __VA_ARGS__) \
-	X(ONNXIFI, onnxGetCurrentBatchSize,         1, __VA_ARGS__)
+#define DECLARE_FIRST(type, ...) __typeof__(type) __VA_ARGS__ DECLARE_EVEN
+#define DECLARE_ODD(type, ...) __VA_OPT__(, __typeof__(type) __VA_ARGS__) DECLARE_EVEN
+#define DECLARE_EVEN(type, name) , __typeof__(type) name DECLARE_ODD
+#define NAME_ODD(type, ...) __VA_OPT__(, __VA_ARGS__) NAME_EVEN
+#define NAME_EVEN(type, name) , name NAME_ODD
+#define DECLARE_ODD_END
+#define DECLARE_EVEN_END
+#define NAME_ODD_END
+#define NAME_EVEN_END
+#define END_TURNS(...) PASTE_END(__VA_ARGS__)
+#define PASTE_END(...) __VA_ARGS__##_END
+#define DROP_FIRST(...) ALL_BUT_FIRST(__VA_ARGS__)
+#define ALL_BUT_FIRST(first, ...) __VA_ARGS__
 
+/* Keeps an API's rows only if its route takes thunks. */
+#define IF_BY_HANDLE_ROUTE_OWN(...)
+#define IF_BY_HANDLE_ROUTE_LINK(...)
+#define IF_BY_HANDLE_ROUTE_HANDLE(...) __VA_ARGS__
+#define IF_BY_HANDLE_ROUTE_LAYERED(...) __VA_ARGS__
+
+struct library;
+
+/* A wrapper takes the call's own parameters, then the library to forward to and the caller's address. */
+#define CALL(symbol, type, parameters, ...)                     \
+	typedef type symbol##_function(PARAMETERS(parameters)); \
+	__attribute__((visibility("hidden")))                   \
+	type wrap_##symbol(PARAMETERS_THEN(parameters, struct library *, const void *));
+#define EXPORT(symbol, type, parameters) \
+	__attribute__((visibility("default"))) type symbol(PARAMETERS(parameters));
+#define ON_LOAD(function) void function(void);
+#include "preload/hook/rows.h"
+
+/* Each API's calls are numbered in one stretch. BEFORE_ and LAST_ step back, so that no number is skipped. */
 enum call {
-#define X(category, symbol, words, ...) CALL_##symbol,
-	CALL_TABLE(X, )
-#undef X
+#define API(id, name, category, route, ...)                                      \
+	FIRST_OF_##id, BEFORE_##id = FIRST_OF_##id - 1, __VA_ARGS__ END_OF_##id, \
+		       LAST_OF_##id = END_OF_##id - 1,
+#define CALL(symbol, ...) CALL_##symbol,
+#include "preload/hook/rows.h"
 	CALL_COUNT
 };
-/* clang-format on */
+
+enum api_id {
+#define API(id, ...) API_##id,
+#include "preload/hook/rows.h"
+	API_COUNT
+};
+
+struct api {
+	uint8_t id;
+	uint8_t category;
+	uint8_t route;
+	int16_t first_call;
+	int16_t end_call;
+};
+
+static inline struct api api_of(enum call call)
+{
+#define API(id, name, category, route, ...) \
+	if (call < END_OF_##id)             \
+		return (struct api){API_##id, category, route, FIRST_OF_##id, END_OF_##id};
+#include "preload/hook/rows.h"
+	return (struct api){0};
+}

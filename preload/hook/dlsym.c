@@ -42,10 +42,13 @@ static dlsym_function next_dlsym(void)
 	return next;
 }
 
-/* A tool behind us that finds the real library by its handle passes on calls that we have already seen. */
+/*
+ * A tool behind us that finds the real library by its handle passes on calls that we have already seen. A
+ * layered API's libraries do the same, but there the inner calls are wanted too.
+ */
 static bool asked_by_listener(enum call call, const void *caller)
 {
-	void *next = call_category(call) == CATEGORY_ONNXIFI ? NULL : libc_dlsym(RTLD_NEXT, call_name(call));
+	void *next = api_of(call).route == ROUTE_LAYERED ? NULL : libc_dlsym(RTLD_NEXT, call_name(call));
 	Dl_info listener;
 	Dl_info asker;
 

@@ -10,37 +10,33 @@
 struct library libraries[LIBRARY_LIMIT];
 
 static _Atomic uint64_t library_keys[LIBRARY_LIMIT] TOUCHED_AT_LOAD;
-static struct library absent_libraries[CATEGORY_COUNT];
+static struct library absent_libraries[API_COUNT];
 
-/* Arrays, not pointers: every process pays for a relocation, whether it is traced or not. */
-static const struct {
-	char name[47];
-	uint8_t category;
-} calls[CALL_COUNT] = {
-#define X(category, symbol, words, ...) {#symbol, CATEGORY_##category},
-	CALL_TABLE(X, )
-#undef X
+union longest_name {
+#define CALL(symbol, ...) char symbol[sizeof(#symbol)];
+#include "preload/hook/rows.h"
 };
 
 AT_LOAD const char *call_name(enum call call)
 {
-	return calls[call].name;
-}
+	/* Arrays, not pointers: every process pays for a relocation, whether it is traced or not. */
+	static const char names[CALL_COUNT][sizeof(union longest_name)] = {
+#define CALL(symbol, ...) #symbol,
+#include "preload/hook/rows.h"
+	};
 
-enum category call_category(enum call call)
-{
-	return calls[call].category;
+	return names[call];
 }
 
 enum call call_named(const char *name)
 {
 	/* The compiler merges the first tests, so most names are turned away after a letter or two. */
-#define X(category, symbol, words, ...)                                                \
+#define API(id, shown, category, route, ...) IF_BY_HANDLE_##route(__VA_ARGS__)
+#define CALL(symbol, ...)                                                              \
 	if (name[0] == #symbol[0] && name[1] == #symbol[1] && name[2] == #symbol[2] && \
 	    !strcmp(name, #symbol))                                                    \
 		return CALL_##symbol;
-	CALL_TABLE(X, )
-#undef X
+#include "preload/hook/rows.h"
 	return CALL_COUNT;
 }
 
@@ -60,6 +56,18 @@ static const char *path_holding(const void *address)
 	return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
+static uint8_t channel_of_path(const char *path, enum category category)
+{
+	const char *slash = strrchr(path, '/');
+
+	return channel_for(category, path, slash ? slash + 1 : path);
+}
+
+uint8_t library_channel_at(const void *address, enum category category)
+{
+	return channel_of_path(path_holding(address), category);
+}
+
 /* A function that is no longer in its library is left from before a reload. */
 static bool may_rebind(function bound, function target)
 {
@@ -70,20 +78,17 @@ static bool may_rebind(function bound, function target)
 struct library *library_bind(enum call call, function target, const void *owner)
 {
 	const char *path = path_holding(owner);
-	const char *slash = strrchr(path, '/');
+	struct api api = api_of(call);
 
-	/* A library that has two functions for one call, such as an export and an extension, takes two slots.
-	 */
+	/* A library with two functions for one call, such as an export and an extension, takes two slots. */
 	for (uint64_t variant = 0;; variant++) {
-		size_t slot = claim_slot(library_keys, LIBRARY_LIMIT,
-					 hash_text(path, variant << 8 | call_category(call)));
+		size_t slot = claim_slot(library_keys, LIBRARY_LIMIT, hash_text(path, variant << 8 | api.id));
 		struct library *library = &libraries[slot];
 		function bound;
 
 		if (slot == LIBRARY_LIMIT)
 			return NULL;
-		atomic_store(&library->channel,
-			     channel_for(call_category(call), path, slash ? slash + 1 : path));
+		atomic_store(&library->channel, channel_of_path(path, api.category));
 		bound = atomic_load(&library->functions[call]);
 		if (may_rebind(bound, target) &&
 		    (atomic_compare_exchange_strong(&library->functions[call], &bound, target) ||
@@ -92,26 +97,13 @@ struct library *library_bind(enum call call, function target, const void *owner)
 	}
 }
 
-static function absent_function(enum call call)
-{
-	switch (call_category(call)) {
-	case CATEGORY_ROCTX:
-		return roctx_absent(call);
-	case CATEGORY_USER:
-		return (function)omnitrace_absent;
-	default:
-		return onnxifi_absent(call);
-	}
-}
-
 struct library *library_absent(enum call call)
 {
-	enum category category = call_category(call);
-	struct library *library = &absent_libraries[category];
+	struct library *library = &absent_libraries[api_of(call).id];
 
 	if (!atomic_load(&library->functions[call])) {
-		atomic_store(&library->channel, (uint8_t)category);
-		atomic_store(&library->functions[call], absent_function(call));
+		atomic_store(&library->channel, api_of(call).category);
+		atomic_store(&library->functions[call], call_absent(call));
 	}
 	return library;
 }
@@ -121,7 +113,7 @@ function library_intercept(enum call call, function target, const void *owner)
 	struct library *library = library_bind(call, target, owner);
 
 	if (library)
-		return thunk_for(library, call);
+		return call_thunk(call, library);
 	say_fault("more than %d traced libraries are in use; calls to %s are not recorded", LIBRARY_LIMIT,
 		  path_holding(owner));
 	return target;

@@ -1,8 +1,8 @@
 /* All that happens in a process before its first traced call. Every child pays for it, so it is little. */
-#include "preload/api/nvtx/nvtx.h"
 #include "preload/hook/resolve.h"
 #include "runtime/origin.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 
 /* NOLINTNEXTLINE: pthread_atfork() needs it, and we link without the start files that would define it. */
@@ -13,7 +13,10 @@ static __attribute__((constructor)) void on_load(void)
 	int saved_errno = errno;
 
 	origin_note();
-	nvtx_offer();
-	resolve_linked_libraries();
+#define ON_LOAD(function) function();
+#include "preload/hook/rows.h"
+#define PROBE(symbol) resolve_if_linked(CALL_##symbol);
+#include "preload/hook/rows.h"
+	dlerror();
 	errno = saved_errno;
 }

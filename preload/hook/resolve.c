@@ -130,14 +130,13 @@ static void remember(const struct object *object, enum call call, struct library
 }
 
 /* Callers that are already bound to a library of their own must not move to a global one that comes later. */
-static bool any_caller_bound(enum call call)
+static bool any_caller_bound(struct api api)
 {
 	size_t count = atomic_load(&caller_count);
 
 	for (size_t i = 0; i < count && i < CALLER_LIMIT; i++)
-		for (enum call other = 0; other < CALL_COUNT; other++)
-			if (call_category(other) == call_category(call) &&
-			    atomic_load(&callers[i].libraries[other]))
+		for (enum call other = api.first_call; other < api.end_call; other++)
+			if (atomic_load(&callers[i].libraries[other]))
 				return true;
 	return false;
 }
@@ -149,7 +148,7 @@ static struct library *bind_pinned(enum call call, void *target)
 
 	pin_holder_of(target);
 	if (!library && (library = memory_map(sizeof(*library)))) {
-		atomic_store(&library->channel, (uint8_t)call_category(call));
+		atomic_store(&library->channel, api_of(call).category);
 		atomic_store(&library->functions[call], (function)target);
 	}
 	return library;
@@ -159,7 +158,7 @@ static struct library *look_up(enum call call, const void *site, bool anywhere)
 {
 	struct object caller = {.address = (uintptr_t)site};
 	void *target = libc_dlsym(RTLD_NEXT, call_name(call));
-	bool serves_all = target && !any_caller_bound(call);
+	bool serves_all = target && !any_caller_bound(api_of(call));
 	struct library *library;
 
 	if (!dl_iterate_phdr(match_object, &caller))
@@ -195,15 +194,16 @@ static struct library *bound_for_caller(enum call call, const void *site)
 static struct library *look_up_api(enum call call, const void *site)
 {
 	struct library *library = look_up(call, site, true);
+	struct api api = api_of(call);
 
-	for (enum call other = 0; library && other < CALL_COUNT; other++)
-		if (call_category(other) == call_category(call) && !resolve_global(other) &&
-		    !bound_for_caller(other, site))
+	for (enum call other = api.first_call; library && other < api.end_call; other++)
+		if (!resolve_global(other) && !bound_for_caller(other, site))
 			look_up(other, site, false);
 	return library;
 }
 
-/* A backend's tail call to one of its own functions returns into our wrapper: any address in it will do. */
+/* A layered library's tail call to one of its own functions returns into our wrapper: any address in it will
+ * do. */
 static const void *true_caller(const void *site)
 {
 	for (enum call call = 0; this_thread.serving && call < CALL_COUNT && address_is_ours(site); call++) {
@@ -246,22 +246,18 @@ static AT_LOAD void *find_next(enum call call)
 	return may_be_defined_by_others(call_name(call)) ? libc_dlsym(RTLD_NEXT, call_name(call)) : NULL;
 }
 
-AT_LOAD void resolve_linked_libraries(void)
+AT_LOAD void resolve_if_linked(enum call probe)
 {
-	static const enum call probes[] = {CALL_roctxRangePushA, CALL_onnxGetBackendIDs,
-					   CALL_omnitrace_user_push_region, CALL_rocprofsys_user_push_region};
+	struct api api = api_of(probe);
 
-	for (size_t i = 0; i < COUNT_OF(probes); i++) {
-		if (!find_next(probes[i]) || any_caller_bound(probes[i]))
-			continue;
-		for (enum call call = 0; call < CALL_COUNT; call++) {
-			void *target =
-				call_category(call) == call_category(probes[i]) ? find_next(call) : NULL;
+	if (!find_next(probe) || any_caller_bound(api))
+		return;
+	for (enum call call = api.first_call; call < api.end_call; call++) {
+		void *target = find_next(call);
 
-			if (target)
-				atomic_store_explicit(&global_libraries[call], bind_pinned(call, target),
-						      memory_order_release);
-		}
+		/* Pairs with resolve_global(). */
+		if (target)
+			atomic_store_explicit(&global_libraries[call], bind_pinned(call, target),
+					      memory_order_release);
 	}
-	dlerror();
 }

@@ -1,4 +1,11 @@
-/* Finds the library that a call to one of our exports would have reached without us. */
+/*
+ * Finds the library that a call to one of our exports would have reached without us, on the calling thread.
+ *
+ * That is the next global definition, which then serves every caller. Failing that, it is the one in the
+ * caller's own scope, as for a plug-in opened with RTLD_LOCAL, and is remembered for that caller alone.
+ * Failing that, it is any loaded one. If there is none, the search is repeated only after another library has
+ * loaded.
+ */
 #pragma once
 
 #include "preload/hook/library.h"
@@ -14,5 +21,5 @@ static inline struct library *resolve_global(enum call call)
 
 /* Never NULL. Keeps errno. */
 struct library *resolve_export(enum call call, const void *site);
-/* Binds the libraries that the program is linked to, so that its calls need no look-up later. */
-void resolve_linked_libraries(void);
+/* At load: if a linked library defines `probe`, binds that API, so that its calls need no look-up later. */
+void resolve_if_linked(enum call probe);

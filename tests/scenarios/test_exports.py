@@ -1,19 +1,37 @@
-"""What libtrace.so adds to a program's symbols and libraries."""
+"""What the two libraries add to a program's symbols, and what libtrace.so adds to its libraries."""
 
 import re
 
 import pytest
-from harness import LIBTRACE, SANITIZE, SOURCE, run
+from harness import BUILD, CC, EMULATOR, LIBTRACE, SANITIZE, SOURCE, run
 
-OTHER_EXPORTS = {"dlsym", "InitializeInjectionNvtx2", "libtrace_emit_start", "libtrace_emit_stop"}
-OTHER_EXPORTS |= {"libtrace_emit", "__cyg_profile_func_enter", "__cyg_profile_func_exit"}
+ROWS = """
+#define CALL(symbol, ...) declared symbol
+#define EXPORT(symbol, ...) declared symbol
+#include "preload/hook/rows.h"
+"""
 
 
-def test_exports_are_the_call_table_and_have_no_version():
-    table = re.findall(r"^\tX\(\w+, +(\w+),", (SOURCE / "preload/hook/calls.h").read_text(), re.MULTILINE)
-    exports = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBTRACE]).stdout.split()
-    assert {"roctxMarkA", "onnxRunGraph"} < set(table)
-    assert set(exports) == set(table) | OTHER_EXPORTS
+def exports(path):
+    """A versioned one would come with its @VERSION."""
+    return set(run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", path]).stdout.split())
+
+
+def released(name):
+    return set((SOURCE / "tests/pinned" / f"{name}.symbols").read_text().split())
+
+
+def test_the_tracer_exports_what_was_released_and_what_descriptors_declare():
+    expanded = run([CC, "-E", "-P", f"-I{SOURCE}", f"-I{SOURCE}/include", "-"], options={"input": ROWS})
+    declared = set(re.findall(r"\bdeclared (\w+)", expanded.stdout))
+    assert released("libtrace") - declared == {"dlsym"}
+    assert exports(LIBTRACE) == released("libtrace") | declared
+
+
+if not EMULATOR:  # a cross build has no reader
+
+    def test_the_reader_exports_what_was_released():
+        assert exports(BUILD / "libtrace-reader.so") == released("libtrace-reader")
 
 
 @pytest.mark.deselect_if(SANITIZE, reason="a sanitized build needs its runtime")

@@ -1,8 +1,7 @@
 #include "analysis/questions/inspect/uses.h"
 
 #include "analysis/util/message.h"
-#include "format/args.h"
-#include "preload/hook/calls.h"
+#include "common/api_catalog.h"
 
 #include <string.h>
 
@@ -10,19 +9,6 @@ enum sign {
 	IMPORTED = 1,
 	DEFINED = 2,
 	QUOTED = 4 /* its name is a string in the file's data, as a call of dlsym() needs */
-};
-
-#define API_ROCTX "ROCTX"
-#define API_ONNXIFI "ONNXIFI"
-#define API_USER "omnitrace"
-
-static const struct {
-	const char *api;
-	const char *symbol;
-} calls[] = {
-#define X(category, symbol, ...) {API_##category, #symbol},
-	CALL_TABLE(X, )
-#undef X
 };
 
 static bool is_quoted(const struct elf_file *file, const char *text)
@@ -42,22 +28,26 @@ static bool is_quoted(const struct elf_file *file, const char *text)
 	return false;
 }
 
-static bool is_symbol(const char *name, const char *wanted)
+static bool is_symbol(const char *name, const void *wanted)
 {
 	return !strcmp(name, wanted);
 }
 
-static bool is_call_of(const char *name, const char *api)
+static bool is_call_of(const char *name, const void *wanted)
 {
+	const struct known_api *api = wanted;
+
 	/* Most names in a large library are mangled, and none of ours is. */
-	for (size_t i = 0; *name != '_' && i < COUNT_OF(calls); i++)
-		if (!strcmp(name, calls[i].symbol))
-			return !strcmp(api, calls[i].api);
+	if (name[0] == '_' && name[1] == 'Z')
+		return false;
+	for (const struct api_sign *sign = api->signs; sign->text; sign++)
+		if (sign->kind == SIGN_CALL && !strcmp(name, sign->text))
+			return true;
 	return false;
 }
 
 static unsigned signs_in_table(const struct elf_file *file, unsigned table,
-			       bool (*matches)(const char *name, const char *wanted), const char *wanted)
+			       bool (*matches)(const char *name, const void *wanted), const void *wanted)
 {
 	GElf_Shdr header;
 	Elf_Data *symbols = elf_file_section(file, table, &header);
@@ -78,16 +68,16 @@ static bool imports(const struct elf_file *file, const char *symbol)
 	return signs_in_table(file, SHT_DYNSYM, is_symbol, symbol) & IMPORTED;
 }
 
-static unsigned signs_of_api(const struct elf_file *file, const char *api, bool is_program)
+static unsigned signs_of_calls(const struct elf_file *file, const struct known_api *api, bool is_program)
 {
 	unsigned signs = signs_in_table(file, SHT_DYNSYM, is_call_of, api);
 
 	if (is_program)
 		signs |= signs_in_table(file, SHT_SYMTAB, is_call_of, api) & DEFINED;
-	if (signs || !imports(file, "dlsym"))
+	if (signs || api->route < ROUTE_HANDLE || !imports(file, "dlsym"))
 		return signs;
-	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (!strcmp(calls[i].api, api) && is_quoted(file, calls[i].symbol))
+	for (const struct api_sign *sign = api->signs; sign->text; sign++)
+		if (sign->kind == SIGN_CALL && is_quoted(file, sign->text))
 			return QUOTED;
 	return 0;
 }
@@ -99,27 +89,24 @@ static void add(struct uses *uses, const char *api, const char *route, const cha
 
 void uses_add_from(struct uses *uses, const char *path, const char *name, bool is_program)
 {
-	static const char *const apis[] = {API_ROCTX, API_ONNXIFI, API_USER};
 	struct elf_file file;
 
 	if (elf_file_open(&file, path))
 		return;
-	for (size_t i = 0; i < COUNT_OF(apis); i++) {
-		unsigned signs = signs_of_api(&file, apis[i], is_program);
+	for (const struct known_api *api = known_apis; api->name; api++) {
+		unsigned signs = api->route == ROUTE_OWN ? 0 : signs_of_calls(&file, api, is_program);
 
 		if (signs & IMPORTED)
-			add(uses, apis[i], "linked", name, true);
+			add(uses, api->name, "linked", name, true);
 		else if (signs == QUOTED)
-			add(uses, apis[i], "dlsym", name, true);
+			add(uses, api->name, "dlsym", name, true);
 		if (signs & DEFINED && is_program)
-			add(uses, apis[i], "built in, so not traced: link its shared library instead", name,
+			add(uses, api->name, "built in, so not traced: link its shared library instead", name,
 			    false);
+		for (const struct api_sign *sign = api->signs; sign->text; sign++)
+			if ((sign->kind == SIGN_QUOTED && is_quoted(&file, sign->text)) ||
+			    (sign->kind == SIGN_IMPORTED && imports(&file, sign->text)))
+				add(uses, api->name, sign->route, name, sign->traced);
 	}
-	if (is_quoted(&file, "NVTX_INJECTION64_PATH"))
-		add(uses, "NVTX", "injection", name, true);
-	if (is_quoted(&file, "libtrace_emit"))
-		add(uses, "libtrace.h", "dlsym", name, true);
-	if (imports(&file, "__cyg_profile_func_enter"))
-		add(uses, "host", "-finstrument-functions, traced only with --categories +host", name, false);
 	elf_file_close(&file);
 }

@@ -1,5 +1,6 @@
-/* The host category: the hooks that -finstrument-functions calls around each function. */
+/* Records each instrumented function as a range, named later by its address, on the program's threads. */
 #include "common/settings.h"
+#include "preload/hook/calls.h"
 #include "preload/hook/dlsym.h"
 #include "preload/record/event.h"
 #include "runtime/origin.h"
@@ -61,8 +62,7 @@ static ALWAYS_INLINE enum host_state current_state(void)
 	return LIKELY(state != HOST_UNKNOWN) ? state : prepare();
 }
 
-/* NOLINTBEGIN: the compiler names them. */
-__attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller)
+void __cyg_profile_func_enter(void *function, void *caller)
 {
 	enum host_state state = current_state();
 
@@ -72,7 +72,7 @@ __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *funct
 		atomic_load_explicit(&next_enter, memory_order_relaxed)(function, caller);
 }
 
-__attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller)
+void __cyg_profile_func_exit(void *function, void *caller)
 {
 	enum host_state state = current_state();
 
@@ -81,4 +81,3 @@ __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *functi
 	if (state != HOST_UNKNOWN)
 		atomic_load_explicit(&next_exit, memory_order_relaxed)(function, caller);
 }
-/* NOLINTEND */

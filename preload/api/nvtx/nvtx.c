@@ -2,9 +2,8 @@
  * NVTX's handlers, which every client object takes into its own table. A domain's handle is the number of its
  * channel, and a registered string's is the address of our copy.
  */
-#include "abi/nvtx.h"
-
 #include "preload/api/nvtx/nvtx.h"
+
 #include "preload/record/channels.h"
 #include "preload/record/event.h"
 
@@ -359,7 +358,7 @@ static bool fill(const struct nvtx_callbacks *client, int module, const nvtx_han
 }
 
 /* Runs once for each client object, perhaps on several threads at once, and starts nothing. */
-__attribute__((visibility("default"))) int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
+int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 {
 	const struct nvtx_callbacks *client = get_table ? get_table(NVTX_TABLE_CALLBACKS) : NULL;
 

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "format/ring.h"
+#include "preload/hook/calls.h"
 
-#include <stdbool.h>
 #include <wchar.h>
 
 /* Room for one character more than a name holds, so that a longer text is still seen to be cut. */
 enum {
 	NVTX_TEXT_BYTES = NAME_MAX_BYTES + 8
 };
-
-/* Names this library in the environment, unless another tool is named there. */
-void nvtx_offer(void);
 
 /* Returns `out`, which holds NVTX_TEXT_BYTES, filled with UTF-8. */
 const char *nvtx_narrow(char *out, const wchar_t *text);

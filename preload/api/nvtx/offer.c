@@ -1,5 +1,4 @@
-/* NVTX clients have no symbols to intercept: they load the one library that a variable names. */
-#include "abi/nvtx.h"
+/* Names this library in NVTX's variable as the process loads, unless another tool is named there. */
 #include "common/buffer.h"
 #include "preload/api/nvtx/nvtx.h"
 #include "runtime/origin.h"

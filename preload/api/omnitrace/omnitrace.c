@@ -12,8 +12,8 @@ enum {
 	RELAY_LIMIT = 8
 };
 
-/* A callback that takes fewer words ignores the rest. */
-typedef word (*callback)(word name, word annotations, word count);
+/* A callback that takes fewer parameters ignores the rest. */
+typedef int (*callback)(const char *name, const void *annotations, size_t count);
 
 struct relay {
 	_Atomic(function) target; /* NULL where nobody else was bound */
@@ -64,33 +64,33 @@ static ALWAYS_INLINE bool read_annotation(const void *array, size_t index, struc
 	return true;
 }
 
-static ALWAYS_INLINE struct annotated event_of(enum omnitrace_operation operation, word name,
-					       word annotations, word count)
+static ALWAYS_INLINE struct annotated event_of(enum omnitrace_operation operation, const char *name,
+					       const void *annotations, size_t count)
 {
 	static const char switches[][SHORT_NAME_BYTES] = {"start_trace", "stop_trace", "start_thread_trace",
 							  "stop_thread_trace"};
 	struct annotated event = {.kind = RECORD_MARK};
 
-	event.name = operation < OMNITRACE_PUSH_REGION ? switches[operation] : (const char *)name;
+	event.name = operation < OMNITRACE_PUSH_REGION ? switches[operation] : name;
 	if (operation == OMNITRACE_PUSH_REGION || operation == OMNITRACE_PUSH_ANNOTATED_REGION)
 		event.kind = RECORD_PUSH;
 	if (operation == OMNITRACE_POP_REGION || operation == OMNITRACE_POP_ANNOTATED_REGION)
 		event.kind = RECORD_POP_ARGS;
 	if (operation >= OMNITRACE_PUSH_ANNOTATED_REGION) {
-		event.array = (const void *)annotations;
+		event.array = annotations;
 		event.count = count;
 	}
 	return event;
 }
 
 /* Passes a call on to what may be a hook, and records it unless the hook came back to us. */
-static NOINLINE int pass_on(enum omnitrace_operation operation, word name, word annotations, word count,
-			    function target, uint8_t channel, const void *site)
+static NOINLINE int pass_on(enum omnitrace_operation operation, const char *name, const void *annotations,
+			    size_t count, function target, uint8_t channel, const void *site)
 {
 	struct annotated event = event_of(operation, name, annotations, count);
 	unsigned *seen = event.kind == RECORD_MARK ? &tally.marks : &tally.depth;
 	unsigned before = *seen;
-	int status = target ? (int)((callback)target)(name, annotations, count) : OMNITRACE_SUCCESS;
+	int status = target ? ((callback)target)(name, annotations, count) : OMNITRACE_SUCCESS;
 
 	if (*seen == before) {
 		*seen = event.kind == RECORD_POP_ARGS ? before - 1 : before + 1;
@@ -101,8 +101,8 @@ static NOINLINE int pass_on(enum omnitrace_operation operation, word name, word 
 	return status;
 }
 
-static ALWAYS_INLINE word enter(enum omnitrace_operation operation, word name, word annotations, word count,
-				function real, uint8_t channel, const void *site)
+static ALWAYS_INLINE int enter(enum omnitrace_operation operation, const char *name, const void *annotations,
+			       size_t count, function real, uint8_t channel, const void *site)
 {
 	struct annotated event = event_of(operation, name, annotations, count);
 	int status;
@@ -113,9 +113,9 @@ static ALWAYS_INLINE word enter(enum omnitrace_operation operation, word name, w
 		event.channel = channel;
 		event.site = site;
 		annotated_record(event, read_annotation);
-		status = (int)((callback)real)(name, annotations, count);
+		status = ((callback)real)(name, annotations, count);
 	}
-	return status == OMNITRACE_NO_BINDING ? OMNITRACE_SUCCESS : (word)status;
+	return status == OMNITRACE_NO_BINDING ? OMNITRACE_SUCCESS : status;
 }
 
 /* clang-format off */
@@ -127,7 +127,7 @@ static ALWAYS_INLINE word enter(enum omnitrace_operation operation, word name, w
 	FOR_RELAYS_OF(each, 4) FOR_RELAYS_OF(each, 5) FOR_RELAYS_OF(each, 6) FOR_RELAYS_OF(each, 7) \
 	FOR_RELAYS_OF(each, 8) FOR_RELAYS_OF(each, 9)
 #define DEFINE_RELAY(operation, slot) \
-	static int relay_##operation##_##slot(word name, word annotations, word count) \
+	static int relay_##operation##_##slot(const char *name, const void *annotations, size_t count) \
 	{ \
 		return pass_on(operation, name, annotations, count, relays[operation][slot].target, \
 			       relays[operation][slot].channel, __builtin_return_address(0)); \
@@ -173,29 +173,32 @@ static function behind_relay(size_t operation, function entry)
 	return entry;
 }
 
-static word configure(omnitrace_user_configure_type real, word mode, struct omnitrace_callbacks table,
-		      struct omnitrace_callbacks *out, uint8_t channel)
+static int configure(omnitrace_user_configure_function *real, int mode, struct omnitrace_callbacks table,
+		     struct omnitrace_callbacks *out, uint8_t channel)
 {
 	struct omnitrace_callbacks former = {0};
-	word status;
+	int status;
 
 	atomic_store(&configured, true);
 	for (size_t i = 0; i < OMNITRACE_OPERATIONS; i++)
 		table.entries[i] = behind_relay(i, table.entries[i]);
-	status = real(mode, table, (word)&former);
+	status = real(mode, table, &former);
 	for (size_t i = 0; out && i < OMNITRACE_OPERATIONS; i++)
 		out->entries[i] = relay_to(i, former.entries[i], channel);
 	return status;
 }
 
 /* clang-format off */
-#define GIVEN_0 0, 0, 0
-#define GIVEN_1 word0, 0, 0
-#define GIVEN_3 word0, word1, word2
-#define WRAP(symbol, operation, words) \
-	word wrap_##symbol(WORDS_##words(PARAMETER_THEN) struct library *library, const void *site) \
+#define TAKES_0
+#define TAKES_1 const char *name,
+#define TAKES_3 const char *name, const struct omnitrace_annotation *annotations, size_t count,
+#define GIVES_0 NULL, NULL, 0
+#define GIVES_1 name, NULL, 0
+#define GIVES_3 name, annotations, count
+#define WRAP(symbol, operation, parameters) \
+	int wrap_##symbol(TAKES_##parameters struct library *library, const void *site) \
 	{ \
-		return enter(OMNITRACE_##operation, GIVEN_##words, (function)REAL(library, symbol), \
+		return enter(OMNITRACE_##operation, GIVES_##parameters, (function)REAL(library, symbol), \
 			     library_channel(library), site); \
 	}
 #define WRAP_ALL(prefix) \
@@ -209,19 +212,13 @@ static word configure(omnitrace_user_configure_type real, word mode, struct omni
 	WRAP(prefix##_push_annotated_region, PUSH_ANNOTATED_REGION, 3) \
 	WRAP(prefix##_pop_annotated_region, POP_ANNOTATED_REGION, 3) \
 	WRAP(prefix##_annotated_progress, ANNOTATED_PROGRESS, 3) \
-	word wrap_##prefix##_configure(word mode, struct omnitrace_callbacks table, word out, \
-				       struct library *library, const void *site) \
+	int wrap_##prefix##_configure(int mode, struct omnitrace_callbacks table, struct omnitrace_callbacks *out, \
+				      struct library *library, const void *site) \
 	{ \
 		(void)site; \
-		return configure(REAL(library, prefix##_configure), mode, table, \
-				 (struct omnitrace_callbacks *)out, library_channel(library)); \
+		return configure(REAL(library, prefix##_configure), mode, table, out, library_channel(library)); \
 	}
 
 WRAP_ALL(omnitrace_user)
 WRAP_ALL(rocprofsys_user)
-
-word omnitrace_absent(void)
-{
-	return OMNITRACE_NO_BINDING;
-}
 /* clang-format on */

@@ -15,13 +15,13 @@ static const enum call telling_calls[] = {CALL_onnxReleaseTraceEvents, CALL_onnx
 /* By channel, which all slots of one library share. */
 static struct backend {
 	_Atomic(function) examined; /* the function whose object gave `exported`; a reload changes it */
-	_Atomic(function) exported[CALL_COUNT - CALL_onnxGetBackendIDs];
-	_Atomic(function) answered[CALL_COUNT - CALL_onnxGetBackendIDs];
+	_Atomic(function) exported[END_OF_onnxifi - FIRST_OF_onnxifi];
+	_Atomic(function) answered[END_OF_onnxifi - FIRST_OF_onnxifi];
 } backends[CHANNEL_LIMIT];
 
 static size_t place_of(enum call call)
 {
-	return call - CALL_onnxGetBackendIDs;
+	return call - FIRST_OF_onnxifi;
 }
 
 static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag)
@@ -63,8 +63,8 @@ static void read_exports(struct backend *backend, const struct link_map *object)
 	for (size_t i = 0; i < count; i++) {
 		enum call call = call_named(names + symbols[i].st_name);
 
-		if (call != CALL_COUNT && call_category(call) == CATEGORY_ONNXIFI &&
-		    symbols[i].st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
+		if (call >= FIRST_OF_onnxifi && call < END_OF_onnxifi && symbols[i].st_shndx != SHN_UNDEF &&
+		    ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
 			atomic_store(&backend->exported[place_of(call)],
 				     (function)(object->l_addr + symbols[i].st_value));
 	}
@@ -124,7 +124,7 @@ bool backend_is_recent(const struct library *library)
 }
 
 /* Backends differ on whether an extension's name ends in "Function". */
-static function answer_for(onnxGetExtensionFunctionAddress_type ask, word id, enum call call)
+static function answer_for(onnxGetExtensionFunctionAddress_function *ask, onnxifi_handle id, enum call call)
 {
 	static const char suffixes[][9] = {"Function", ""};
 
@@ -134,13 +134,13 @@ static function answer_for(onnxGetExtensionFunctionAddress_type ask, word id, en
 
 		snprintf(name, sizeof(name), "%s%s", call_name(call), suffixes[i]);
 		/* An answer that is ours means the backend's own export, which read_exports() finds. */
-		if ((uint32_t)ask(id, (word)name, (word)&answer) == ONNXIFI_SUCCESS && answer)
+		if (ask(id, name, &answer) == ONNXIFI_SUCCESS && answer)
 			return address_is_ours((const void *)answer) ? NULL : answer;
 	}
 	return NULL;
 }
 
-void backend_ask(const struct library *library, word id)
+void backend_ask(const struct library *library, onnxifi_handle id)
 {
 	struct backend *backend = &backends[library_channel(library)];
 	int saved_errno = errno;
@@ -150,7 +150,8 @@ void backend_ask(const struct library *library, word id)
 	    !(ask = looked_up(library_channel(library), CALL_onnxGetExtensionFunctionAddress)))
 		return;
 	for (size_t i = 0; i < COUNT_OF(telling_calls); i++) {
-		function answer = answer_for((onnxGetExtensionFunctionAddress_type)ask, id, telling_calls[i]);
+		function answer =
+			answer_for((onnxGetExtensionFunctionAddress_function *)ask, id, telling_calls[i]);
 
 		if (answer)
 			atomic_store(&backend->answered[place_of(telling_calls[i])], answer);

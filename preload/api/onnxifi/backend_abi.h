@@ -10,4 +10,4 @@ bool backend_is_recent(const struct library *library);
 /* The backend's own function for `call`, as far as the program's look-ups and the exports tell; or NULL. */
 function backend_function(const struct library *library, enum call call);
 /* With LIBTRACE_BACKEND_EVENTS on, asks for the extensions that the program may never look up. */
-void backend_ask(const struct library *library, word id);
+void backend_ask(const struct library *library, onnxifi_handle id);

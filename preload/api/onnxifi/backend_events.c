@@ -3,11 +3,9 @@
 #include "abi/onnxifi.h"
 #include "preload/api/onnxifi/backend_abi.h"
 #include "preload/api/onnxifi/trace_list.h"
-#include "preload/record/channels.h"
 #include "runtime/capture.h"
 #include "runtime/say.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
 
@@ -20,7 +18,7 @@ struct backend_list {
 	atomic_bool held;    /* by a run; for ever, if the backend may still write to `own` */
 	atomic_bool copying; /* the program's release waits for this */
 	struct library *library;
-	word address;
+	uintptr_t address;
 	uint64_t begin_ns;
 	_Atomic uint64_t end_ns; /* 0 until the run is seen to be over */
 	uint64_t capture_id;     /* a forked child inherits lists whose events belong in another trace */
@@ -33,30 +31,19 @@ struct backend_list {
 static struct backend_list lists[LIST_LIMIT];
 static _Atomic size_t lists_taken;
 /* The address of each of the program's lists that is yet to be copied. Who clears it makes the copy. */
-static _Atomic word awaited[LIST_LIMIT];
+static _Atomic uintptr_t awaited[LIST_LIMIT];
 static _Atomic size_t awaited_count;
 /* What was last copied from an address: a failed run leaves the earlier events in a reused list. */
 static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
 
 static bool is_ours(const struct backend_list *list)
 {
-	return list->address == (word)&list->own;
+	return list->address == (uintptr_t)&list->own;
 }
 
-static _Atomic uint64_t *fingerprint_at(word address)
+static _Atomic uint64_t *fingerprint_at(uintptr_t address)
 {
-	return &fingerprints[address / sizeof(word) % FINGERPRINT_LIMIT];
-}
-
-static uint8_t channel_of(const struct library *library)
-{
-	Dl_info info;
-	const char *path = dladdr((const void *)REAL(library, onnxSetIOAndRunGraph), &info) && info.dli_fname
-				   ? info.dli_fname
-				   : "";
-	const char *slash = strrchr(path, '/');
-
-	return channel_for(CATEGORY_ONNXIFI_BACKEND, path, slash ? slash + 1 : path);
+	return &fingerprints[address / sizeof(uintptr_t) % FINGERPRINT_LIMIT];
 }
 
 /* dladdr() searches every symbol, which is too slow for each run. */
@@ -66,7 +53,8 @@ static uint8_t cached_channel_of(const struct library *library)
 	_Atomic uint8_t *channel = &channels[library_channel(library)];
 
 	if (!atomic_load(channel))
-		atomic_store(channel, channel_of(library));
+		atomic_store(channel, library_channel_at((const void *)REAL(library, onnxSetIOAndRunGraph),
+							 CATEGORY_ONNXIFI_BACKEND));
 	return atomic_load(channel);
 }
 
@@ -90,7 +78,7 @@ static void record_list(struct backend_list *list)
 	}
 }
 
-static bool stop_awaiting(struct backend_list *list, word address)
+static bool stop_awaiting(struct backend_list *list, uintptr_t address)
 {
 	if (!address || !atomic_compare_exchange_strong(&awaited[list - lists], &address, 0))
 		return false;
@@ -99,7 +87,7 @@ static bool stop_awaiting(struct backend_list *list, word address)
 }
 
 /* The wait is bounded, because in a forked child the other thread is gone. */
-static void copy_once(struct backend_list *list, word address, bool wanted)
+static void copy_once(struct backend_list *list, uintptr_t address, bool wanted)
 {
 	uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND;
 
@@ -112,7 +100,7 @@ static void copy_once(struct backend_list *list, word address, bool wanted)
 }
 
 /* The last chance for the program's list at `address`. Its contents belong to the newest run that had it. */
-static void settle(word address)
+static void settle(uintptr_t address)
 {
 	size_t taken = atomic_load(&lists_taken);
 	bool newest = true;
@@ -158,7 +146,7 @@ static bool may_supply(const struct library *library)
 	return false;
 }
 
-static struct backend_list *follow(struct library *library, word *list_slot)
+static struct backend_list *follow(struct library *library, uintptr_t *list_slot)
 {
 	static atomic_bool said;
 	bool takes_list = backend_release_function(library);
@@ -176,13 +164,13 @@ static struct backend_list *follow(struct library *library, word *list_slot)
 	}
 	if (!*list_slot) {
 		list->own = (struct onnxifi_trace_list){0};
-		*list_slot = (word)&list->own;
+		*list_slot = (uintptr_t)&list->own;
 	}
 	list->address = *list_slot;
 	return list;
 }
 
-struct backend_list *backend_events_prepare(struct library *library, word *list_slot)
+struct backend_list *backend_events_prepare(struct library *library, uintptr_t *list_slot)
 {
 	struct backend_list *list;
 	int saved_errno;
@@ -211,23 +199,22 @@ void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t
 	}
 }
 
-static bool has_fired(const struct library *library, word event)
+static bool has_fired(const struct library *library, onnxifi_handle event)
 {
 	function query = backend_function(library, CALL_onnxGetEventState);
 	int32_t state = 0;
 
-	return event && query &&
-	       (uint32_t)((onnxGetEventState_type)query)(event, (word)&state) == ONNXIFI_SUCCESS &&
+	return event && query && ((onnxGetEventState_function *)query)(event, &state) == ONNXIFI_SUCCESS &&
 	       state == ONNXIFI_EVENT_SIGNALLED;
 }
 
-static void finish_ours(struct backend_list *list, bool fired, word event)
+static void finish_ours(struct backend_list *list, bool fired, onnxifi_handle event)
 {
 	/* The backend may write to it at any later time, so it is never used again. */
 	if (!fired && !has_fired(list->library, event))
 		return;
 	record_list(list);
-	((onnxReleaseTraceEvents_type)backend_release_function(list->library))(list->address);
+	((onnxReleaseTraceEvents_function *)backend_release_function(list->library))(list->address);
 	atomic_store(&list->held, false);
 }
 
@@ -241,7 +228,7 @@ static void finish_programs(struct backend_list *list, bool fired)
 	atomic_store(&list->held, false);
 }
 
-void backend_events_finish(struct backend_list *list, bool fired, word event)
+void backend_events_finish(struct backend_list *list, bool fired, onnxifi_handle event)
 {
 	int saved_errno;
 
@@ -255,7 +242,7 @@ void backend_events_finish(struct backend_list *list, bool fired, word event)
 	errno = saved_errno;
 }
 
-void backend_events_before_release(struct library *library, word address)
+void backend_events_before_release(struct library *library, uintptr_t address)
 {
 	int saved_errno = errno;
 

@@ -9,7 +9,7 @@
 struct backend_list;
 
 /* Before onnxSetIOAndRunGraph. May put a list of ours in the slot. NULL if there is nothing to follow. */
-struct backend_list *backend_events_prepare(struct library *library, word *list_slot);
+struct backend_list *backend_events_prepare(struct library *library, uintptr_t *list_slot);
 
 /* After it. A run that was not accepted needs no other call. */
 void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t run, uint64_t graph_number);
@@ -18,7 +18,7 @@ void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t
  * Once for each accepted run: when its event is seen to have fired, or before an unseen event is released.
  * `event` is 0 if the backend must not be asked about it.
  */
-void backend_events_finish(struct backend_list *list, bool fired, word event);
+void backend_events_finish(struct backend_list *list, bool fired, onnxifi_handle event);
 
 /* On entry to onnxReleaseTraceEvents. */
-void backend_events_before_release(struct library *library, word address);
+void backend_events_before_release(struct library *library, uintptr_t address);

@@ -6,7 +6,7 @@ enum {
 	KEY_FIRST
 };
 
-uint64_t handle_key(const struct library *library, word handle)
+uint64_t handle_key(const struct library *library, onnxifi_handle handle)
 {
 	uint64_t key = handle ^ (uint64_t)(library_channel(library) + 1) << 56;
 

@@ -18,7 +18,7 @@ struct handle_table {
 };
 
 /* Two libraries may hand out the same value, and 0 is a handle like any other. */
-uint64_t handle_key(const struct library *library, word handle);
+uint64_t handle_key(const struct library *library, onnxifi_handle handle);
 
 /* Each gives a slot or NO_SLOT. One that was reserved or claimed is the caller's until published or freed. */
 int handle_find(const struct handle_table *table, uint64_t key);

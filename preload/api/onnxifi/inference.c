@@ -58,7 +58,7 @@ static void end_refused(const struct submission *submission, uint64_t run)
 }
 
 /* `event` is 0 if the backend must not be asked about it. */
-static void end_unseen(const struct library *library, const struct run *run, word event)
+static void end_unseen(const struct library *library, const struct run *run, onnxifi_handle event)
 {
 	const struct arg seen = arg_bool("seen", false);
 
@@ -67,7 +67,7 @@ static void end_unseen(const struct library *library, const struct run *run, wor
 }
 
 /* Of all the threads that ask for one run, one gets it. */
-static bool take(const struct library *library, word event, struct run *run)
+static bool take(const struct library *library, onnxifi_handle event, struct run *run)
 {
 	int slot = handle_claim(&in_flight, handle_key(library, event));
 
@@ -78,8 +78,8 @@ static bool take(const struct library *library, word event, struct run *run)
 	return run->capture_id == capture_id();
 }
 
-static void end_seen(const struct library *library, const struct run *run, word event, int32_t status,
-		     bool upper_bound)
+static void end_seen(const struct library *library, const struct run *run, onnxifi_handle event,
+		     int32_t status, bool upper_bound)
 {
 	const struct arg args[] = {arg_signed("status", status), arg_bool("upper_bound", upper_bound)};
 
@@ -89,7 +89,7 @@ static void end_seen(const struct library *library, const struct run *run, word 
 }
 
 /* False if the table has no room. */
-static bool follow(const struct library *library, word event, const struct run *run)
+static bool follow(const struct library *library, onnxifi_handle event, const struct run *run)
 {
 	uint64_t key = handle_key(library, event);
 	struct run displaced;
@@ -134,12 +134,12 @@ void inference_submitted(const struct submission *submission)
 		end_unseen(submission->library, &run, 0);
 }
 
-uint64_t inference_wait_begins(const struct library *library, word event)
+uint64_t inference_wait_begins(const struct library *library, onnxifi_handle event)
 {
 	return handle_find(&in_flight, handle_key(library, event)) == NO_SLOT ? 0 : monotonic_ns();
 }
 
-void inference_waited(struct library *library, word event, int32_t status, uint64_t began_ns)
+void inference_waited(struct library *library, onnxifi_handle event, int32_t status, uint64_t began_ns)
 {
 	bool blocked = monotonic_ns() - began_ns >= BLOCKED_NS;
 	struct run run;
@@ -148,7 +148,7 @@ void inference_waited(struct library *library, word event, int32_t status, uint6
 		end_seen(library, &run, event, status, !blocked);
 }
 
-void inference_polled(struct library *library, word event)
+void inference_polled(struct library *library, onnxifi_handle event)
 {
 	struct run run;
 
@@ -156,7 +156,7 @@ void inference_polled(struct library *library, word event)
 		end_seen(library, &run, event, ONNXIFI_SUCCESS, true);
 }
 
-void inference_event_releasing(struct library *library, word event)
+void inference_event_releasing(struct library *library, onnxifi_handle event)
 {
 	struct run run;
 

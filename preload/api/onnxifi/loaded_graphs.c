@@ -18,14 +18,14 @@ static struct graph graphs[BUCKETS * HANDLE_WAYS];
 static const struct handle_table table = {BUCKETS, ways_used, keys};
 static _Atomic uint64_t graphs_loaded;
 
-static struct graph *find(const struct library *library, word graph)
+static struct graph *find(const struct library *library, onnxifi_handle graph)
 {
 	int slot = handle_find(&table, handle_key(library, graph));
 
 	return slot == NO_SLOT ? NULL : &graphs[slot];
 }
 
-uint64_t graph_loaded(const struct library *library, word graph)
+uint64_t graph_loaded(const struct library *library, onnxifi_handle graph)
 {
 	uint64_t number = atomic_fetch_add(&graphs_loaded, 1) + 1;
 	uint64_t key = handle_key(library, graph);
@@ -41,7 +41,7 @@ uint64_t graph_loaded(const struct library *library, word graph)
 	return number;
 }
 
-void graph_releasing(const struct library *library, word graph)
+void graph_releasing(const struct library *library, onnxifi_handle graph)
 {
 	int slot = handle_claim(&table, handle_key(library, graph));
 
@@ -49,14 +49,14 @@ void graph_releasing(const struct library *library, word graph)
 		handle_free(&table, slot);
 }
 
-uint64_t graph_number(const struct library *library, word graph)
+uint64_t graph_number(const struct library *library, onnxifi_handle graph)
 {
 	const struct graph *known = find(library, graph);
 
 	return known ? atomic_load(&known->number) : 0;
 }
 
-void graph_set_inputs(const struct library *library, word graph, const char *inputs)
+void graph_set_inputs(const struct library *library, onnxifi_handle graph, const char *inputs)
 {
 	struct graph *known = find(library, graph);
 
@@ -67,7 +67,7 @@ void graph_set_inputs(const struct library *library, word graph, const char *inp
 	}
 }
 
-const char *graph_inputs(struct tensor_text *out, const struct library *library, word graph)
+const char *graph_inputs(struct tensor_text *out, const struct library *library, onnxifi_handle graph)
 {
 	const struct graph *known = find(library, graph);
 	size_t size = 0;

@@ -62,10 +62,10 @@ static char *put_tensor(char *out, const struct onnxifi_tensor *tensor)
 	return out;
 }
 
-const char *tensors_describe(struct tensor_text *out, word count, word descriptors)
+const char *tensors_describe(struct tensor_text *out, uint32_t count, const void *descriptors)
 {
-	const uint8_t *first = (const uint8_t *)descriptors;
-	uint32_t total = first ? (uint32_t)count : 0;
+	const uint8_t *first = descriptors;
+	uint32_t total = first ? count : 0;
 	size_t stride = total > 1 && has_tag(first) ? find_stride(first) : 0;
 	char *at = out->text;
 

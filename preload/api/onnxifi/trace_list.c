@@ -20,7 +20,7 @@ enum {
 
 /* The last piece of memory read for the pointers, for the events and for the names. It saves system calls. */
 struct piece {
-	word address;
+	uintptr_t address;
 	char bytes[PIECE_BYTES];
 };
 
@@ -35,18 +35,18 @@ struct reading {
 	struct time_base base;
 };
 
-static bool read_memory(void *out, word address, size_t size)
+static bool read_memory(void *out, uintptr_t address, size_t size)
 {
 	/* The thread's id, because the process's no longer serves once `main` has left by pthread_exit. */
 	return process_vm_readv(gettid(), &(struct iovec){out, size}, 1,
 				&(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
-static bool read_through(struct piece *piece, void *out, word address, size_t size)
+static bool read_through(struct piece *piece, void *out, uintptr_t address, size_t size)
 {
 	for (size_t done = 0, part; done < size; done += part) {
 		size_t offset = (address + done) % PIECE_BYTES;
-		word start = address + done - offset;
+		uintptr_t start = address + done - offset;
 
 		if (!start || (start != piece->address && !read_memory(piece->bytes, start, PIECE_BYTES)))
 			return false;
@@ -57,7 +57,7 @@ static bool read_through(struct piece *piece, void *out, word address, size_t si
 	return true;
 }
 
-static bool read_early_event(struct piece *pieces, word address, struct traced_event *out)
+static bool read_early_event(struct piece *pieces, uintptr_t address, struct traced_event *out)
 {
 	struct onnxifi_early_trace_event event;
 
@@ -70,7 +70,7 @@ static bool read_early_event(struct piece *pieces, word address, struct traced_e
 	return true;
 }
 
-static bool read_final_event(struct piece *pieces, word address, struct traced_event *out)
+static bool read_final_event(struct piece *pieces, uintptr_t address, struct traced_event *out)
 {
 	struct onnxifi_trace_event event;
 
@@ -84,13 +84,13 @@ static bool read_final_event(struct piece *pieces, word address, struct traced_e
 	return true;
 }
 
-static bool read_event(struct piece *pieces, word events, size_t index, enum trace_layout layout,
+static bool read_event(struct piece *pieces, uintptr_t events, size_t index, enum trace_layout layout,
 		       struct traced_event *out)
 {
-	word address = events + index * sizeof(struct onnxifi_early_trace_event);
+	uintptr_t address = events + index * sizeof(struct onnxifi_early_trace_event);
 
 	if (layout != LAYOUT_T0 &&
-	    !read_through(pieces, &address, events + index * sizeof(word), sizeof(word)))
+	    !read_through(pieces, &address, events + index * sizeof(uintptr_t), sizeof(uintptr_t)))
 		return false;
 	if (!(layout == LAYOUT_T2 ? read_final_event : read_early_event)(pieces, address, out))
 		return false;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/settings.h"
-#include "preload/hook/calls.h"
 
 struct traced_event {
 	uint64_t time; /* as the backend gave it; once placed, nanoseconds on the monotonic clock */
@@ -16,7 +15,7 @@ struct traced_event {
 
 /* What is known of the run that filled the list. */
 struct list_origin {
-	word address;
+	uintptr_t address;
 	uint64_t begin_ns;
 	uint64_t end_ns;
 	enum trace_layout forced;

@@ -1,6 +1,5 @@
 /* The exports behind libtrace/libtrace.h. */
-#include "common/categories.h"
-#include "libtrace/libtrace.h"
+#include "preload/hook/calls.h"
 #include "preload/record/annotated.h"
 
 _Static_assert((int)LIBTRACE_VALUE_STRING == ARG_STRING && (int)LIBTRACE_VALUE_SIGNED == ARG_SIGNED &&
@@ -20,8 +19,7 @@ static ALWAYS_INLINE bool read_value(const void *array, size_t index, struct arg
 	return value->key && value->type >= ARG_STRING && value->type <= ARG_BOOL;
 }
 
-__attribute__((visibility("default"))) void libtrace_emit(int action, const char *name,
-							  const struct libtrace_value *values, size_t count)
+void libtrace_emit(int action, const char *name, const struct libtrace_value *values, size_t count)
 {
 	static const uint8_t kinds[] = {[LIBTRACE_EMIT_BEGIN] = RECORD_PUSH,
 					[LIBTRACE_EMIT_END] = RECORD_POP_ARGS,
@@ -34,8 +32,7 @@ __attribute__((visibility("default"))) void libtrace_emit(int action, const char
 				 read_value);
 }
 
-__attribute__((visibility("default"))) uint64_t
-libtrace_emit_start(const char *name, const struct libtrace_value *values, size_t count)
+uint64_t libtrace_emit_start(const char *name, const struct libtrace_value *values, size_t count)
 {
 	static _Atomic uint64_t starts;
 	uint64_t id = atomic_fetch_add(&starts, 1) + 1;
@@ -47,7 +44,7 @@ libtrace_emit_start(const char *name, const struct libtrace_value *values, size_
 	return id;
 }
 
-__attribute__((visibility("default"))) void libtrace_emit_stop(uint64_t id)
+void libtrace_emit_stop(uint64_t id)
 {
 	event_record(&(struct entry){.kind = RECORD_STOP, .channel = CATEGORY_USER, .values = {id}});
 }

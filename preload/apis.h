@@ -1,0 +1,8 @@
+/* The one list of APIs, in the order in which `tracectl inspect` names them. hook/calls.h explains them. */
+/* clang-format off */
+#include "preload/api/roctx/descriptor.h"
+#include "preload/api/onnxifi/descriptor.h"
+#include "preload/api/omnitrace/descriptor.h"
+#include "preload/api/nvtx/descriptor.h"
+#include "preload/api/user/descriptor.h"
+#include "preload/api/host/descriptor.h"

@@ -1,0 +1,43 @@
+/* What a row needs no code for: the wrapper of a plain call, and the answer when its library is absent. */
+#include "preload/hook/visit.h"
+
+/* A call's value, or 0 if it is void, which no variable can hold. */
+#define VALUE_OF(type, call) __builtin_choose_expr(__builtin_types_compatible_p(type, void), (call, 0), call)
+
+#define DEFINE_WRAPPER(symbol, type, parameters, layered, ...)                                       \
+	type wrap_##symbol(PARAMETERS_THEN(parameters, struct library *library_, const void *site_)) \
+	{                                                                                            \
+		struct visit visit_ = visit_begin(library_, site_, #symbol, layered);                \
+		__auto_type result = VALUE_OF(type, REAL(library_, symbol)(ARGUMENTS(parameters)));  \
+		VISIT_END(visit_, __VA_ARGS__);                                                      \
+		return (type)result;                                                                 \
+	}
+#define DEFINE_NOTHING(...)
+
+/* A row's `recorded` becomes the macro that defines its wrapper, and that macro's last arguments. */
+#define RECORDED_plain(...) DEFINE_WRAPPER, false, __VA_ARGS__
+#define RECORDED_layered(...) DEFINE_WRAPPER, true, __VA_ARGS__
+#define RECORDED_wrapped DEFINE_NOTHING,
+#define DEFINE(...) DEFINE_BY(__VA_ARGS__)
+#define DEFINE_BY(symbol, type, parameters, definer, ...) definer(symbol, type, parameters, __VA_ARGS__)
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define CALL(symbol, type, parameters, recorded, absent)      \
+	DEFINE(symbol, type, parameters, RECORDED_##recorded) \
+	static type absent_##symbol(PARAMETERS(parameters))   \
+	{                                                     \
+		return absent;                                \
+	}
+#include "preload/hook/rows.h"
+
+function call_absent(enum call call)
+{
+	switch (call) {
+#define CALL(symbol, ...)   \
+	case CALL_##symbol: \
+		return (function)absent_##symbol;
+#include "preload/hook/rows.h"
+	default:
+		return NULL;
+	}
+}

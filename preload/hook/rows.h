@@ -1,0 +1,28 @@
+/* Expands every descriptor, each time it is included. Define the kinds of row that you want beforehand. */
+#ifndef API
+#define API(id, name, category, route, ...) __VA_ARGS__
+#endif
+#ifndef CALL
+#define CALL(...)
+#endif
+#ifndef PROBE
+#define PROBE(...)
+#endif
+#ifndef EXPORT
+#define EXPORT(...)
+#endif
+#ifndef ON_LOAD
+#define ON_LOAD(...)
+#endif
+#ifndef SIGN
+#define SIGN(...)
+#endif
+
+#include "preload/apis.h"
+
+#undef API
+#undef CALL
+#undef PROBE
+#undef EXPORT
+#undef ON_LOAD
+#undef SIGN
