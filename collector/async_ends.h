@@ -1,10 +1,9 @@
-/* A bounded table of the starts and stops of async ranges whose other half the collector has not yet met. */
+/* A bounded table of the starts and stops whose other end no drain has met yet. Under the drain lock. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/basics.h"
 
-struct async_half {
+struct async_end {
 	uint64_t id;
 	uint64_t ns;       /* 0 in a free slot */
 	uint32_t sequence; /* of its chunk */
@@ -14,10 +13,10 @@ struct async_half {
 	bool cut;
 };
 
-struct halves {
-	struct async_half *slots;
+struct async_ends {
+	struct async_end *slots;
 };
 
-/* Takes the other half out of the table if it is there. Otherwise keeps this one, and gives false. */
-bool halves_match(struct halves *halves, const struct async_half *half, struct async_half *other);
-bool halves_have_start_in(const struct halves *halves, uint32_t sequence);
+/* Takes the other end out of the table if it is there. Otherwise keeps this one, and gives false. */
+bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other);
+bool async_ends_have_start_in(const struct async_ends *ends, uint32_t sequence);

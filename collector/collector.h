@@ -1,13 +1,57 @@
-/* The collector thread, and how other threads rouse it and wait for it. */
+/*
+ * A collector: all that it takes to move records from the rings to the files. The collector thread does that
+ * work; where there is none, a thread of the program does, so it is guarded by a lock and not by a thread.
+ */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "collector/modules.h"
+#include "collector/process_counters.h"
+#include "collector/trigger.h"
+#include "runtime/collection.h"
 
-/* Starts the thread if it is not running and may be started. */
-void collector_ensure(void);
-/* False if there is no collector: the caller must drain by itself. */
-bool collector_wake(void);
-/* Waits for `*word` to change from `seen`. False if the collector writes nothing for a second. */
-bool collector_await(_Atomic uint32_t *word, uint32_t seen);
+enum collector_thread {
+	THREAD_ABSENT,
+	THREAD_RUNNING,
+	THREAD_FORBIDDEN /* it could not be started, or has made the final drain */
+};
+
+struct collector {
+	/* The parts of the capture that it works on. */
+	struct process_page *page;
+	struct ring_set *ring_set;
+	struct window *window;
+
+	/* Shared with the program's threads. */
+	_Atomic uint32_t thread; /* an enum collector_thread */
+	_Atomic int waker_cpu;
+	atomic_bool close_wanted;
+	_Atomic uint32_t closed;
+	_Atomic uint32_t fullest_bytes; /* of any ring, at the last drain */
+	sigset_t program_mask;          /* of the thread that started ours */
+
+	pthread_mutex_t drain_lock; /* guards the rest */
+	struct ring *rings;
+	struct clock_line clock;
+	struct clock_triple next_older; /* it becomes the line's older end once it is a second old */
+	struct encoder encoder;
+	struct trigger trigger;
+	struct trace_file file;
+	struct modules modules;
+	struct process_counters counters;
+	struct flight flight;
+};
+
+/* thread.c: the collector thread. Its argument is its collector. */
+void *collector_main(void *context);
+/* control.c: carries out what `tracectl pause`, `resume` and `snapshot` have asked for. */
+void control_answer(struct collector *collector);
+
+/* drain.c. -ETIMEDOUT if another thread's drain is stuck. */
+int drain(struct collector *collector, enum drain_kind kind);
+/* Anchors the clock's line at the present, and shows it in the process page. */
+void drain_publish_clock(struct collector *collector);
+
+/* notes.c: who this process is, and which run and rank it belongs to. */
+int notes_add_process(struct trace_file *file, const struct pool *pool);
+/* Says, and notes, which of the window's boundaries was never reached. */
+void notes_warn_of_unreached(struct trace_file *file, struct window *window);

@@ -1,8 +1,7 @@
-#include "collector/control.h"
-
-#include "collector/drain.h"
+/* The process's side of format/control.h. Collector thread only. */
 #include "format/control.h"
-#include "runtime/capture.h"
+
+#include "collector/collector.h"
 
 static bool is_later(uint32_t ticket, uint32_t other)
 {
@@ -10,13 +9,10 @@ static bool is_later(uint32_t ticket, uint32_t other)
 }
 
 /* The word's ticket if it is one that we have not carried out, else 0. */
-static uint32_t take(enum control_word word)
+static uint32_t take(_Atomic uint32_t *word)
 {
-	_Atomic uint32_t *control = capture.page->control;
-
-	/* Pairs with the caller's store. */
-	return atomic_load_explicit(&control[word], memory_order_relaxed) ? atomic_exchange(&control[word], 0)
-									  : 0;
+	/* Pairs with tracectl's store of the ticket. */
+	return atomic_load_explicit(word, memory_order_relaxed) ? atomic_exchange(word, 0) : 0;
 }
 
 static uint32_t latest(uint32_t a, uint32_t b)
@@ -24,18 +20,19 @@ static uint32_t latest(uint32_t a, uint32_t b)
 	return !b || (a && is_later(a, b)) ? a : b;
 }
 
-void control_answer(void)
+void control_answer(struct collector *collector)
 {
-	_Atomic uint32_t *answered = &capture.page->control[CONTROL_ANSWERED];
-	uint32_t pause = take(CONTROL_PAUSE);
-	uint32_t steering = latest(pause, take(CONTROL_RESUME));
-	uint32_t snapshot = take(CONTROL_SNAPSHOT);
+	_Atomic uint32_t *control = collector->page->control;
+	_Atomic uint32_t *answered = &control[CONTROL_ANSWERED];
+	uint32_t pause = take(&control[CONTROL_PAUSE]);
+	uint32_t steering = latest(pause, take(&control[CONTROL_RESUME]));
+	uint32_t snapshot = take(&control[CONTROL_SNAPSHOT]);
 
 	if (!steering && !snapshot)
 		return;
 	if (steering)
-		window_command(steering == pause);
-	drain_here(snapshot ? DRAIN_SNAPSHOT : DRAIN_ROUTINE);
+		window_command(collector->window, steering == pause);
+	drain(collector, snapshot ? DRAIN_SNAPSHOT : DRAIN_ROUTINE);
 	atomic_store(answered, latest(atomic_load(answered), latest(steering, snapshot)));
 	futex_wake_all(answered);
 }

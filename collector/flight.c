@@ -3,7 +3,6 @@
 #include "runtime/capture.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -40,16 +39,18 @@ static void say_circle_failed(const struct flight *flight, int error)
 		  fault_text(error));
 }
 
-void flight_start(struct flight *flight, const char *directory, const char *name)
+void flight_start(struct flight *flight, struct trace_file *file, _Atomic uint32_t *progress,
+		  const char *directory, const char *name)
 {
-	uint64_t bytes = capture.settings.flight_bytes;
+	uint64_t bytes = capture_settings()->flight_bytes;
 	int error;
 
-	if (!settings_want_flight(&capture.settings))
+	flight->file = file;
+	flight->progress = progress;
+	if (!settings_want_flight(capture_settings()))
 		return;
 	error = path_format(flight->circle.path, "%s/%s" CIRCLE_SUFFIX, directory, name)
-			? held_open(&flight->circle, O_RDWR | O_CREAT | O_EXCL, 0666)
-			: -ENAMETOOLONG;
+			?: held_open(&flight->circle, O_RDWR | O_CREAT | O_EXCL, 0666);
 	if (error)
 		say_circle_failed(flight, error);
 	else
@@ -67,10 +68,10 @@ static void save_chunk(struct flight *flight, struct circle_chunk *chunk)
 	    pread(held_descriptor(&flight->circle), copy->bytes, chunk->size, (off_t)chunk->offset) !=
 		    (ssize_t)chunk->size)
 		say_fault("cannot read %s back; its events are dropped and counted", flight->circle.path);
-	else if (trace_file_append(&capture.file, copy->bytes, chunk->size))
+	else if (!trace_file_append(flight->file, copy->bytes, chunk->size))
 		return;
 	capture_count_dropped(chunk->records);
-	trace_file_update_head(&capture.file);
+	trace_file_update_head(flight->file);
 }
 
 static void save_between(struct flight *flight, uint64_t from_ns, uint64_t to_ns)
@@ -80,7 +81,7 @@ static void save_between(struct flight *flight, uint64_t from_ns, uint64_t to_ns
 
 		if (chunk->last_ns >= from_ns && chunk->reach_ns <= to_ns)
 			save_chunk(flight, chunk);
-		atomic_fetch_add(&capture.progress, 1);
+		atomic_fetch_add(flight->progress, 1);
 	}
 }
 
@@ -89,7 +90,7 @@ static void forget_oldest(struct flight *flight)
 	struct circle_chunk *chunk = oldest_chunk(flight);
 
 	if (!chunk->saved && chunk->has_async && flight->saved_for_starts < SAVED_FOR_STARTS_MAX &&
-	    halves_have_start_in(&capture.trigger.halves, chunk->sequence)) {
+	    async_ends_have_start_in(&flight->unpaired, chunk->sequence)) {
 		flight->saved_for_starts++;
 		save_chunk(flight, chunk);
 	}
@@ -145,14 +146,14 @@ static int write_to_circle(struct flight *flight, const struct buffer *chunk, co
 
 	if (!error)
 		error = held_write(&flight->circle, chunk->bytes, chunk->size, entry.offset);
-	if (!error && buffer_append(&flight->index, &entry, sizeof(entry)))
-		error = -ENOMEM;
+	if (!error)
+		error = buffer_append(&flight->index, &entry, sizeof(entry));
 	if (!error)
 		advance(flight, chunk->size, head->sequence);
 	return error;
 }
 
-bool flight_add(struct flight *flight, const struct buffer *chunk)
+int flight_add(struct flight *flight, const struct buffer *chunk)
 {
 	struct chunk_head head;
 
@@ -162,11 +163,11 @@ bool flight_add(struct flight *flight, const struct buffer *chunk)
 		int error = write_to_circle(flight, chunk, &head);
 
 		if (!error)
-			return true;
+			return 0;
 		say_circle_failed(flight, error);
 		flight_end(flight);
 	}
-	return trace_file_append(&capture.file, chunk->bytes, chunk->size);
+	return trace_file_append(flight->file, chunk->bytes, chunk->size);
 }
 
 bool flight_is_fading(const struct flight *flight, uint32_t sequence)
@@ -176,19 +177,14 @@ bool flight_is_fading(const struct flight *flight, uint32_t sequence)
 
 void flight_save(struct flight *flight, const struct snapshot *snapshot)
 {
-	struct buffer notes = {0};
-
 	save_between(flight, snapshot->from_ns, snapshot->to_ns);
 	if (snapshot->to_ns > flight->save_until_ns)
 		flight->save_until_ns = snapshot->to_ns;
-	if (!note_begin(&notes, "snapshot") && !note_add(&notes, arg_string("cause", snapshot->cause)) &&
-	    !note_add(&notes, arg_string("name", snapshot->name)) &&
-	    !note_add(&notes, arg_unsigned("dur_ns", snapshot->dur_ns)) &&
-	    !note_add(&notes, arg_unsigned("from_ns", snapshot->from_ns)) &&
-	    !note_add(&notes, arg_unsigned("to_ns", snapshot->to_ns)))
-		trace_file_add_notes(&capture.file, &notes);
-	buffer_free(&notes);
-	trace_file_update_head(&capture.file);
+	TRACE_FILE_NOTE(flight->file, "snapshot", arg_string("cause", snapshot->cause),
+			arg_string("name", snapshot->name), arg_unsigned("dur_ns", snapshot->dur_ns),
+			arg_unsigned("from_ns", snapshot->from_ns), arg_unsigned("to_ns", snapshot->to_ns));
+	trace_file_write_notes(flight->file);
+	trace_file_update_head(flight->file);
 }
 
 void flight_save_on_request(struct flight *flight)

@@ -1,15 +1,17 @@
 /*
- * The flight recorder. Event chunks go round a file of bounded size, the circle, and reach the trace file
- * only when they are saved. Without a circle, each goes there at once.
+ * The flight recorder. Event chunks go round a file of bounded size, the circle, each overwriting the oldest.
+ * They reach the trace file only when a snapshot or the exit saves them. Without a circle, each goes there at
+ * once. All of it runs under the drain lock, or at start-up.
  */
 #pragma once
 
-#include "format/frame.h"
-#include "runtime/system.h"
+#include "collector/async_ends.h"
+#include "collector/trace_file.h"
 
 struct flight {
-	struct held_file circle;
-	uint64_t capacity; /* 0 if there is no circle */
+	struct trace_file *file;
+	_Atomic uint32_t *progress; /* shows waiting threads that a long save is not stuck */
+	uint64_t capacity;          /* 0 if there is no circle */
 	uint64_t next_offset;
 	struct buffer index;    /* a struct circle_chunk for each chunk, oldest first */
 	size_t oldest;          /* those before it in the index have been overwritten */
@@ -18,7 +20,9 @@ struct flight {
 	uint32_t quarter_began; /* a sequence number */
 	uint32_t fading_before; /* where the quarter before it began */
 	uint32_t saved_for_starts;
+	struct async_ends unpaired; /* the trigger fills it */
 	struct buffer copy;
+	struct held_file circle;
 };
 
 /* Why a stretch of time is saved. */
@@ -30,10 +34,10 @@ struct snapshot {
 	uint64_t to_ns;
 };
 
-/* All under the drain lock, or before the capture is on. */
-void flight_start(struct flight *flight, const char *directory, const char *name);
-/* Takes a packed event chunk. False if it is lost. */
-bool flight_add(struct flight *flight, const struct buffer *chunk);
+void flight_start(struct flight *flight, struct trace_file *file, _Atomic uint32_t *progress,
+		  const char *directory, const char *name);
+/* Takes a packed event chunk. If that fails, it is lost. */
+int flight_add(struct flight *flight, const struct buffer *chunk);
 /* Whether the chunk with this sequence number will be overwritten before long. */
 bool flight_is_fading(const struct flight *flight, uint32_t sequence);
 /* Notes the snapshot, and saves the chunks that overlap it, also those that are yet to be written. */

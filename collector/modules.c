@@ -1,6 +1,5 @@
 #include "collector/modules.h"
 
-#include "runtime/capture.h"
 #include "runtime/origin.h"
 
 #include <link.h>
@@ -12,6 +11,7 @@ enum {
 
 struct walk {
 	struct modules *modules;
+	struct trace_file *file;
 	unsigned long long loads;
 };
 
@@ -34,21 +34,20 @@ static void find_build_id(const uint8_t *at, size_t size, size_t alignment, char
 	}
 }
 
-static const char *full_path(const char *name)
+static const char *full_path(const char *name, char path[PATH_BYTES])
 {
-	static char path[PATH_BYTES];
 	ssize_t size;
 
 	if (name[0] == '/' || (name[0] && !strchr(name, '/')))
 		return name;
 	if (name[0])
-		return path_format(path, "%s/%s", origin.directory, name) ? path : name;
-	size = readlink("/proc/self/exe", path, sizeof(path) - 1);
+		return path_format(path, "%s/%s", origin.directory, name) ? name : path;
+	size = readlink("/proc/self/exe", path, PATH_BYTES - 1);
 	path[size < 0 ? 0 : size] = '\0';
 	return path;
 }
 
-static bool first_sight(struct modules *modules, const struct dl_phdr_info *info)
+static bool is_first_sight(struct modules *modules, const struct dl_phdr_info *info)
 {
 	uint64_t hash = info->dlpi_addr;
 
@@ -62,7 +61,6 @@ static bool first_sight(struct modules *modules, const struct dl_phdr_info *info
 static int note_module(struct dl_phdr_info *info, size_t info_size, void *context)
 {
 	struct walk *walk = context;
-	struct buffer *notes = &walk->modules->notes;
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1] = "";
 	uint64_t start = UINT64_MAX;
 	uint64_t end = 0;
@@ -71,7 +69,7 @@ static int note_module(struct dl_phdr_info *info, size_t info_size, void *contex
 	walk->loads = info->dlpi_adds;
 	if (walk->loads == walk->modules->loads_seen)
 		return 1;
-	if (!first_sight(walk->modules, info))
+	if (!is_first_sight(walk->modules, info))
 		return 0;
 	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
 	     segment++) {
@@ -85,23 +83,20 @@ static int note_module(struct dl_phdr_info *info, size_t info_size, void *contex
 		start = address < start ? address : start;
 		end = address + segment->p_memsz > end ? address + segment->p_memsz : end;
 	}
-	return !(!note_begin(notes, "module") &&
-		 !note_add(notes, arg_string("path", full_path(info->dlpi_name))) &&
-		 !note_add(notes, arg_string("build_id", build_id)) &&
-		 !note_add(notes, arg_pointer("bias", info->dlpi_addr)) &&
-		 !note_add(notes, arg_pointer("start", start)) && !note_add(notes, arg_pointer("end", end)));
+	return TRACE_FILE_NOTE(walk->file, "module",
+			       arg_string("path", full_path(info->dlpi_name, walk->file->note_text)),
+			       arg_string("build_id", build_id), arg_pointer("bias", info->dlpi_addr),
+			       arg_pointer("start", start), arg_pointer("end", end));
 }
 
-void modules_note_new(struct modules *modules)
+void modules_note_new(struct modules *modules, struct trace_file *file)
 {
-	struct walk walk = {modules, 0};
+	struct walk walk = {modules, file, 0};
 
 	if (pthread_mutex_trylock(&modules->lock))
 		return;
-	modules->notes.size = 0;
 	dl_iterate_phdr(note_module, &walk);
 	modules->loads_seen = walk.loads;
 	pthread_mutex_unlock(&modules->lock);
-	if (modules->notes.size)
-		trace_file_add_notes(&capture.file, &modules->notes);
+	trace_file_write_notes(file);
 }

@@ -1,16 +1,13 @@
 /* Notes each loaded object with its build id, so that addresses can be named offline. */
 #pragma once
 
-#include "common/buffer.h"
-
-#include <pthread.h>
+#include "collector/trace_file.h"
 
 struct modules {
 	pthread_mutex_t lock; /* held while the loader's list is walked */
 	unsigned long long loads_seen;
 	struct buffer noted; /* a hash of each one's place and path */
-	struct buffer notes;
 };
 
 /* Cheap when nothing has been loaded since the last call. Under the drain lock. */
-void modules_note_new(struct modules *modules);
+void modules_note_new(struct modules *modules, struct trace_file *file);

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -14,14 +13,12 @@
 #define FREQUENCY_PATH "/sys/devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"
 #endif
 
-#define CATEGORIES_OF_MEMORY \
-	(CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY) | CATEGORY_BIT(CATEGORY_PROCESS_VIRTUAL_MEMORY))
-
 enum {
 	READ_BYTES = 4096
 };
 
-static void add_sample(struct sampler *sampler, enum category category, const char *key, uint64_t value)
+static void add_reading(struct process_counters *counters, enum category category, const char *key,
+			uint64_t value)
 {
 	const char *name = category_name(category);
 	struct arg arg = arg_unsigned(key, value);
@@ -32,14 +29,14 @@ static void add_sample(struct sampler *sampler, enum category category, const ch
 			      .args = &arg,
 			      .arg_count = 1};
 
-	if (sampler->categories & CATEGORY_BIT(category))
-		ring_append(&sampler->ring, &entry, 0, 0);
+	if (capture_records(category))
+		ring_append(&counters->ring, &entry, 0, 0);
 }
 
 /* The file's present contents; empty if they cannot be had. */
 static const char *read_afresh(struct held_file *file, struct buffer *text)
 {
-	int fd = file->inode ? held_descriptor(file) : -1;
+	int fd = file->inode ? held_descriptor(file) : -EBADF;
 	ssize_t size = 1;
 
 	/* Once the program has closed it, a file of /proc may come back as another inode. */
@@ -57,18 +54,18 @@ static const char *read_afresh(struct held_file *file, struct buffer *text)
 }
 
 /* Returns the resident size, or 0. */
-static uint64_t sample_memory(struct sampler *sampler)
+static uint64_t read_memory(struct process_counters *counters)
 {
 	uint64_t page_bytes = (uint64_t)getpagesize();
 	char *rest;
-	uint64_t virtual_pages = strtoull(read_afresh(&sampler->memory, &sampler->text), &rest, 10);
+	uint64_t virtual_pages = strtoull(read_afresh(&counters->memory, &counters->text), &rest, 10);
 	uint64_t resident_bytes = strtoull(rest, NULL, 10) * page_bytes;
 
 	/* The kernel gives zeros once the main thread has left. */
 	if (!virtual_pages)
 		return 0;
-	add_sample(sampler, CATEGORY_PROCESS_VIRTUAL_MEMORY, "bytes", virtual_pages * page_bytes);
-	add_sample(sampler, CATEGORY_PROCESS_RESIDENT_MEMORY, "bytes", resident_bytes);
+	add_reading(counters, CATEGORY_PROCESS_VIRTUAL_MEMORY, "bytes", virtual_pages * page_bytes);
+	add_reading(counters, CATEGORY_PROCESS_RESIDENT_MEMORY, "bytes", resident_bytes);
 	return resident_bytes;
 }
 
@@ -77,7 +74,7 @@ static uint64_t ns_of(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-static void sample_usage(struct sampler *sampler, uint64_t resident_bytes)
+static void read_usage(struct process_counters *counters, uint64_t resident_bytes)
 {
 	struct rusage usage;
 	uint64_t peak_bytes;
@@ -86,18 +83,18 @@ static void sample_usage(struct sampler *sampler, uint64_t resident_bytes)
 		return;
 	/* The kernel's peak lags behind its present size. */
 	peak_bytes = (uint64_t)usage.ru_maxrss << 10;
-	add_sample(sampler, CATEGORY_PROCESS_MEMORY_HWM, "bytes",
-		   peak_bytes > resident_bytes ? peak_bytes : resident_bytes);
-	add_sample(sampler, CATEGORY_PROCESS_CONTEXT_SWITCH, "count", usage_context_switches(&usage));
-	add_sample(sampler, CATEGORY_PROCESS_PAGE_FAULT, "count", usage_page_faults(&usage));
-	add_sample(sampler, CATEGORY_PROCESS_USER_CPU_TIME, "ns", ns_of(usage.ru_utime));
-	add_sample(sampler, CATEGORY_PROCESS_KERNEL_CPU_TIME, "ns", ns_of(usage.ru_stime));
+	add_reading(counters, CATEGORY_PROCESS_MEMORY_HWM, "bytes",
+		    peak_bytes > resident_bytes ? peak_bytes : resident_bytes);
+	add_reading(counters, CATEGORY_PROCESS_CONTEXT_SWITCH, "count", usage_context_switches(&usage));
+	add_reading(counters, CATEGORY_PROCESS_PAGE_FAULT, "count", usage_page_faults(&usage));
+	add_reading(counters, CATEGORY_PROCESS_USER_CPU_TIME, "ns", ns_of(usage.ru_utime));
+	add_reading(counters, CATEGORY_PROCESS_KERNEL_CPU_TIME, "ns", ns_of(usage.ru_stime));
 }
 
 /* 0 if the kernel does not tell. */
-static uint64_t read_mhz(struct sampler *sampler)
+static uint64_t read_mhz(struct process_counters *counters)
 {
-	const char *text = read_afresh(&sampler->frequency, &sampler->text);
+	const char *text = read_afresh(&counters->frequency, &counters->text);
 #ifdef __x86_64__
 	uint64_t sum = 0;
 	uint64_t cpus = 0;
@@ -110,19 +107,20 @@ static uint64_t read_mhz(struct sampler *sampler)
 #endif
 }
 
-void sampler_sample(struct sampler *sampler)
+void process_counters_read(struct process_counters *counters)
 {
+	struct ring_set *set = counters->ring.set;
 	uint64_t mhz;
 
-	if (!sampler->interval_ns || atomic_load(&capture.page->paused_tick))
+	if (!counters->interval_ns || atomic_load(&set->pool->page->paused_tick))
 		return;
 	/* Not at the start, so that the program's first thread is number 1. */
-	if (!sampler->ring.state.serial)
-		sampler->ring.state.serial = atomic_fetch_add(&capture.threads_attached, 1) + 1;
-	sample_usage(sampler, sample_memory(sampler));
-	mhz = read_mhz(sampler);
+	if (!counters->ring.state.serial)
+		counters->ring.state.serial = atomic_fetch_add(&set->threads_attached, 1) + 1;
+	read_usage(counters, read_memory(counters));
+	mhz = read_mhz(counters);
 	if (mhz)
-		add_sample(sampler, CATEGORY_CPU_FREQUENCY, "mhz", mhz);
+		add_reading(counters, CATEGORY_CPU_FREQUENCY, "mhz", mhz);
 }
 
 static void hold(struct held_file *file, const char *path)
@@ -131,31 +129,24 @@ static void hold(struct held_file *file, const char *path)
 	held_open(file, O_RDONLY, 0);
 }
 
-void sampler_start(struct sampler *sampler)
+struct ring *process_counters_start(struct process_counters *counters, struct ring_set *set)
 {
-	struct ring *ring = &sampler->ring;
-
-	sampler->categories = capture.settings.categories & CATEGORIES_OF_PROCESS;
-	if (!sampler->categories || !capture.settings.readings_per_second)
-		return;
-	sampler->interval_ns = NS_PER_SECOND / capture.settings.readings_per_second;
-	if (sampler->categories & CATEGORIES_OF_MEMORY)
-		hold(&sampler->memory, "/proc/self/statm");
-	if (sampler->categories & CATEGORY_BIT(CATEGORY_CPU_FREQUENCY)) {
-		hold(&sampler->frequency, FREQUENCY_PATH);
-		if (!read_mhz(sampler))
+	if (!settings_want_counters(capture_settings()))
+		return NULL;
+	counters->interval_ns = NS_PER_SECOND / capture_settings()->readings_per_second;
+	if (capture_records(CATEGORY_PROCESS_RESIDENT_MEMORY) ||
+	    capture_records(CATEGORY_PROCESS_VIRTUAL_MEMORY))
+		hold(&counters->memory, "/proc/self/statm");
+	if (capture_records(CATEGORY_CPU_FREQUENCY)) {
+		hold(&counters->frequency, FREQUENCY_PATH);
+		if (!read_mhz(counters))
 			say("cpu_frequency is not recorded: %s gives none", FREQUENCY_PATH);
 	}
 	for (unsigned category = 0; category < CATEGORY_COUNT; category++)
-		if (sampler->categories & CATEGORY_BIT(category))
-			capture.page->channels[category].category = (uint8_t)category;
-	ring->holds_samples = true;
-	ring->state.tid = (uint32_t)capture.pid;
-	capture.rings = ring;
-}
-
-void sampler_close_files(struct sampler *sampler)
-{
-	held_close(&sampler->memory);
-	held_close(&sampler->frequency);
+		if (CATEGORIES_OF_PROCESS & CATEGORY_BIT(category) && capture_records(category))
+			set->pool->page->channels[category].category = (uint8_t)category;
+	counters->ring.set = set;
+	counters->ring.holds_counters = true;
+	counters->ring.state.tid = (uint32_t)capture_facts.pid;
+	return &counters->ring;
 }

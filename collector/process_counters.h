@@ -1,22 +1,17 @@
-/* Samples the process's counters into a ring of the collector's own. */
+/* Reads the process's counters into a ring of the collector's own. Under the drain lock, or at start-up. */
 #pragma once
 
-#include "common/categories.h"
 #include "runtime/ring.h"
-#include "runtime/system.h"
 
-struct sampler {
-	uint64_t interval_ns; /* 0 if nothing is sampled */
-	category_set categories;
+struct process_counters {
+	uint64_t interval_ns; /* 0 if nothing is read */
+	struct buffer text;
+	struct ring ring;
 	/* Held, because a descriptor opened later could take a number that the program is counting on. */
 	struct held_file memory;
 	struct held_file frequency;
-	struct buffer text;
-	struct ring ring;
 };
 
-/* Part of a capture's start. */
-void sampler_start(struct sampler *sampler);
-/* The caller holds the drain lock. */
-void sampler_sample(struct sampler *sampler);
-void sampler_close_files(struct sampler *sampler);
+/* Returns the ring, which the caller drains with the others, or NULL if no counter is wanted. */
+struct ring *process_counters_start(struct process_counters *counters, struct ring_set *set);
+void process_counters_read(struct process_counters *counters);

@@ -1,10 +1,8 @@
 #include "collector/trace_file.h"
 
 #include "runtime/capture.h"
-#include "runtime/identity.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -16,38 +14,54 @@ enum {
 static struct file_head current_head(const struct trace_file *file)
 {
 	struct file_head head = {.flags = file->flags,
-				 .capture_id = capture.id,
-				 .dropped = atomic_load(&capture.page->dropped),
+				 .capture_id = capture_id(),
+				 .dropped = atomic_load(&file->page->dropped),
 				 .least_bytes = file->size};
 
 	file_head_seal(&head);
 	return head;
 }
 
-static bool pack_notes(const struct buffer *notes)
+int trace_file_add_note(struct trace_file *file, const char *name, const struct arg *args)
 {
-	struct chunk_head head = {.kind = CHUNK_NOTES,
-				  .capture_id = capture.id,
-				  .pid = (uint32_t)capture.pid,
-				  .clock = capture.clock.line};
+	size_t size_before = file->notes.size;
+	int error = note_begin(&file->notes, name);
 
-	return !chunk_pack(&capture.packed, &head, notes, &capture.encoder.lz4_state);
+	for (; args->key && !error; args++)
+		error = note_add(&file->notes, *args);
+	if (error)
+		file->notes.size = size_before;
+	return error;
 }
 
-int trace_file_create(struct trace_file *file)
+static int pack_notes(struct trace_file *file)
 {
-	struct file_head head = current_head(file);
-	struct buffer *notes = &capture.modules.notes;
+	struct chunk_head head = {.kind = CHUNK_NOTES,
+				  .capture_id = capture_id(),
+				  .pid = (uint32_t)capture_facts.pid,
+				  .clock = file->encoder->head.clock};
+	int error = chunk_pack(&file->packed, &head, &file->notes, &file->encoder->lz4_state);
+
+	file->notes.size = 0;
+	return error;
+}
+
+int trace_file_create(struct trace_file *file, struct process_page *page, struct encoder *encoder)
+{
+	struct file_head head;
 	int error;
 
-	if (buffer_append(&capture.packed, &head, sizeof(head)) || !identity_note(notes) ||
-	    !pack_notes(notes))
+	file->page = page;
+	file->encoder = encoder;
+	memcpy(file->held.path, page->trace_path, sizeof(file->held.path) - 1);
+	head = current_head(file);
+	if (buffer_append(&file->packed, &head, sizeof(head)) || pack_notes(file))
 		return -ENOMEM;
 	error = held_open(&file->held, O_WRONLY | O_CREAT | O_EXCL, 0666);
 	if (error)
 		return error;
-	file->size = capture.packed.size;
-	error = held_write(&file->held, capture.packed.bytes, capture.packed.size, 0);
+	file->size = file->packed.size;
+	error = held_write(&file->held, file->packed.bytes, file->packed.size, 0);
 	if (error) {
 		unlink(file->held.path);
 		held_close(&file->held);
@@ -57,7 +71,7 @@ int trace_file_create(struct trace_file *file)
 
 static bool fits(const struct trace_file *file, size_t size)
 {
-	return file->size + size + RUN_NOTE_BYTES <= capture.settings.max_bytes;
+	return file->size + size + RUN_NOTE_BYTES <= capture_settings()->max_bytes;
 }
 
 static void fail(struct trace_file *file, const char *reason)
@@ -65,41 +79,41 @@ static void fail(struct trace_file *file, const char *reason)
 	int fd = held_descriptor(&file->held);
 
 	file->flags |= FILE_WRITE_FAILED;
-	atomic_fetch_or(&capture.page->flags, PAGE_TRACE_FAILED);
+	atomic_fetch_or(&file->page->flags, PAGE_TRACE_FAILED);
 	say_fault("cannot write %s: %s; further events are dropped and counted", file->held.path, reason);
 	/* Half a chunk would read as damage. */
 	if (fd >= 0 && ftruncate(fd, (off_t)file->size))
 		return;
 }
 
-bool trace_file_append(struct trace_file *file, const void *chunks, size_t size)
+int trace_file_append(struct trace_file *file, const void *chunks, size_t size)
 {
 	int error;
 
 	if (file->flags & FILE_WRITE_FAILED)
-		return false;
+		return -EIO;
 	if (!fits(file, size)) {
 		fail(file, "LIBTRACE_MAX_SIZE is reached");
-		return false;
+		return -EFBIG;
 	}
 	error = held_write(&file->held, chunks, size, file->size);
 	if (error)
 		fail(file, error == -ENOENT ? "it has been deleted" : fault_text(error));
 	else
 		file->size += size;
-	return !error;
+	return error;
 }
 
-void trace_file_add_notes(struct trace_file *file, const struct buffer *notes)
+void trace_file_write_notes(struct trace_file *file)
 {
-	capture.packed.size = 0;
-	if (pack_notes(notes) && fits(file, capture.packed.size))
-		trace_file_append(file, capture.packed.bytes, capture.packed.size);
+	file->packed.size = 0;
+	if (file->notes.size && !pack_notes(file) && fits(file, file->packed.size))
+		trace_file_append(file, file->packed.bytes, file->packed.size);
 }
 
-bool trace_file_update_head(struct trace_file *file)
+int trace_file_update_head(struct trace_file *file)
 {
 	struct file_head head = current_head(file);
 
-	return !held_write(&file->held, &head, sizeof(head), 0);
+	return held_write(&file->held, &head, sizeof(head), 0);
 }

@@ -1,18 +1,31 @@
-/* Writes the trace file. Its first failure is final: from then on, records are only counted. */
+/*
+ * The trace file, written under the drain lock or at start-up. Its first failure is final: from then on,
+ * records are only counted.
+ */
 #pragma once
 
-#include "format/frame.h"
+#include "format/encoder.h"
 #include "runtime/system.h"
 
 struct trace_file {
-	struct held_file held;
+	struct process_page *page;
+	struct encoder *encoder; /* notes borrow its clock and its compressor */
 	uint64_t size;
 	uint32_t flags;
+	struct buffer notes;  /* that are yet to be written */
+	struct buffer packed; /* the chunk that is being written */
+	struct held_file held;
+	char note_text[ARG_TEXT_MAX_BYTES + 1]; /* for making a note: the program's stacks may be small */
 };
 
-/* All under the drain lock, or before the capture is on. */
-int trace_file_create(struct trace_file *file);
-bool trace_file_append(struct trace_file *file, const void *chunks, size_t size);
-void trace_file_add_notes(struct trace_file *file, const struct buffer *notes);
+/* Creates the file that the page names, with the notes that have been added so far. */
+int trace_file_create(struct trace_file *file, struct process_page *page, struct encoder *encoder);
+int trace_file_append(struct trace_file *file, const void *chunks, size_t size);
 /* Rewrites the head in place, which needs no new space, with the flags and the count of dropped records. */
-bool trace_file_update_head(struct trace_file *file);
+int trace_file_update_head(struct trace_file *file);
+
+/* Adds a whole note or nothing. trace_file_write_notes() then makes one chunk of all that were added. */
+#define TRACE_FILE_NOTE(file, name, ...) \
+	trace_file_add_note(file, name, (const struct arg[]){__VA_ARGS__, {0}})
+int trace_file_add_note(struct trace_file *file, const char *name, const struct arg *args);
+void trace_file_write_notes(struct trace_file *file);

@@ -1,18 +1,22 @@
-/* Judges LIBTRACE_TRIGGER as records are encoded, and takes a snapshot around each slow range. */
+/*
+ * LIBTRACE_TRIGGER. The encoder tells us of each range that outlasts the threshold, and of each end of an
+ * async range. For one with the trigger's name, we save the time around it from the flight recorder, and then
+ * keep quiet for a while. All of it runs under the drain lock, or at start-up.
+ */
 #pragma once
 
-#include "collector/async_ends.h"
+#include "collector/flight.h"
 
 struct trigger {
 	const char *name; /* empty if there is no trigger */
-	struct halves halves;
+	struct flight *flight;
+	const struct encoder *encoder;
 	uint64_t quiet_until_ns;
 	uint64_t suppressed;
 	uint32_t fired;
 	bool name_occurred;
 };
 
-/* Has the capture's encoder report to us, if the settings call for it. */
-void trigger_start(void);
+void trigger_start(struct trigger *trigger, struct flight *flight, struct encoder *encoder);
 /* At the final drain: notes the counts, and says so if the name never occurred. */
-void trigger_end(void);
+void trigger_end(struct trigger *trigger);

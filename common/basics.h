@@ -1,6 +1,7 @@
 /* What nearly every file needs. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

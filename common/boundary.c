@@ -1,7 +1,5 @@
 #include "common/boundary.h"
 
-#include "common/basics.h"
-
 const char *boundary_parse(struct span text, bool may_be_paused, struct boundary *boundary)
 {
 	const char *colon = memrchr(text.text, ':', text.size);

@@ -2,8 +2,6 @@
 
 #include "common/at_load.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum {

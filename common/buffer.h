@@ -1,9 +1,7 @@
 /* A growing array of bytes. It maps its own memory, because a traced program may own `malloc`. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/basics.h"
 
 struct buffer {
 	uint8_t *bytes;

@@ -1,7 +1,5 @@
 #include "common/parse.h"
 
-#include "common/basics.h"
-
 struct unit {
 	char spellings[40]; /* comma-separated */
 	uint64_t factor;
@@ -77,8 +75,7 @@ static bool span_among(struct span text, const char *words)
 	return false;
 }
 
-/* A decimal number followed by one of `units`. Without a unit it is multiplied by `bare`, if that is not 0.
- */
+/* A decimal number followed by one of `units`. Without one, its factor is `bare`; 0 refuses it. */
 static bool parse_scaled(struct span text, const struct unit *units, size_t count, uint64_t bare,
 			 uint64_t *value)
 {

@@ -1,10 +1,8 @@
 /* Values as people type them: any letter case, spaces around, units. No function depends on the locale. */
 #pragma once
 
+#include "common/basics.h"
 #include "common/categories.h"
-
-#include <stdbool.h>
-#include <stddef.h>
 
 /* A piece of a longer string. */
 struct span {

@@ -1,6 +1,5 @@
 #include "common/seen_names.h"
 
-#include "common/basics.h"
 #include "common/buffer.h"
 
 #include <stdio.h>

@@ -1,10 +1,9 @@
 /* Some of the names that occurred while another was wanted, to suggest what was meant. */
 #pragma once
 
+#include "common/basics.h"
+
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum {
 	SEEN_NAMES_MAX = 1024,

@@ -1,8 +1,5 @@
 #include "common/settings.h"
 
-#include <errno.h>
-#include <string.h>
-
 static const char *take_text(struct span value, char *text, size_t capacity)
 {
 	if (value.size >= capacity)

@@ -1,26 +1,28 @@
-/* The life of a capture: its start, its end at exit, and being forgotten by a forked child. */
+/*
+ * The life of a capture. The first thread to make a traced call starts it, and others wait for that. It ends
+ * in the last exit handler. A forked child inherits a copy that it must not use: its epoch page is zeroed, so
+ * its first traced call forgets the copy and starts a capture of its own.
+ */
 #include "runtime/capture.h"
 
-#include "collector/collector.h"
-#include "collector/drain.h"
+#include "runtime/collection.h"
 #include "runtime/configure.h"
 #include "runtime/identity.h"
 #include "runtime/origin.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 enum {
-	WAKES_PER_RING = 5,
 	START_PATIENCE_SECONDS = 2
 };
 
 struct epoch_page epoch_page;
-struct capture capture;
+struct capture_facts capture_facts;
+static struct capture capture;
 
 /* These outlive a fork: a child's epochs must differ from any that its first thread remembers. */
 static _Atomic uint32_t last_epoch;
@@ -30,7 +32,7 @@ static atomic_bool exit_reached TOUCHED_AT_LOAD;
 
 void epoch_renew(void)
 {
-	/* Pairs with the general path's load: whoever sees this epoch sees what changed before it. */
+	/* Pairs with pause_before(): whoever sees this epoch sees what changed before it. */
 	atomic_store(&epoch_page.epoch, atomic_fetch_add(&last_epoch, 1) + 1);
 }
 
@@ -44,37 +46,34 @@ static bool capture_is_open(void)
 void capture_count_dropped(uint64_t records)
 {
 	if (capture_is_open())
-		atomic_fetch_add_explicit(&capture.page->dropped, records, memory_order_relaxed);
+		atomic_fetch_add_explicit(&capture.pool.page->dropped, records, memory_order_relaxed);
 	else
 		atomic_fetch_add_explicit(&epoch_page.dropped_early, (uint32_t)records, memory_order_relaxed);
 }
 
-static __thread bool holds_modules_for_fork __attribute__((tls_model("initial-exec")));
+static __thread bool holds_fork_lock __attribute__((tls_model("initial-exec")));
 
-/* A child of a fork that caught us listing modules would inherit the loader's lock, held. */
 static void before_fork(void)
 {
-	holds_modules_for_fork = capture_is_open() && lock_within(&capture.modules.lock, NS_PER_SECOND);
+	holds_fork_lock = capture_is_open() && !lock_within(collection_fork_lock(), NS_PER_SECOND);
 }
 
 static void after_fork_in_parent(void)
 {
-	if (holds_modules_for_fork)
-		pthread_mutex_unlock(&capture.modules.lock);
+	if (holds_fork_lock)
+		pthread_mutex_unlock(collection_fork_lock());
 }
 
 static void close_inherited_files(void)
 {
-	held_close(&capture.file.held);
-	held_close(&capture.flight.circle);
 	held_close(&capture.pool.file);
-	sampler_close_files(&capture.sampler);
+	collection_close_files();
 }
 
 static void after_fork_in_child(void)
 {
 	close_inherited_files();
-	/* For kernels and emulators that do not wipe the epoch_page. */
+	/* For kernels and emulators that do not wipe the epoch page. */
 	atomic_store(&epoch_page.epoch, 0);
 	atomic_store(&epoch_page.state, CAPTURE_NEW);
 	atomic_store(&epoch_page.dropped_early, 0);
@@ -90,38 +89,22 @@ static uint64_t new_capture_id(void)
 	return id | 1;
 }
 
-static void size_rings(void)
+static int create_files(char directory[PATH_BYTES])
 {
-	uint64_t blocks = capture.settings.buffer_bytes / BLOCK_BYTES;
-
-	capture.ring_blocks = blocks < 2 ? 2 : blocks > 1 << 16 ? 1 << 16 : (uint32_t)blocks;
-	capture.wake_blocks = (capture.ring_blocks + WAKES_PER_RING - 1) / WAKES_PER_RING;
-}
-
-static int create_files(char *directory)
-{
+	struct clock_triple first = clock_read_triple(capture_facts.ticks_from_counter);
+	int error = configure_path(directory, capture_facts.settings.out) ?: make_directories(directory);
 	char name[IDENTITY_NAME_BYTES];
-	int error = make_directories(directory);
 
 	identity_file_name(name);
-	if (!error && !path_format(capture.file.held.path, "%s/%s" TRACE_SUFFIX, directory, name))
-		error = -ENAMETOOLONG;
 	/* The rings come first, so that a kill never leaves a trace whose rings are half made. */
-	if (!error)
-		error = pool_create(&capture.pool, directory, name);
+	error = error ?: pool_create(&capture.pool, directory, name);
 	if (error)
 		return error;
-	capture.page = capture.pool.page;
-	encoder_init(&capture.encoder, capture.page->channels);
-	drain_publish_clock();
-	error = trace_file_create(&capture.file);
-	if (error) {
+	ring_set_init(&capture.rings, &capture.pool, capture_facts.settings.buffer_bytes);
+	error = collection_open(&capture, directory, name, first);
+	if (error)
 		pool_remove_file(&capture.pool);
-		return error;
-	}
-	flight_start(&capture.flight, directory, name);
-	trigger_start();
-	return 0;
+	return error;
 }
 
 /* The path as a shell wants it between apostrophes. */
@@ -139,44 +122,43 @@ static const char *within_quotes(const char *path)
 	return quoted;
 }
 
-static bool start(void)
+static int start(void)
 {
 	static char directory[PATH_BYTES];
+	struct settings *settings = &capture_facts.settings;
 	int error;
 
 	origin_note();
 	/* Only a forked child has anything to forget, and forgetting touches every page. */
 	if (capture_used) {
 		close_inherited_files();
+		collection_forget();
 		capture = (struct capture){0};
 	}
 	capture_used = true;
-	capture.id = new_capture_id();
-	capture.pid = getpid();
+	capture_facts.id = new_capture_id();
+	capture_facts.pid = getpid();
 	madvise(&epoch_page, sizeof(epoch_page), MADV_WIPEONFORK);
-	configure_from_environment(&capture.settings);
-	clock_start(&capture.clock, capture.settings.monotonic_clock);
-	size_rings();
-	error = configure_path(directory, capture.settings.out) ? create_files(directory) : -ENAMETOOLONG;
+	configure_from_environment(settings);
+	capture_facts.ticks_from_counter = !settings->monotonic_clock && clock_counter_is_trusted();
+	error = create_files(directory);
 	if (error) {
 		say_fault("cannot write to %s: %s; nothing is recorded", directory, fault_text(error));
-		return false;
+		return error;
 	}
-	sampler_start(&capture.sampler);
-	window_init();
-	modules_note_new(&capture.modules);
-	drain_publish_clock();
+	window_init(&capture.window, capture.pool.page, &settings->start, &settings->stop);
 	if (capture.pool.error)
 		pool_report_memory_blocks(&capture.pool);
-	if (!identity_under_tracectl() && isatty(STDERR_FILENO))
+	if (strncmp(settings->run_id, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)) != 0 &&
+	    isatty(STDERR_FILENO))
 		say("recording to %s; next: tracectl report '%s'", directory, within_quotes(directory));
-	return true;
+	return 0;
 }
 
-/* It runs on its parent's memory, and glibc still has the parent's thread id. */
-static bool in_vfork_child(void)
+static void capture_close(void)
 {
-	return identity_tid() != gettid();
+	if (atomic_load(&epoch_page.state) == CAPTURE_ON && capture_facts.pid == getpid())
+		collection_close();
 }
 
 static void start_once(void)
@@ -186,7 +168,7 @@ static void start_once(void)
 
 	undisturbed_begin(&saved);
 	if (atomic_compare_exchange_strong(&epoch_page.state, &expected, CAPTURE_STARTING)) {
-		bool started = start();
+		bool started = !start();
 
 		epoch_renew();
 		/* Pairs with every load of the state: whoever sees ON sees the whole capture. */
@@ -201,44 +183,28 @@ static void start_once(void)
 	undisturbed_end(&saved);
 }
 
-bool capture_ready(void)
+static __attribute__((noinline)) bool try_start(void)
 {
 	uint64_t deadline_ns;
 
-	if (capture_is_open())
-		return true;
-	if (atomic_load(&epoch_page.state) == CAPTURE_NEW && !in_vfork_child()) {
+	if (atomic_load(&epoch_page.state) == CAPTURE_NEW && !identity_is_vfork_child()) {
 		start_once();
 		/* The program's own events may all be filtered out. */
-		if (capture_is_open() && capture.sampler.interval_ns)
-			collector_ensure();
+		if (capture_is_open() && settings_want_counters(&capture_facts.settings))
+			collection_start_thread();
 	}
 	if (atomic_load(&epoch_page.state) != CAPTURE_STARTING)
 		return capture_is_open();
 	deadline_ns = monotonic_ns() + START_PATIENCE_SECONDS * NS_PER_SECOND;
 	while (atomic_load(&epoch_page.state) == CAPTURE_STARTING &&
-	       futex_wait_until(&epoch_page.state, CAPTURE_STARTING, deadline_ns))
+	       !futex_wait_until(&epoch_page.state, CAPTURE_STARTING, deadline_ns))
 		;
 	return capture_is_open();
 }
 
-void capture_close(void)
+struct capture *capture_get(void)
 {
-	if (atomic_load(&epoch_page.state) != CAPTURE_ON || capture.pid != getpid())
-		return;
-	atomic_store(&capture.close_wanted, true);
-	/* The collector does the writing, so that a write that blocks cannot hold up the exit. */
-	while (!atomic_load(&capture.closed)) {
-		if (!collector_wake()) {
-			drain_here(DRAIN_FINAL);
-			return;
-		}
-		if (!collector_await(&capture.closed, 0)) {
-			say_fault("writing %s is stuck; the last events stay in %s", capture.file.held.path,
-				  capture.pool.error ? "memory and are lost" : capture.pool.file.path);
-			return;
-		}
-	}
+	return capture_is_open() || try_start() ? &capture : NULL;
 }
 
 static void at_last_exit_handler(int status, void *unused)

@@ -1,88 +1,63 @@
 /*
- * The capture: all that one process image holds in order to record. It starts at the first traced call.
+ * The capture: one process image's recording, from its first traced call to its exit. Any thread runs this.
  *
- * Lock order: drain_lock, then modules.lock or pool.grow_lock.
+ * The locks of a traced process. A thread that holds one takes only those that its arrows lead to:
+ *
+ *	`copying` -> start-up ---> modules.lock -> the loader's list of objects
+ *	          -> drain_lock -> modules.lock, pool.grow_lock
+ *	          -> window.lock (also from start-up), channels_lock, pool.grow_lock
+ *
+ * `copying` is a flag that preload/api/ holds while it records a backend's list of events. Start-up is the
+ * state CAPTURE_STARTING. A fork holds modules.lock. Nothing of ours is taken under channel_for()'s `filling`
+ * or under a pthread_once(). The program may call us from inside the loader, against this order, so its
+ * threads wait without a bound only for window.lock, channels_lock, a pthread_once() and the loader itself.
  */
 #pragma once
 
-#include "collector/flight.h"
-#include "collector/modules.h"
-#include "collector/process_counters.h"
-#include "collector/trace_file.h"
-#include "collector/trigger.h"
 #include "common/settings.h"
-#include "format/encoder.h"
 #include "runtime/clock.h"
 #include "runtime/epoch.h"
-#include "runtime/pool.h"
+#include "runtime/ring.h"
 #include "runtime/window.h"
 
-enum collector_state {
-	COLLECTOR_ABSENT,
-	COLLECTOR_RUNNING,
-	COLLECTOR_FORBIDDEN
-};
-
+/* What the program's threads and the collector share. Each is handed the parts that it works on. */
 struct capture {
-	/* Fixed once the capture is on. */
-	uint64_t id;
-	pid_t pid;
-	struct settings settings;
-	struct process_page *page;
-	uint32_t ring_blocks; /* the most that one thread may hold */
-	uint32_t wake_blocks; /* it wakes the collector whenever it holds this many more */
-
-	struct window window;
 	struct pool pool;
-	pthread_mutex_t channels_lock; /* guards additions to the page's table of channels */
+	struct ring_set rings;
+	pthread_mutex_t channels_lock; /* guards additions to the process page's table of channels */
 	atomic_bool channel_in_page[CHANNEL_LIMIT];
-	_Atomic(struct ring *) arrivals; /* rings that no drain has seen yet */
-	_Atomic uint32_t threads_attached;
-	_Atomic uint32_t threads_exiting; /* whose rings await recycling */
-	_Atomic uint32_t progress;        /* chunks written: while it moves, the collector is not stuck */
-	_Atomic uint32_t collector;       /* an enum collector_state */
-	atomic_bool main_thread_left;
-	atomic_bool close_wanted;
-	_Atomic uint32_t closed;
-	_Atomic uint32_t fullest_bytes; /* of any ring, at the last drain */
-
-	pthread_mutex_t drain_lock; /* guards the rest */
-	struct ring *rings;
-	struct tick_clock clock;
-	struct encoder encoder;
-	struct buffer packed;
-	struct trace_file file;
-	struct flight flight;
-	struct trigger trigger;
-	struct modules modules;
-	struct sampler sampler;
+	struct window window;
 };
 
-extern struct capture capture __attribute__((visibility("hidden")));
+/* Starts the capture if need be. NULL if this call cannot be recorded. */
+struct capture *capture_get(void);
+/* Any thread, at any time: also a signal handler, and before the capture has started. */
+void capture_count_dropped(uint64_t records);
 
-/* These four are for any thread, once the capture has started. A forked child's capture has another id. */
+/* Start-up alone writes these. They are global because an intercepted call brings no context of ours. */
+extern struct capture_facts {
+	uint64_t id; /* a forked child's capture has another */
+	pid_t pid;
+	bool ticks_from_counter;
+	struct settings settings;
+} capture_facts __attribute__((visibility("hidden")));
+
 static inline uint64_t capture_id(void)
 {
-	return capture.id;
+	return capture_facts.id;
 }
 
 static inline const struct settings *capture_settings(void)
 {
-	return &capture.settings;
+	return &capture_facts.settings;
 }
 
 static inline bool capture_records(enum category category)
 {
-	return capture.settings.categories & CATEGORY_BIT(category);
+	return capture_facts.settings.categories & CATEGORY_BIT(category);
 }
 
 static inline uint64_t capture_ticks(void)
 {
-	return clock_ticks(&capture.clock);
+	return clock_ticks(capture_facts.ticks_from_counter);
 }
-
-/* Starts the capture if need be. False if this call cannot be recorded. */
-bool capture_ready(void);
-void capture_count_dropped(uint64_t records);
-/* For a collector that is not the caller: the final drain, with a bounded wait. */
-void capture_close(void);

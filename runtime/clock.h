@@ -1,11 +1,10 @@
-/* Reading the time: the processor's counter where the kernel trusts it, else CLOCK_MONOTONIC. */
+/* Reading the time: the processor's counter where the kernel trusts it, else CLOCK_MONOTONIC. Any thread. */
 #pragma once
 
 #include "format/clock.h"
+#include "runtime/system.h"
 
-#include <stdbool.h>
-
-/* In halves, as x86 gives it and as records want it. */
+/* The low 32 bits and the high ones apart, as x86 gives them and as records want them. */
 static inline uint32_t counter_ticks_split(uint32_t *high)
 {
 #ifdef __x86_64__
@@ -22,21 +21,17 @@ static inline uint32_t counter_ticks_split(uint32_t *high)
 #endif
 }
 
-static inline uint64_t counter_ticks(void)
+static inline uint64_t clock_ticks(bool from_counter)
 {
 	uint32_t high;
-	uint32_t low = counter_ticks_split(&high);
+	uint32_t low;
 
+	if (!from_counter)
+		return monotonic_ns();
+	low = counter_ticks_split(&high);
 	return (uint64_t)high << 32 | low;
 }
 
-struct tick_clock {
-	bool is_counter;
-	struct clock_line line;
-	struct clock_triple next_older;
-};
-
-void clock_start(struct tick_clock *clock, bool force_monotonic);
-uint64_t clock_ticks(const struct tick_clock *clock);
-/* Anchors the line at the present. */
-void clock_advance(struct tick_clock *clock);
+/* The kernel keeps time by the counter only while it is steady and agrees across cores. */
+bool clock_counter_is_trusted(void);
+struct clock_triple clock_read_triple(bool from_counter);

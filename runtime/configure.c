@@ -5,7 +5,6 @@
 #include "runtime/say.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -74,7 +73,7 @@ static const char *expand_field(const char **pattern, char *scratch, size_t capa
 	return scratch;
 }
 
-bool configure_path(char path[PATH_BYTES], const char *pattern)
+int configure_path(char path[PATH_BYTES], const char *pattern)
 {
 	size_t base = strlen(origin.directory) + 1;
 	size_t size = 0;
@@ -91,15 +90,15 @@ bool configure_path(char path[PATH_BYTES], const char *pattern)
 		else
 			pattern++;
 		if (size + strlen(piece) >= PATH_BYTES)
-			return false;
+			return -ENAMETOOLONG;
 		size = (size_t)(stpcpy(path + size, piece) - path);
 	}
 	if (path[0] == '/')
-		return true;
+		return 0;
 	if (base + size >= PATH_BYTES)
-		return false;
+		return -ENAMETOOLONG;
 	memmove(path + base, path, size + 1);
 	memcpy(path, origin.directory, base - 1);
 	path[base - 1] = '/';
-	return true;
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* Settings as the traced process gets them: from its environment. */
+/* Settings as the traced process gets them: from its environment, on the thread that starts the capture. */
 #pragma once
 
 #include "common/settings.h"
@@ -6,5 +6,5 @@
 
 /* Says what is wrong with any LIBTRACE_ variable, and goes on with the default. */
 void configure_from_environment(struct settings *settings);
-/* Expands %h, %p, %r and %q{VAR}, and makes the path absolute. False if it is too long. */
-bool configure_path(char path[PATH_BYTES], const char *pattern);
+/* Expands %h, %p, %r and %q{VAR}, and makes the path absolute. */
+int configure_path(char path[PATH_BYTES], const char *pattern);

@@ -1,6 +1,7 @@
 /*
- * The one word that every event checks. It has a page to itself, which the kernel zeroes in every child
- * that gets its own memory, so a child notices that it is new even where no fork handler ran.
+ * The one word that every event checks, on any thread. Whatever the fast path takes for granted holds for one
+ * epoch: a start, a pause or the exit renews it. It has a page to itself, which the kernel zeroes in every
+ * child that gets its own memory, so a child notices that it is new even where no fork handler ran.
  */
 #pragma once
 

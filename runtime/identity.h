@@ -1,7 +1,7 @@
-/* Who this process is: what its trace says of it. */
+/* Who this process and this thread are. Any thread. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/basics.h"
 
 #include <sys/types.h>
 
@@ -18,7 +18,6 @@ struct rank {
 struct rank identity_rank(void);
 /* The thread id as glibc knows it: no system call, and the parent's in a vfork child. */
 pid_t identity_tid(void);
-bool identity_under_tracectl(void);
+bool identity_is_vfork_child(void);
 /* The name that the trace and its rings share, less their suffixes. */
 void identity_file_name(char name[IDENTITY_NAME_BYTES]);
-bool identity_note(struct buffer *notes);

@@ -1,6 +1,5 @@
 #include "runtime/origin.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -2,11 +2,8 @@
 
 #include "runtime/capture.h"
 #include "runtime/configure.h"
-#include "runtime/prefetch.h"
-#include "runtime/ring_directory.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -106,7 +103,7 @@ void pool_report_memory_blocks(struct pool *pool)
 		  pool->file.path, fault_text(pool->error));
 }
 
-static bool grow(struct pool *pool)
+static int grow(struct pool *pool)
 {
 	size_t size = whole_pages(pool->total_bytes < LARGEST_EXTENT_BYTES ? pool->total_bytes
 									   : LARGEST_EXTENT_BYTES);
@@ -121,9 +118,10 @@ static bool grow(struct pool *pool)
 	}
 	if (!in_file)
 		extent = memory_map(size);
-	if (extent)
-		add_blocks(pool, extent, size);
-	return extent;
+	if (!extent)
+		return -ENOMEM;
+	add_blocks(pool, extent, size);
+	return 0;
 }
 
 /* Events fetch ahead within their block; this covers the start of the one that is likely to follow. */
@@ -144,8 +142,8 @@ struct block *pool_take(struct pool *pool)
 	if (block)
 		return block;
 	undisturbed_begin(&saved);
-	if (lock_within(&pool->grow_lock, NS_PER_SECOND)) {
-		while (!(block = take_free(pool)) && grow(pool))
+	if (!lock_within(&pool->grow_lock, NS_PER_SECOND)) {
+		while (!(block = take_free(pool)) && !grow(pool))
 			;
 		pthread_mutex_unlock(&pool->grow_lock);
 	}
@@ -164,11 +162,9 @@ void pool_remove_file(struct pool *pool)
 static int create_file(struct pool *pool, const char *directory, const char *name, mode_t mode,
 		       uint8_t **extent)
 {
-	int error;
+	int error = path_format(pool->file.path, "%s/%s" RING_SUFFIX, directory, name)
+			    ?: held_open(&pool->file, O_RDWR | O_CREAT | O_EXCL, mode);
 
-	if (!path_format(pool->file.path, "%s/%s" RING_SUFFIX, directory, name))
-		return -ENAMETOOLONG;
-	error = held_open(&pool->file, O_RDWR | O_CREAT | O_EXCL, mode);
 	if (error)
 		return error;
 	error = flock(pool->file.fd, LOCK_EX) ? -errno
@@ -183,11 +179,10 @@ static int create_file(struct pool *pool, const char *directory, const char *nam
 static int create_shared_file(struct pool *pool, const char *name, uint8_t **extent)
 {
 	static char directory[PATH_BYTES];
-	const char *chosen = capture.settings.ring_dir;
-	int error = configure_path(directory, chosen[0] ? chosen : "/dev/shm") ? 0 : -ENAMETOOLONG;
+	const char *chosen = capture_settings()->ring_dir;
+	int error = configure_path(directory, chosen[0] ? chosen : "/dev/shm")
+			    ?: ring_directory_prepare(directory);
 
-	if (!error)
-		error = ring_directory_prepare(directory);
 	if (!error)
 		return create_file(pool, directory, name, 0600, extent);
 	strcpy(pool->file.path, directory);
@@ -199,7 +194,9 @@ int pool_create(struct pool *pool, const char *directory, const char *name)
 	size_t size = whole_pages(2UL * BLOCK_BYTES);
 	uint8_t *extent = NULL;
 
-	if (capture.settings.ring_dir[0] || ring_directory_is_remote(directory) ||
+	if (strlen(directory) + strlen(name) + sizeof("/" TRACE_SUFFIX) > PATH_BYTES)
+		return -ENAMETOOLONG;
+	if (capture_settings()->ring_dir[0] || ring_directory_is_remote(directory) ||
 	    create_file(pool, directory, name, 0644, &extent))
 		pool->error = create_shared_file(pool, name, &extent);
 	if (pool->error)
@@ -208,9 +205,9 @@ int pool_create(struct pool *pool, const char *directory, const char *name)
 		return -ENOMEM;
 	pool->page = (struct process_page *)extent;
 	pool->page->version = RING_VERSION;
-	pool->page->pid = (uint32_t)capture.pid;
-	pool->page->capture_id = capture.id;
-	strcpy(pool->page->trace_path, capture.file.held.path);
+	pool->page->pid = (uint32_t)capture_facts.pid;
+	pool->page->capture_id = capture_id();
+	path_format(pool->page->trace_path, "%s/%s" TRACE_SUFFIX, directory, name);
 	pool->page->magic = RING_MAGIC;
 	pool->total_bytes = BLOCK_BYTES;
 	add_blocks(pool, extent + BLOCK_BYTES, size - BLOCK_BYTES);

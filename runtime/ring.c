@@ -1,101 +1,120 @@
-/* The slow side of writing to a ring. All of it runs on the owning thread. */
 #include "runtime/ring.h"
 
-#include "collector/collector.h"
-#include "collector/drain.h"
-#include "runtime/capture.h"
+#include "runtime/collection.h"
 #include "runtime/identity.h"
 #include "runtime/say.h"
 
 enum {
-	/* Threads that may end before the collector is woken to recycle their rings, and before a new one
-	 * waits. */
+	WAKES_PER_RING = 5,
+	/* A wait is cut into slices, so that one stop in a debugger does not look like a stuck collector. */
+	PATIENCE_SLICES = 10,
+	/* Ended threads at which the collector is woken to recycle rings, and at which a new one waits. */
 	EXITING_TO_WAKE = 32,
 	EXITING_TO_WAIT = 256,
 	/* A stall record, and a change of tick_high before it and before the caller's. */
 	RESERVE_MARGIN = 16 + 8 * RECORD_VALUES + 2 * 8,
 };
 
-static void request_drain(void)
+void ring_set_init(struct ring_set *set, struct pool *pool, uint64_t bytes_per_ring)
 {
-	if (!collector_wake())
-		drain_here(DRAIN_ROUTINE);
+	uint64_t blocks = bytes_per_ring / BLOCK_BYTES;
+
+	set->pool = pool;
+	set->most_blocks = blocks < 2 ? 2 : blocks > 1 << 16 ? 1 << 16 : (uint32_t)blocks;
+	set->wake_blocks = (set->most_blocks + WAKES_PER_RING - 1) / WAKES_PER_RING;
 }
 
-struct ring *ring_attach(size_t bytes)
+int ring_set_await(struct ring_set *set, _Atomic uint32_t *word, uint32_t seen)
+{
+	uint32_t progress = atomic_load(&set->progress);
+
+	for (int slices = 0; slices < PATIENCE_SLICES; slices++) {
+		uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND / PATIENCE_SLICES;
+
+		while (atomic_load(word) == seen && !futex_wait_until(word, seen, deadline_ns))
+			;
+		if (atomic_load(word) != seen || atomic_load(&set->progress) != progress ||
+		    !collection_has_thread())
+			return 0;
+	}
+	return -ETIMEDOUT;
+}
+
+struct ring *ring_attach(struct ring_set *set, size_t bytes)
 {
 	struct ring *ring = memory_map(bytes);
 
 	if (!ring)
 		return NULL;
+	ring->set = set;
 	ring->mapped_bytes = bytes;
-	ring->state.serial = atomic_fetch_add(&capture.threads_attached, 1) + 1;
+	ring->state.serial = atomic_fetch_add(&set->threads_attached, 1) + 1;
 	ring->state.tid = (uint32_t)identity_tid();
-	ring->next = atomic_load(&capture.arrivals);
-	/* Pairs with adopt_arrivals() in drain.c, and with the collector's last look before it leaves. */
-	while (!atomic_compare_exchange_weak(&capture.arrivals, &(struct ring *){ring->next}, ring))
-		ring->next = atomic_load(&capture.arrivals);
-	collector_ensure();
-	if (atomic_load(&capture.threads_exiting) >= EXITING_TO_WAIT && !capture.settings.drop_when_full) {
-		uint32_t progress = atomic_load(&capture.progress);
+	ring->next = atomic_load(&set->arrivals);
+	/* Pairs with adopt_arrivals() in drain.c, and with try_leave() in thread.c. */
+	while (!atomic_compare_exchange_weak(&set->arrivals, &(struct ring *){ring->next}, ring))
+		ring->next = atomic_load(&set->arrivals);
+	collection_start_thread();
+	if (atomic_load(&set->threads_exiting) >= EXITING_TO_WAIT && !capture_settings()->drop_when_full) {
+		uint32_t progress = atomic_load(&set->progress);
 
-		if (collector_wake())
-			futex_wait_until(&capture.progress, progress, monotonic_ns() + NS_PER_MS);
+		if (collection_try_wake())
+			futex_wait_until(&set->progress, progress, monotonic_ns() + NS_PER_MS);
 	}
 	return ring;
 }
 
 void ring_announce_exit(struct ring *ring)
 {
-	uint32_t exiting = atomic_fetch_add(&capture.threads_exiting, 1) + 1;
+	uint32_t exiting = atomic_fetch_add(&ring->set->threads_exiting, 1) + 1;
 
 	/* Pairs with thread_is_gone() in drain.c. */
 	atomic_store_explicit(&ring->exiting, true, memory_order_release);
-	if (ring->state.tid == (uint32_t)capture.pid)
-		atomic_store(&capture.main_thread_left, true);
-	if (exiting % EXITING_TO_WAKE == 0)
-		request_drain();
+	if (ring->state.tid == (uint32_t)capture_facts.pid)
+		atomic_store(&ring->set->main_thread_left, true);
+	if (exiting % EXITING_TO_WAKE == 0 && !collection_try_wake())
+		collection_drain_here(DRAIN_ROUTINE);
 }
 
 static bool is_full(struct ring *ring, uint32_t *returned)
 {
 	*returned = atomic_load(&ring->blocks_returned);
-	return ring->blocks_taken - *returned >= capture.ring_blocks;
+	return ring->blocks_taken - *returned >= ring->set->most_blocks;
 }
 
 static bool passed_watermark(struct ring *ring)
 {
 	uint32_t filled = ring->blocks_taken - 1 - atomic_load(&ring->blocks_returned);
 
-	return filled && filled % capture.wake_blocks == 0;
+	return filled && filled % ring->set->wake_blocks == 0;
 }
 
-static bool wait_for_room(struct ring *ring)
+static int wait_for_room(struct ring *ring)
 {
 	uint32_t returned;
 
-	if (ring->gave_up && ring->gave_up_at == atomic_load(&capture.progress))
-		return false;
+	if (ring->gave_up && ring->gave_up_at == atomic_load(&ring->set->progress))
+		return -ENOBUFS;
 	ring->gave_up = false;
 	/* Pairs with return_blocks() in drain.c: either it sees us waiting, or we see its blocks. */
 	atomic_store(&ring->waiting, true);
 	while (!ring->gave_up && is_full(ring, &returned)) {
-		if (!collector_wake())
-			ring->gave_up = !drain_here(DRAIN_ROUTINE);
+		if (!collection_try_wake())
+			ring->gave_up = collection_drain_here(DRAIN_ROUTINE) < 0;
 		else
-			ring->gave_up = capture.settings.drop_when_full ||
-					!collector_await(&ring->blocks_returned, returned);
+			ring->gave_up = capture_settings()->drop_when_full ||
+					ring_set_await(ring->set, &ring->blocks_returned, returned) < 0;
 	}
 	atomic_store(&ring->waiting, false);
 	if (!ring->gave_up)
-		return true;
+		return 0;
 	/* The ring stays full until a chunk is written, unless one has just been. */
-	ring->gave_up_at = atomic_load(&capture.progress);
+	ring->gave_up_at = atomic_load(&ring->set->progress);
 	ring->gave_up = is_full(ring, &returned);
-	say_fault("%s; events are being dropped and counted", capture.settings.drop_when_full
+	say_fault("%s; events are being dropped and counted", capture_settings()->drop_when_full
 								      ? "a ring is full (see LIBTRACE_BUFFER)"
 								      : "writing the trace is stuck");
-	return !ring->gave_up;
+	return ring->gave_up ? -ENOBUFS : 0;
 }
 
 static void link_block(struct ring *ring, struct block *block)
@@ -121,33 +140,33 @@ static void link_block(struct ring *ring, struct block *block)
 	ring->block = block;
 }
 
-bool ring_reserve(struct ring *ring, size_t size)
+int ring_reserve(struct ring *ring, size_t size)
 {
 	uint64_t stall_start_ns = 0;
 	struct block *block;
 	uint32_t returned;
 
 	if (ring->block && ring_used(ring) + size + RESERVE_MARGIN <= BLOCK_END)
-		return true;
-	if (!ring->holds_samples && is_full(ring, &returned)) {
+		return 0;
+	if (!ring->holds_counters && is_full(ring, &returned)) {
 		stall_start_ns = ring->gave_up ? 0 : monotonic_ns();
-		if (!wait_for_room(ring))
-			return false;
+		if (wait_for_room(ring))
+			return -ENOBUFS;
 	}
-	block = pool_take(&capture.pool);
+	block = pool_take(ring->set->pool);
 	if (!block)
-		return false;
+		return -ENOMEM;
 	link_block(ring, block);
-	if (!ring->holds_samples && passed_watermark(ring) && !collector_wake()) {
+	if (!ring->holds_counters && passed_watermark(ring) && !collection_try_wake()) {
 		stall_start_ns = stall_start_ns ? stall_start_ns : monotonic_ns();
-		drain_here(DRAIN_ROUTINE);
+		collection_drain_here(DRAIN_ROUTINE);
 	}
 	if (stall_start_ns) {
 		struct entry stall = {.kind = RECORD_STALL, .values = {monotonic_ns() - stall_start_ns}};
 
-		ring_write(ring, &stall, 0, 0, ring_stamp(ring, clock_ticks(&capture.clock)));
+		ring_write(ring, &stall, 0, 0, ring_stamp(ring, capture_ticks()));
 	}
-	return true;
+	return 0;
 }
 
 uint32_t ring_stamp(struct ring *ring, uint64_t tick)
@@ -159,13 +178,13 @@ uint32_t ring_stamp(struct ring *ring, uint64_t tick)
 	return (uint32_t)tick;
 }
 
-bool ring_append(struct ring *ring, const struct entry *entry, uint16_t depth, uint64_t tick)
+int ring_append(struct ring *ring, const struct entry *entry, uint16_t depth, uint64_t tick)
 {
 	size_t args_bytes = entry_args_size(entry);
+	int error = ring_reserve(ring, record_size(entry_kind(entry), entry->name_bytes, args_bytes));
 
-	if (!ring_reserve(ring, record_size(entry_kind(entry), entry->name_bytes, args_bytes)))
-		return false;
-	ring_write(ring, entry, args_bytes, depth,
-		   ring_stamp(ring, tick ? tick : clock_ticks(&capture.clock)));
-	return true;
+	if (error)
+		return error;
+	ring_write(ring, entry, args_bytes, depth, ring_stamp(ring, tick ? tick : capture_ticks()));
+	return 0;
 }

@@ -1,8 +1,27 @@
-/* One thread's ring: a chain of blocks with one writer, the thread, and one reader, whoever drains. */
+/*
+ * One thread's ring: a chain of blocks with one writer, the thread, and one reader, whoever drains. The
+ * thread appends records to its newest block, and takes another from the pool when that is full. Every few
+ * blocks it wakes the collector, which gives blocks back once their records are in the file. A thread that
+ * holds too many waits, or drops records. All functions here but ring_set_init() run on the thread that
+ * writes.
+ */
 #pragma once
 
 #include "format/encoder.h"
 #include "format/record.h"
+#include "runtime/pool.h"
+
+/* What all rings of a capture have in common, and where their threads meet the collector. */
+struct ring_set {
+	struct pool *pool;
+	uint32_t most_blocks;            /* that one thread may hold */
+	uint32_t wake_blocks;            /* it wakes the collector whenever it holds this many more */
+	_Atomic(struct ring *) arrivals; /* rings that no drain has seen yet */
+	_Atomic uint32_t threads_attached;
+	_Atomic uint32_t threads_exiting; /* whose rings await recycling */
+	_Atomic uint32_t progress;        /* chunks written: while it moves, the collector is not stuck */
+	atomic_bool main_thread_left;
+};
 
 struct ring {
 	/* The owner's. */
@@ -11,7 +30,8 @@ struct ring {
 	uint32_t blocks_taken;
 	bool gave_up; /* on a stuck collector, at the progress below */
 	uint32_t gave_up_at;
-	bool holds_samples; /* the sampler's: it is no thread's, and its writer must not wait for a drain */
+	bool holds_counters; /* the process counters': it is no thread's, and must not wait for a drain */
+	struct ring_set *set;
 
 	/* Shared. */
 	_Alignas(64) _Atomic uint32_t blocks_returned;
@@ -33,19 +53,23 @@ struct ring {
 	struct thread_state state;
 };
 
+void ring_set_init(struct ring_set *set, struct pool *pool, uint64_t bytes_per_ring);
+/* Waits for the collector to change `*word` from `seen`. -ETIMEDOUT if it writes nothing for a second. */
+int ring_set_await(struct ring_set *set, _Atomic uint32_t *word, uint32_t seen);
+
 /*
  * The calling thread's new ring, at the start of `bytes` of zeroed memory that are unmapped when the thread
  * has gone. NULL if there is no memory.
  */
-struct ring *ring_attach(size_t bytes);
+struct ring *ring_attach(struct ring_set *set, size_t bytes);
 /* The thread is ending, though it may still record. */
 void ring_announce_exit(struct ring *ring);
 
 /*
  * Makes room for `size` bytes, and for the records that ring_stamp() may add. It waits for the
- * collector if the settings say so. On false the caller drops its record.
+ * collector if the settings say so. On failure the caller drops its record.
  */
-bool ring_reserve(struct ring *ring, size_t size);
+int ring_reserve(struct ring *ring, size_t size);
 /* Prepares for a record at `tick`, and returns its tick_low. */
 uint32_t ring_stamp(struct ring *ring, uint64_t tick);
 
@@ -125,4 +149,4 @@ static ALWAYS_INLINE void ring_write(struct ring *ring, const struct entry *entr
 }
 
 /* Reserves, stamps and writes. A `tick` of 0 means the present. */
-bool ring_append(struct ring *ring, const struct entry *entry, uint16_t depth, uint64_t tick);
+int ring_append(struct ring *ring, const struct entry *entry, uint16_t depth, uint64_t tick);

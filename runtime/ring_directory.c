@@ -1,10 +1,7 @@
-#include "runtime/ring_directory.h"
-
-#include "format/args.h"
-#include "format/ring.h"
+/* Where rings live when they cannot live beside the trace. It runs at start-up. */
+#include "runtime/pool.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -34,7 +31,7 @@ bool ring_directory_is_remote(const char *directory)
 }
 
 /* Its process is dead, and its trace is gone or has had a week to be read. */
-static bool abandoned(int ring)
+static bool is_abandoned(int ring)
 {
 	static char trace[sizeof(((struct process_page *)0)->trace_path) + 1];
 	struct stat status;
@@ -57,14 +54,14 @@ static void sweep(int folder)
 		for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
 			const char *name = ((struct dirent64 *)at)->d_name;
 			const char *suffix = strrchr(name, '.');
-			int ring =
-				suffix && !strcmp(suffix, RING_SUFFIX)
-					? openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
-					: -1;
+			int ring;
 
+			if (!suffix || strcmp(suffix, RING_SUFFIX) != 0)
+				continue;
+			ring = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 			if (ring < 0)
 				continue;
-			if (abandoned(ring))
+			if (is_abandoned(ring))
 				unlinkat(folder, name, 0);
 			close(ring);
 		}

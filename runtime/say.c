@@ -1,12 +1,9 @@
 #include "runtime/say.h"
 
-#include "runtime/epoch.h"
 #include "runtime/origin.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,17 +28,20 @@ static void discard_signal(int number, const sigset_t *pending_before)
 	sigtimedwait(&only, NULL, &(struct timespec){0});
 }
 
-static void say_line(const char *format, va_list args)
+void say(const char *format, ...)
 {
 	char line[1024] = "libtrace: ";
 	size_t size = strlen(line);
 	struct undisturbed saved;
 	sigset_t pending;
+	va_list args;
 
 	origin_note();
 	if (!stderr_is_original())
 		return;
+	va_start(args, format);
 	vsnprintf(line + size, sizeof(line) - size - 1, format, args);
+	va_end(args);
 	for (; line[size]; size++)
 		if ((unsigned char)line[size] < ' ' || line[size] == 0x7f)
 			line[size] = '?';
@@ -53,55 +53,26 @@ static void say_line(const char *format, va_list args)
 	undisturbed_end(&saved);
 }
 
-void say(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say_line(format, args);
-	va_end(args);
-}
-
-void say_fault(const char *format, ...)
-{
-	va_list args;
-
-	if (atomic_exchange(&epoch_page.fault_said, true))
-		return;
-	va_start(args, format);
-	say_line(format, args);
-	va_end(args);
-}
-
 const char *fault_text(int error)
 {
-	switch (-error) {
-	case ENOSPC:
-	case EDQUOT:
-		return "no space left on the device";
-	case EFBIG:
-		return "the file size limit is reached";
-	case EACCES:
-	case EPERM:
-		return "permission denied";
-	case EROFS:
-		return "read-only file system";
-	case ENOENT:
-		return "no such file or directory";
-	case EEXIST:
-		return "it exists already";
-	case ELOOP:
-		return "too many symbolic links";
-	case ENOTDIR:
-		return "not a directory";
-	case ENAMETOOLONG:
-		return "the path is too long";
-	case EMFILE:
-	case ENFILE:
-		return "too many open files";
-	case ENOMEM:
-		return "out of memory";
-	default:
-		return "input/output error";
-	}
+	/* Arrays, because every process would pay for relocating pointers. */
+	static const struct {
+		int numbers[2];
+		char text[32];
+	} texts[] = {{{ENOSPC, EDQUOT}, "no space left on the device"},
+		     {{EFBIG}, "the file size limit is reached"},
+		     {{EACCES, EPERM}, "permission denied"},
+		     {{EROFS}, "read-only file system"},
+		     {{ENOENT}, "no such file or directory"},
+		     {{EEXIST}, "it exists already"},
+		     {{ELOOP}, "too many symbolic links"},
+		     {{ENOTDIR}, "not a directory"},
+		     {{ENAMETOOLONG}, "the path is too long"},
+		     {{EMFILE, ENFILE}, "too many open files"},
+		     {{ENOMEM}, "out of memory"}};
+
+	for (size_t i = 0; error && i < COUNT_OF(texts); i++)
+		if (-error == texts[i].numbers[0] || -error == texts[i].numbers[1])
+			return texts[i].text;
+	return "input/output error";
 }

@@ -1,8 +1,11 @@
-/* The tracer's few lines on stderr. */
+/* The tracer's few lines on stderr. Any thread. */
 #pragma once
+
+#include "common/basics.h"
+#include "runtime/epoch.h"
 
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Only a process's first fault is said: one cause, such as a full disk, has many effects. */
-void say_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define say_fault(...) (atomic_exchange(&epoch_page.fault_said, true) ? (void)0 : say(__VA_ARGS__))
 /* The text for a negative errno, without `strerror`, which may allocate. */
 const char *fault_text(int error);

@@ -1,16 +1,10 @@
 #include "runtime/system.h"
 
-#include "format/clock.h"
-
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -38,22 +32,30 @@ void undisturbed_end(const struct undisturbed *saved)
 	pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
 }
 
-uint64_t monotonic_ns(void)
+uint64_t system_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+	return clock_gettime(clock, &now) ? 0 : (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-bool futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
+uint64_t monotonic_ns(void)
 {
-	struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
-				    (long)(deadline_ns % NS_PER_SECOND)};
+	return system_clock_ns(CLOCK_MONOTONIC);
+}
 
-	return !syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected, &deadline, NULL,
-			FUTEX_BITSET_MATCH_ANY) ||
-	       errno != ETIMEDOUT;
+static struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
+{
+	struct timespec deadline = timespec_of(deadline_ns);
+	long failed = syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected, &deadline, NULL,
+			      FUTEX_BITSET_MATCH_ANY);
+
+	return failed && errno == ETIMEDOUT ? -ETIMEDOUT : 0;
 }
 
 void futex_wake_all(_Atomic uint32_t *word)
@@ -61,30 +63,18 @@ void futex_wake_all(_Atomic uint32_t *word)
 	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-static bool lock_by_wall_clock(pthread_mutex_t *lock, uint64_t patience_ns)
+/* A timed lock goes by the wall clock, a step of which must not end the wait early. */
+int lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
 {
-	struct timespec deadline;
+	uint64_t now_ns = monotonic_ns();
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	patience_ns += (uint64_t)deadline.tv_nsec;
-	deadline.tv_sec += (time_t)(patience_ns / NS_PER_SECOND);
-	deadline.tv_nsec = (long)(patience_ns % NS_PER_SECOND);
-	return !pthread_mutex_timedlock(lock, &deadline);
-}
+	for (uint64_t deadline_ns = now_ns + patience_ns; now_ns < deadline_ns; now_ns = monotonic_ns()) {
+		struct timespec until = timespec_of(system_clock_ns(CLOCK_REALTIME) + deadline_ns - now_ns);
 
-/* A step of the wall clock must not end the wait early. */
-bool lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
-{
-	uint64_t deadline_ns = monotonic_ns() + patience_ns;
-
-	while (!lock_by_wall_clock(lock, patience_ns)) {
-		uint64_t now_ns = monotonic_ns();
-
-		if (now_ns >= deadline_ns)
-			return false;
-		patience_ns = deadline_ns - now_ns;
+		if (!pthread_mutex_timedlock(lock, &until))
+			return 0;
 	}
-	return true;
+	return -ETIMEDOUT;
 }
 
 size_t read_small_file(const char *path, char *text, size_t capacity)
@@ -111,7 +101,7 @@ int make_directories(char *path)
 	return !mkdir(path, 0777) || errno == EEXIST ? 0 : -errno;
 }
 
-bool path_format(char path[PATH_BYTES], const char *format, ...)
+int path_format(char path[PATH_BYTES], const char *format, ...)
 {
 	va_list args;
 	int size;
@@ -119,7 +109,7 @@ bool path_format(char path[PATH_BYTES], const char *format, ...)
 	va_start(args, format);
 	size = vsnprintf(path, PATH_BYTES, format, args);
 	va_end(args);
-	return size >= 0 && size < PATH_BYTES;
+	return size >= 0 && size < PATH_BYTES ? 0 : -ENAMETOOLONG;
 }
 
 static bool is_ours(const struct held_file *file, const struct stat *status)
@@ -142,7 +132,7 @@ static int move_high(const struct held_file *file, int fd)
 	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur > DESCRIPTOR_CEILING)
 		limit.rlim_cur = DESCRIPTOR_CEILING;
 	if (!still_ours(file, fd, &status))
-		return -1;
+		return -EBADF;
 	moved = fcntl(fd, F_DUPFD_CLOEXEC,
 		      limit.rlim_cur > 2UL * DESCRIPTORS_HELD ? (int)limit.rlim_cur - DESCRIPTORS_HELD : 3);
 	if (moved < 0)

@@ -1,11 +1,11 @@
-/* Using the system from inside someone else's process, without that process noticing. */
+/* Using the system from inside someone else's process, without that process noticing. Any thread. */
 #pragma once
+
+#include "common/basics.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -22,11 +22,12 @@ struct undisturbed {
 void undisturbed_begin(struct undisturbed *saved);
 void undisturbed_end(const struct undisturbed *saved);
 
+uint64_t system_clock_ns(clockid_t clock);
 uint64_t monotonic_ns(void);
-/* False once `deadline_ns`, on the monotonic clock, has passed. Both work across processes. */
-bool futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
+/* -ETIMEDOUT once `deadline_ns`, on the monotonic clock, has passed. Both work across processes. */
+int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
 void futex_wake_all(_Atomic uint32_t *word);
-bool lock_within(pthread_mutex_t *lock, uint64_t patience_ns);
+int lock_within(pthread_mutex_t *lock, uint64_t patience_ns);
 
 static inline uint64_t usage_page_faults(const struct rusage *usage)
 {
@@ -41,7 +42,7 @@ static inline uint64_t usage_context_switches(const struct rusage *usage)
 /* Reads at most `capacity - 1` bytes and terminates them. Returns how many. */
 size_t read_small_file(const char *path, char *text, size_t capacity);
 int make_directories(char *path);
-bool path_format(char path[PATH_BYTES], const char *format, ...) __attribute__((format(printf, 2, 3)));
+int path_format(char path[PATH_BYTES], const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* A file that we keep open, although the program may close the descriptor and reuse its number. */
 struct held_file {
@@ -52,7 +53,7 @@ struct held_file {
 	char path[PATH_BYTES];
 };
 
-/* These return a negative errno on failure. `path` is set beforehand. */
+/* `path` is set beforehand. */
 int held_open(struct held_file *file, int flags, mode_t mode);
 /* The descriptor, checked and if need be reopened. */
 int held_descriptor(struct held_file *file);

@@ -3,8 +3,6 @@
 #include "runtime/capture.h"
 #include "runtime/say.h"
 
-#include <stdio.h>
-
 static void change(struct window_view *view, bool paused, uint64_t tick)
 {
 	if (view->paused != paused)
@@ -13,10 +11,9 @@ static void change(struct window_view *view, bool paused, uint64_t tick)
 }
 
 /* Under the lock. */
-static void change_all(bool paused)
+static void change_all(struct window *window, bool paused)
 {
-	struct window *window = &capture.window;
-	uint64_t tick = clock_ticks(&capture.clock);
+	uint64_t tick = capture_ticks();
 
 	/* The threads that differed need this instant too, even if the process as a whole stays as it was. */
 	if (window->choice_count && !paused)
@@ -25,30 +22,29 @@ static void change_all(bool paused)
 	if (window->choice_count && paused)
 		window->process.paused_tick = tick;
 	window->choice_count = 0;
-	atomic_store(&capture.page->paused_tick, paused ? window->process.paused_tick : 0);
+	atomic_store(&window->page->paused_tick, paused ? window->process.paused_tick : 0);
 	epoch_renew();
 }
 
-static void force(bool paused, bool locked_out)
+static void force(struct window *window, bool paused, bool locked_out)
 {
-	pthread_mutex_lock(&capture.window.lock);
-	capture.window.locked_out = locked_out;
-	change_all(paused);
-	pthread_mutex_unlock(&capture.window.lock);
+	pthread_mutex_lock(&window->lock);
+	window->locked_out = locked_out;
+	change_all(window, paused);
+	pthread_mutex_unlock(&window->lock);
 }
 
-static struct thread_choice *choice_of(uint32_t tid)
+static struct thread_choice *choice_of(struct window *window, uint32_t tid)
 {
-	for (size_t i = 0; i < capture.window.choice_count; i++)
-		if (capture.window.choices[i].tid == tid)
-			return &capture.window.choices[i];
+	for (size_t i = 0; i < window->choice_count; i++)
+		if (window->choices[i].tid == tid)
+			return &window->choices[i];
 	return NULL;
 }
 
 /* Once the list is full, a thread that has come back to agree with the process gives up its place. */
-static struct thread_choice *new_choice(uint32_t tid)
+static struct thread_choice *new_choice(struct window *window, uint32_t tid)
 {
-	struct window *window = &capture.window;
 	size_t i = window->choice_count;
 
 	if (i < THREAD_CHOICES_MAX)
@@ -66,129 +62,94 @@ static struct thread_choice *new_choice(uint32_t tid)
 	return &window->choices[i];
 }
 
-static void change_thread(uint32_t tid, bool paused)
+static void change_thread(struct window *window, uint32_t tid, bool paused)
 {
-	struct thread_choice *choice = choice_of(tid) ?: new_choice(tid);
+	struct thread_choice *choice = choice_of(window, tid) ?: new_choice(window, tid);
 
 	if (choice)
-		change(&choice->view, paused, clock_ticks(&capture.clock));
+		change(&choice->view, paused, capture_ticks());
 	/* Not every thread is paused any more, so each must speak for itself. */
 	if (!paused)
-		atomic_store(&capture.page->paused_tick, 0);
+		atomic_store(&window->page->paused_tick, 0);
 	epoch_renew();
 }
 
-void window_request(uint64_t tid, bool paused)
+void window_request(struct window *window, uint64_t tid, bool paused)
 {
-	pthread_mutex_lock(&capture.window.lock);
-	if (!capture.window.locked_out && tid)
-		change_thread((uint32_t)tid, paused);
-	else if (!capture.window.locked_out)
-		change_all(paused);
-	pthread_mutex_unlock(&capture.window.lock);
+	pthread_mutex_lock(&window->lock);
+	if (!window->locked_out && tid)
+		change_thread(window, (uint32_t)tid, paused);
+	else if (!window->locked_out)
+		change_all(window, paused);
+	pthread_mutex_unlock(&window->lock);
 }
 
-void window_command(bool paused)
+void window_command(struct window *window, bool paused)
 {
 	if (!paused)
-		atomic_store(&capture.window.start.pending, false);
-	force(paused, paused);
+		atomic_store(&window->start.pending, false);
+	force(window, paused, paused);
 }
 
-void window_reach_start(void)
+void window_reach_start(struct window *window)
 {
-	if (atomic_exchange(&capture.window.start.pending, false))
-		force(false, false);
+	if (atomic_exchange(&window->start.pending, false))
+		force(window, false, false);
 }
 
-void window_reach_stop(void)
+void window_reach_stop(struct window *window)
 {
-	if (!atomic_exchange(&capture.window.stop.pending, false))
+	if (!atomic_exchange(&window->stop.pending, false))
 		return;
-	if (atomic_exchange(&capture.window.start.pending, false))
+	if (atomic_exchange(&window->start.pending, false))
 		say("LIBTRACE_STOP came before LIBTRACE_START, so nothing is recorded");
-	force(true, true);
+	force(window, true, true);
 }
 
-struct window_view window_view_of(uint32_t tid)
+struct window_view window_view_of(struct window *window, uint32_t tid)
 {
 	const struct thread_choice *choice;
 	struct window_view view;
 
-	pthread_mutex_lock(&capture.window.lock);
-	choice = choice_of(tid);
-	view = choice ? choice->view : capture.window.process;
-	pthread_mutex_unlock(&capture.window.lock);
+	pthread_mutex_lock(&window->lock);
+	choice = choice_of(window, tid);
+	view = choice ? choice->view : window->process;
+	pthread_mutex_unlock(&window->lock);
 	return view;
 }
 
-static uint64_t due_ns(const struct boundary *boundary, const struct pending_boundary *state)
+static uint64_t due_ns(const struct window *window, const struct pending_boundary *state)
 {
-	return boundary->kind == BOUNDARY_TIME && atomic_load(&state->pending)
-		       ? capture.window.origin_ns + boundary->value
+	return state->boundary->kind == BOUNDARY_TIME && atomic_load(&state->pending)
+		       ? window->origin_ns + state->boundary->value
 		       : UINT64_MAX;
 }
 
-uint64_t window_check_time(uint64_t now_ns)
+uint64_t window_check_time(struct window *window, uint64_t now_ns)
 {
-	uint64_t start_ns = due_ns(&capture.settings.start, &capture.window.start);
-	uint64_t stop_ns = due_ns(&capture.settings.stop, &capture.window.stop);
+	uint64_t start_ns = due_ns(window, &window->start);
+	uint64_t stop_ns = due_ns(window, &window->stop);
 	uint64_t next_ns = start_ns < stop_ns ? start_ns : stop_ns;
 
 	if (next_ns > now_ns)
 		return next_ns;
 	if (start_ns < stop_ns)
-		window_reach_start();
+		window_reach_start(window);
 	else
-		window_reach_stop();
+		window_reach_stop(window);
 	/* The other may be due as well. */
 	return now_ns;
 }
 
-void window_init(void)
+void window_init(struct window *window, struct process_page *page, const struct boundary *start,
+		 const struct boundary *stop)
 {
-	const struct boundary *start = &capture.settings.start;
-	struct window *window = &capture.window;
 	bool waits = start->kind == BOUNDARY_NAME || (start->kind == BOUNDARY_TIME && start->value);
 
+	window->page = page;
 	window->origin_ns = monotonic_ns();
-	window->start.pending = waits;
-	window->stop.pending = capture.settings.stop.kind != BOUNDARY_NONE;
+	window->start = (struct pending_boundary){.boundary = start, .pending = waits};
+	window->stop = (struct pending_boundary){.boundary = stop, .pending = stop->kind != BOUNDARY_NONE};
 	if (waits || start->kind == BOUNDARY_PAUSED)
-		force(true, waits);
-}
-
-static void report_unreached(const char *variable, const struct boundary *boundary,
-			     const struct pending_boundary *state)
-{
-	static char text[ARG_TEXT_MAX_BYTES + 1];
-	unsigned long long seen = atomic_load(&state->seen);
-	struct buffer *notes = &capture.modules.notes;
-	int size;
-
-	if (!atomic_load(&state->pending) || seen >= boundary->value ||
-	    (boundary->kind == BOUNDARY_TIME && boundary == &capture.settings.stop))
-		return;
-	if (boundary->kind == BOUNDARY_TIME) {
-		snprintf(text, sizeof(text), "%s: the program ended before %s, so nothing was recorded",
-			 variable, boundary->name);
-	} else if (seen) {
-		snprintf(text, sizeof(text), "%s: '%s' occurred only %llu of %llu times", variable,
-			 boundary->name, seen, (unsigned long long)boundary->value);
-	} else {
-		size = snprintf(text, sizeof(text), "%s: no range named '%s' occurred", variable,
-				boundary->name);
-		seen_names_suggest(&capture.window.seen_names, boundary->name, text + size,
-				   sizeof(text) - (size_t)size);
-	}
-	say("%s", text);
-	notes->size = 0;
-	if (!note_begin(notes, "warning") && !note_add(notes, arg_string("text", text)))
-		trace_file_add_notes(&capture.file, notes);
-}
-
-void window_report_unreached(void)
-{
-	report_unreached("LIBTRACE_START", &capture.settings.start, &capture.window.start);
-	report_unreached("LIBTRACE_STOP", &capture.settings.stop, &capture.window.stop);
+		force(window, true, waits);
 }

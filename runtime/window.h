@@ -1,8 +1,13 @@
-/* Whether the process, and each of its threads, is recording or paused; and what changes that. */
+/*
+ * Whether the process, and each of its threads, is recording or paused. The program, `tracectl`, and the
+ * boundaries of LIBTRACE_START and LIBTRACE_STOP all change that, from any thread. A change only notes its
+ * tick and renews the epoch: each thread learns of it at its next event, and fetches its own view.
+ */
 #pragma once
 
 #include "common/boundary.h"
 #include "common/seen_names.h"
+#include "format/ring.h"
 
 #include <pthread.h>
 
@@ -17,11 +22,13 @@ struct window_view {
 };
 
 struct pending_boundary {
+	const struct boundary *boundary;
 	atomic_bool pending;
 	_Atomic uint64_t seen; /* ranges of its name */
 };
 
 struct window {
+	struct process_page *page;
 	uint64_t origin_ns;
 	struct pending_boundary start;
 	struct pending_boundary stop;
@@ -31,8 +38,7 @@ struct window {
 	_Atomic uint32_t last_async_channel;
 
 	pthread_mutex_t lock; /* guards the rest; taken when something changes, never by a plain event */
-	bool locked_out; /* outside LIBTRACE_START and LIBTRACE_STOP, the program's own resumes do not count
-			  */
+	bool locked_out;      /* outside the boundaries, the program's own resumes do not count */
 	struct window_view process;
 	size_t choice_count;
 	struct thread_choice {
@@ -42,17 +48,16 @@ struct window {
 };
 
 /* Before the capture is on. */
-void window_init(void);
-struct window_view window_view_of(uint32_t tid);
+void window_init(struct window *window, struct process_page *page, const struct boundary *start,
+		 const struct boundary *stop);
+struct window_view window_view_of(struct window *window, uint32_t tid);
 
 /* The program's own call. A `tid` of 0 means all threads. */
-void window_request(uint64_t tid, bool paused);
+void window_request(struct window *window, uint64_t tid, bool paused);
 /* `tracectl pause` and `resume`, which overrule everything before them. */
-void window_command(bool paused);
-void window_reach_start(void);
-void window_reach_stop(void);
+void window_command(struct window *window, bool paused);
+void window_reach_start(struct window *window);
+void window_reach_stop(struct window *window);
 
 /* Acts on a boundary whose time has come. Returns when the next one is due, or UINT64_MAX. */
-uint64_t window_check_time(uint64_t now_ns);
-/* At the final drain: says and notes which boundary was never reached. */
-void window_report_unreached(void);
+uint64_t window_check_time(struct window *window, uint64_t now_ns);

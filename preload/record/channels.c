@@ -1,7 +1,6 @@
 #include "preload/record/channels.h"
 
 #include "common/at_load.h"
-#include "runtime/capture.h"
 
 #include <sched.h>
 
@@ -63,17 +62,17 @@ enum category channel_category(uint8_t channel)
 	return channel < CATEGORY_COUNT ? channel : made[channel - CATEGORY_COUNT].info.category;
 }
 
-void channel_publish(uint8_t channel)
+void channel_publish(struct capture *capture, uint8_t channel)
 {
 	/* Pairs with the store below. */
-	if (atomic_load_explicit(&capture.channel_in_page[channel], memory_order_acquire))
+	if (atomic_load_explicit(&capture->channel_in_page[channel], memory_order_acquire))
 		return;
-	pthread_mutex_lock(&capture.channels_lock);
-	if (!atomic_load_explicit(&capture.channel_in_page[channel], memory_order_relaxed)) {
-		capture.page->channels[channel] = channel < CATEGORY_COUNT
-							  ? (struct channel_info){.category = channel}
-							  : made[channel - CATEGORY_COUNT].info;
-		atomic_store_explicit(&capture.channel_in_page[channel], true, memory_order_release);
+	pthread_mutex_lock(&capture->channels_lock);
+	if (!atomic_load_explicit(&capture->channel_in_page[channel], memory_order_relaxed)) {
+		capture->pool.page->channels[channel] = channel < CATEGORY_COUNT
+								? (struct channel_info){.category = channel}
+								: made[channel - CATEGORY_COUNT].info;
+		atomic_store_explicit(&capture->channel_in_page[channel], true, memory_order_release);
 	}
-	pthread_mutex_unlock(&capture.channels_lock);
+	pthread_mutex_unlock(&capture->channels_lock);
 }

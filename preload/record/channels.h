@@ -1,10 +1,10 @@
-/* Numbers for channels. Each category has one whose number is the category's own; more are made on demand. */
+/*
+ * Numbers for channels, within each of which pushes and pops pair. A category has one whose number is its
+ * own, and any thread may make more. A forked child keeps the numbers, but must publish them again.
+ */
 #pragma once
 
-#include "common/categories.h"
-
-#include <stdatomic.h>
-#include <stddef.h>
+#include "runtime/capture.h"
 
 uint64_t hash_text(const char *text, uint64_t seed);
 /* Finds or takes the place of `key` among `keys`, without a lock. Returns `count` if all are taken. */
@@ -14,4 +14,4 @@ size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key);
 uint8_t channel_for(enum category category, const char *identity, const char *shown_name);
 enum category channel_category(uint8_t channel);
 /* Enters the channel in the process page, which must happen before its first record. */
-void channel_publish(uint8_t channel);
+void channel_publish(struct capture *capture, uint8_t channel);

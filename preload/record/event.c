@@ -1,14 +1,11 @@
 /* The general path of an event: start-up, a fork, a full ring, a signal handler, the time after exit. */
 #include "preload/record/event.h"
 
-#include "collector/drain.h"
 #include "preload/record/channels.h"
 #include "preload/record/pause.h"
 #include "preload/record/thread_counters.h"
 #include "preload/record/unrecorded.h"
-#include "runtime/capture.h"
-
-#include <errno.h>
+#include "runtime/collection.h"
 
 enum {
 	LONG_NAME_BYTES = 8 * SHORT_NAME_BYTES
@@ -16,7 +13,7 @@ enum {
 
 static bool channel_is_recorded(uint8_t channel)
 {
-	return capture.settings.categories & CATEGORY_BIT(channel_category(channel));
+	return capture_records(channel_category(channel));
 }
 
 static bool is_thread_name(const struct entry *entry)
@@ -29,8 +26,8 @@ static void count_dropped(const struct entry *entry)
 	capture_count_dropped(!is_thread_name(entry));
 }
 
-/* The ring has one writer, and we have interrupted it. */
-static void follow_nested(const struct entry *entry)
+/* A signal handler has interrupted the ring's one writer, so only the change of depth can be kept. */
+static void follow_in_handler(const struct entry *entry)
 {
 	struct producer *self = this_thread.producer;
 	bool started = atomic_load(&epoch_page.state) > CAPTURE_STARTING;
@@ -42,14 +39,14 @@ static void follow_nested(const struct entry *entry)
 	if (!self || !started || tag_after(entry, 0) == 0)
 		return;
 	channel = &self->channels[entry->channel];
-	channel->nested = (int16_t)(channel->nested + (entry_is_pop(entry) ? -1 : 1));
-	if (channel->nested < channel->nested_low)
-		channel->nested_low = channel->nested;
+	channel->handler_net = (int16_t)(channel->handler_net + (entry_is_pop(entry) ? -1 : 1));
+	if (channel->handler_net < channel->handler_low)
+		channel->handler_low = channel->handler_net;
 	channel->epoch = channel->paused_epoch = EPOCH_NONE;
-	atomic_store_explicit(&self->has_nested, true, memory_order_relaxed);
+	atomic_store_explicit(&self->handler_ran, true, memory_order_relaxed);
 }
 
-static bool append(struct producer *self, const struct entry *original)
+static int append(struct producer *self, const struct entry *original)
 {
 	struct channel_state *channel = &self->channels[original->channel];
 	struct entry entry = *original;
@@ -60,23 +57,23 @@ static bool append(struct producer *self, const struct entry *original)
 		entry.kind |= RECORD_CUT;
 	for (size_t size = entry_args_size(&entry); size > ARGS_MAX_BYTES; entry.kind |= RECORD_TRUNCATED)
 		size -= arg_size(&entry.args[--entry.arg_count]);
-	if (!ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0))
-		return false;
+	if (ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0))
+		return -ENOBUFS;
 	if (entry_is_pop(&entry) && entry.kind & RECORD_CUT)
 		channel->least_plain_tag = channel->tag;
 	channel->tag = tag_after(&entry, channel->tag);
-	return true;
+	return 0;
 }
 
 /* `opened` is a channel's epoch or its paused_epoch. */
 static void open_fast_path(struct producer *self, uint32_t *opened, uint32_t epoch)
 {
-	if (pause_watches_events())
+	if (pause_watches_events(&self->capture->window))
 		return;
 	*opened = epoch;
-	/* Pairs with follow_nested(), which may have run since we last looked. */
+	/* Pairs with follow_in_handler(), which may have run since we last looked. */
 	atomic_signal_fence(memory_order_seq_cst);
-	if (atomic_load_explicit(&self->has_nested, memory_order_relaxed))
+	if (atomic_load_explicit(&self->handler_ran, memory_order_relaxed))
 		*opened = EPOCH_NONE;
 }
 
@@ -84,31 +81,32 @@ static void write_or_drop(struct producer *self, const struct entry *entry, uint
 {
 	uint32_t tick_high = self->ring.tick_high;
 
-	if ((self->gap.open && !self->view.paused && !gap_close(self, 0)) || !append(self, entry)) {
+	if ((self->unrecorded.active && !self->view.paused && unrecorded_end(self, 0)) ||
+	    append(self, entry)) {
 		count_dropped(entry);
-		gap_follow(self, entry, 0);
+		unrecorded_follow(self, entry, 0);
 		return;
 	}
 	if (is_thread_name(entry))
 		atomic_store(&self->ring.named_by_program, true);
 	if (atomic_load(&epoch_page.state) == CAPTURE_CLOSED) {
-		drain_here(DRAIN_ROUTINE);
+		collection_drain_here(DRAIN_ROUTINE);
 		return;
 	}
-	if (capture.clock.is_counter && !self->counters && !self->view.paused)
+	if (capture_facts.ticks_from_counter && !self->counters && !self->view.paused)
 		open_fast_path(self, &self->channels[entry->channel].epoch, epoch);
 	/* With no collector to keep time, the upper half of the ticks is our timer. */
-	if (tick_high != self->ring.tick_high && atomic_load(&capture.collector) != COLLECTOR_RUNNING)
-		drain_here(DRAIN_TIMED);
+	if (tick_high != self->ring.tick_high && !collection_has_thread())
+		collection_drain_here(DRAIN_TIMED);
 }
 
 static void record(struct producer *self, const struct entry *entry)
 {
 	uint32_t epoch;
 
-	channel_publish(entry->channel);
-	if (atomic_load_explicit(&self->has_nested, memory_order_relaxed))
-		gap_follow_nested(self);
+	channel_publish(self->capture, entry->channel);
+	if (atomic_load_explicit(&self->handler_ran, memory_order_relaxed))
+		unrecorded_follow_handlers(self);
 	if (pause_before(self, entry, &epoch)) {
 		pause_skip(self, entry);
 		open_fast_path(self, &self->channels[entry->channel].paused_epoch, epoch);
@@ -134,20 +132,22 @@ static void record_measured(struct producer *self, const struct entry *original)
 
 void event_record_generally(const struct entry *entry)
 {
+	struct capture *capture;
 	int saved_errno;
 
 	if (atomic_load(&epoch_page.state) == CAPTURE_ON && !channel_is_recorded(entry->channel))
 		return;
 	if (thread_is_busy()) {
-		follow_nested(entry);
+		follow_in_handler(entry);
 		return;
 	}
 	thread_set_busy(true);
 	saved_errno = errno;
-	if (!capture_ready()) {
+	capture = capture_get();
+	if (!capture) {
 		count_dropped(entry);
 	} else if (channel_is_recorded(entry->channel)) {
-		struct producer *self = producer_get();
+		struct producer *self = producer_get(capture);
 
 		if (self && self->counters)
 			record_measured(self, entry);
@@ -175,14 +175,14 @@ static NOINLINE void push_any_name(uint8_t channel, const void *site, const char
 
 void event_push(uint8_t channel, const void *site, const char *name)
 {
-	if (!gap_try_push(channel, site, name) &&
+	if (!unrecorded_try_push(channel, site, name) &&
 	    !event_try_push_within(channel, site, name, LONG_NAME_BYTES))
 		push_any_name(channel, site, name);
 }
 
 void event_pop(uint8_t channel)
 {
-	if (!gap_try_pop(channel))
+	if (!unrecorded_try_pop(channel))
 		event_record(&(struct entry){.kind = RECORD_POP, .channel = channel});
 }
 

@@ -1,14 +1,12 @@
 /*
- * Recording an event, on the program's thread. The inline fast paths only store to the ring; whatever else
- * an event may need is in the general path, event.c. None of them changes errno.
+ * Recording an event, on the program's thread. The general path, in event.c, checks all that an event may
+ * need, and then opens the inline fast paths for that channel by noting the epoch. Until the epoch changes or
+ * the block is full, they only store to the ring. Nothing here changes errno.
  */
 #pragma once
 
 #include "preload/record/producer.h"
 #include "preload/record/short_name.h"
-#include "runtime/clock.h"
-#include "runtime/epoch.h"
-#include "runtime/prefetch.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -186,8 +184,7 @@ static ALWAYS_INLINE bool event_try(const struct entry *entry)
 /* For an entry that is mostly constant, with at most INLINE_ARGS_MAX arguments. */
 static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 {
-	/* The general path gets copies: if the originals' addresses escaped, their constants would not fold.
-	 */
+	/* The general path gets copies: the originals' constants would not fold if they escaped. */
 	struct arg args[INLINE_ARGS_MAX];
 
 	if (LIKELY(event_try(entry)))

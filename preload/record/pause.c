@@ -4,72 +4,73 @@
 #include "preload/record/event.h"
 #include "preload/record/paused_starts.h"
 #include "preload/record/unrecorded.h"
-#include "runtime/capture.h"
+#include "runtime/collection.h"
 
-#include <errno.h>
-
-static bool is_waiting_for(const struct boundary *boundary, const struct pending_boundary *state,
-			   enum boundary_kind kind)
+static bool is_waiting_for(const struct pending_boundary *state, enum boundary_kind kind)
 {
-	return boundary->kind == kind && atomic_load_explicit(&state->pending, memory_order_relaxed);
+	return atomic_load_explicit(&state->pending, memory_order_relaxed) && state->boundary->kind == kind;
 }
 
-static bool waits_for(enum boundary_kind kind)
+static bool waits_for(const struct window *window, enum boundary_kind kind)
 {
-	return is_waiting_for(&capture.settings.start, &capture.window.start, kind) ||
-	       is_waiting_for(&capture.settings.stop, &capture.window.stop, kind);
+	return is_waiting_for(&window->start, kind) || is_waiting_for(&window->stop, kind);
 }
 
-static bool keeps_time_itself(void)
+static bool keeps_time_itself(const struct window *window)
 {
-	return waits_for(BOUNDARY_TIME) && atomic_load(&capture.collector) != COLLECTOR_RUNNING;
+	return waits_for(window, BOUNDARY_TIME) && !collection_has_thread();
 }
 
-bool pause_watches_events(void)
+bool pause_watches_events(const struct window *window)
 {
-	return waits_for(BOUNDARY_NAME) || keeps_time_itself();
+	return waits_for(window, BOUNDARY_NAME) || keeps_time_itself(window);
 }
 
-static bool is_nth(const struct boundary *boundary, struct pending_boundary *state, const char *name,
-		   size_t size)
+/* Counts the range if it has the boundary's name. True if it is the one that the boundary waits for. */
+static bool is_nth(struct window *window, struct pending_boundary *state, const char *name, size_t size)
 {
-	if (!is_waiting_for(boundary, state, BOUNDARY_NAME))
+	const struct boundary *boundary = state->boundary;
+
+	if (!is_waiting_for(state, BOUNDARY_NAME))
 		return false;
 	if (size == boundary->name_bytes && !memcmp(name, boundary->name, size))
 		return atomic_fetch_add(&state->seen, 1) + 1 == boundary->value;
 	if (!atomic_load_explicit(&state->seen, memory_order_relaxed))
-		seen_names_add(&capture.window.seen_names, name, size);
+		seen_names_add(&window->seen_names, name, size);
 	return false;
 }
 
 static void count_towards_boundaries(struct producer *self, const struct entry *entry)
 {
+	struct window *window = &self->capture->window;
 	unsigned kind = entry->kind & RECORD_KIND_MASK;
 	size_t size;
 
 	if ((kind != RECORD_PUSH && kind != RECORD_START) || entry->kind & RECORD_FORWARDED ||
-	    !entry->name_bytes || !waits_for(BOUNDARY_NAME))
+	    !entry->name_bytes || !waits_for(window, BOUNDARY_NAME))
 		return;
 	size = name_without_suffixes(entry->name, entry->name_bytes);
-	if (is_nth(&capture.settings.start, &capture.window.start, entry->name, size))
-		window_reach_start();
-	if (!is_nth(&capture.settings.stop, &capture.window.stop, entry->name, size))
+	if (is_nth(window, &window->start, entry->name, size))
+		window_reach_start(window);
+	if (!is_nth(window, &window->stop, entry->name, size))
 		return;
 	if (kind == RECORD_PUSH) {
 		self->last_range_tag = self->channels[entry->channel].tag;
 	} else {
-		atomic_store(&capture.window.last_async_id, entry->values[0]);
-		atomic_store(&capture.window.last_async_channel, entry->channel + 1U);
+		atomic_store(&window->last_async_id, entry->values[0]);
+		atomic_store(&window->last_async_channel, entry->channel + 1U);
 	}
 }
 
 void pause_after(struct producer *self, const struct entry *entry)
 {
+	struct window *window = &self->capture->window;
+
 	if ((entry->kind & RECORD_KIND_MASK) == RECORD_STOP
-		    ? entry->channel + 1U == atomic_load(&capture.window.last_async_channel) &&
-			      entry->values[0] == atomic_load(&capture.window.last_async_id)
+		    ? entry->channel + 1U == atomic_load(&window->last_async_channel) &&
+			      entry->values[0] == atomic_load(&window->last_async_id)
 		    : entry_is_pop(entry) && self->channels[entry->channel].tag == self->last_range_tag)
-		window_reach_stop();
+		window_reach_stop(window);
 }
 
 /* All that is open now has crossed a boundary, so its pop must say that it is cut. */
@@ -83,43 +84,45 @@ static void cut_open_ranges(struct producer *self)
 static void catch_up(struct producer *self, uint32_t epoch)
 {
 	struct window_view was = self->view;
-	struct window_view now = window_view_of(self->ring.state.tid);
+	struct window_view now = window_view_of(&self->capture->window, self->ring.state.tid);
 	bool resumed = now.resumed_tick != was.resumed_tick &&
 		       now.resumed_tick > (was.paused ? was.paused_tick : now.paused_tick);
 
 	self->view = now;
 	self->view_epoch = epoch;
 	if (resumed || (was.paused && !now.paused)) {
-		if (self->gap.open)
-			gap_close(self, now.resumed_tick);
+		if (self->unrecorded.active)
+			unrecorded_end(self, now.resumed_tick);
 		paused_starts_record(self, now.resumed_tick);
 		cut_open_ranges(self);
 	}
 	if (now.paused)
-		gap_open(self, now.paused_tick);
+		unrecorded_begin(self, now.paused_tick);
 }
 
-/* A backend's events are copied after their inference has ended, which may have ended the window. */
-static bool belongs_to_last_inference(const struct entry *entry)
+/* A span is recorded after the async range that it is part of has ended, which may have ended the window. */
+static bool belongs_to_last_range(const struct window *window, const struct entry *entry)
 {
-	uint32_t channel = atomic_load(&capture.window.last_async_channel);
+	uint32_t channel = atomic_load(&window->last_async_channel);
 
 	return (entry->kind & RECORD_KIND_MASK) == RECORD_SPAN && channel &&
 	       channel_category((uint8_t)(channel - 1)) == entry->owner_category &&
-	       entry->args[0].bits == atomic_load(&capture.window.last_async_id);
+	       entry->args[0].bits == atomic_load(&window->last_async_id);
 }
 
 bool pause_before(struct producer *self, const struct entry *entry, uint32_t *epoch)
 {
+	struct window *window = &self->capture->window;
+
 	count_towards_boundaries(self, entry);
-	if (keeps_time_itself())
-		window_check_time(monotonic_ns());
+	if (keeps_time_itself(window))
+		window_check_time(window, monotonic_ns());
 	/* Pairs with epoch_renew(). It is read first, so that a later change closes the fast path again. */
 	*epoch = atomic_load(&epoch_page.epoch);
 	if (*epoch != self->view_epoch)
 		catch_up(self, *epoch);
 	return self->view.paused && (entry->kind & RECORD_KIND_MASK) != RECORD_THREAD_NAME &&
-	       !belongs_to_last_inference(entry);
+	       !belongs_to_last_range(window, entry);
 }
 
 void pause_skip(struct producer *self, const struct entry *entry)
@@ -128,7 +131,7 @@ void pause_skip(struct producer *self, const struct entry *entry)
 
 	if (kind == RECORD_START) {
 		paused_starts_add(entry, self->view.paused_tick);
-	} else if (kind == RECORD_STOP && !paused_starts_remove(entry)) {
+	} else if (kind == RECORD_STOP && !paused_starts_try_remove(entry)) {
 		/* Its start may have been recorded, and would otherwise look as if it never ended. */
 		ring_append(&self->ring,
 			    &(struct entry){.kind = RECORD_STOP | RECORD_CUT,
@@ -136,20 +139,22 @@ void pause_skip(struct producer *self, const struct entry *entry)
 					    .values = {entry->values[0]}},
 			    0, self->view.paused_tick);
 	}
-	gap_follow(self, entry, self->view.paused_tick);
+	unrecorded_follow(self, entry, self->view.paused_tick);
 }
 
 void pause_request(uint64_t tid, bool paused)
 {
 	int saved_errno = errno;
+	struct capture *capture;
 
 	if (thread_is_busy())
 		return;
 	thread_set_busy(true);
-	if (capture_ready()) {
-		struct producer *self = producer_get();
+	capture = capture_get();
+	if (capture) {
+		struct producer *self = producer_get(capture);
 
-		window_request(tid, paused);
+		window_request(&capture->window, tid, paused);
 		if (self)
 			catch_up(self, atomic_load(&epoch_page.epoch));
 	}

@@ -1,7 +1,5 @@
 #include "preload/record/paused_starts.h"
 
-#include "runtime/capture.h"
-
 enum {
 	PLACES = 2048,
 	PROBES = 8,
@@ -37,12 +35,12 @@ static uint64_t key_of(const struct entry *entry)
 
 static size_t place_for(const struct entry *entry, size_t probe)
 {
-	/* ROCTX's ids count in ones, and NVTX's in steps of 256. */
+	/* Some APIs' ids count in ones, and others' in steps of 256. */
 	return (entry->values[0] + (entry->values[0] >> 8) + probe) % PLACES;
 }
 
 /* Whoever swaps a key for BUSY owns the place until it stores the next: the swap pairs with that store. */
-static bool swap_key(size_t place, uint64_t expected, uint64_t key)
+static bool try_swap_key(size_t place, uint64_t expected, uint64_t key)
 {
 	return atomic_load_explicit(&keys[place], memory_order_relaxed) == expected &&
 	       atomic_compare_exchange_strong(&keys[place], &expected, key);
@@ -61,9 +59,9 @@ void paused_starts_add(const struct entry *start, uint64_t paused_tick)
 	for (size_t probe = 0; probe < PROBES; probe++) {
 		size_t place = place_for(start, probe);
 
-		if (!swap_key(place, FREE, BUSY))
+		if (!try_swap_key(place, FREE, BUSY))
 			continue;
-		starts[place] = (struct paused_start){.capture_id = capture.id,
+		starts[place] = (struct paused_start){.capture_id = capture_id(),
 						      .id = start->values[0],
 						      .site = start->site,
 						      .channel = start->channel};
@@ -76,10 +74,10 @@ void paused_starts_add(const struct entry *start, uint64_t paused_tick)
 	}
 }
 
-bool paused_starts_remove(const struct entry *stop)
+bool paused_starts_try_remove(const struct entry *stop)
 {
 	for (size_t probe = 0; probe < PROBES; probe++)
-		if (swap_key(place_for(stop, probe), key_of(stop), FREE))
+		if (try_swap_key(place_for(stop, probe), key_of(stop), FREE))
 			return true;
 	return false;
 }
@@ -91,9 +89,9 @@ void paused_starts_record(struct producer *self, uint64_t resumed_tick)
 		const struct paused_start *start = &starts[place];
 
 		if (key < FIRST_KEY || atomic_load(&pauses[place]) > resumed_tick ||
-		    !swap_key(place, key, BUSY))
+		    !try_swap_key(place, key, BUSY))
 			continue;
-		if (start->capture_id == capture.id)
+		if (start->capture_id == capture_id())
 			ring_append(&self->ring,
 				    &(struct entry){.kind = RECORD_START | RECORD_CUT,
 						    .channel = start->channel,

@@ -1,9 +1,7 @@
 #include "preload/record/producer.h"
 
 #include "preload/record/thread_counters.h"
-#include "runtime/capture.h"
 
-#include <errno.h>
 #include <sys/prctl.h>
 
 __thread struct this_thread this_thread __attribute__((tls_model("initial-exec")));
@@ -29,11 +27,11 @@ static void thread_ends(void *value)
 	struct producer *self = value;
 	int saved_errno = errno;
 
-	if (atomic_load(&epoch_page.state) != CAPTURE_ON || self->capture_id != capture.id ||
+	if (atomic_load(&epoch_page.state) != CAPTURE_ON || self->capture_id != capture_id() ||
 	    thread_is_busy())
 		return;
 	thread_set_busy(true);
-	if (!self->gap.open)
+	if (!self->unrecorded.active)
 		record_os_name(self);
 	ring_announce_exit(&self->ring);
 	thread_set_busy(false);
@@ -51,18 +49,20 @@ void producer_forget_epochs(struct producer *self)
 		self->channels[i].epoch = self->channels[i].paused_epoch = EPOCH_NONE;
 }
 
-struct producer *producer_get(void)
+struct producer *producer_get(struct capture *capture)
 {
 	static pthread_once_t key_once = PTHREAD_ONCE_INIT;
-	bool measured = capture.settings.categories & CATEGORIES_OF_THREADS;
+	bool measured = capture_settings()->categories & CATEGORIES_OF_THREADS;
 	struct producer *self = this_thread.producer;
 
-	if (self && self->capture_id == capture.id)
+	if (self && self->capture_id == capture_id())
 		return self;
-	self = (struct producer *)ring_attach(sizeof(*self) + (measured ? sizeof(*self->counters) : 0));
+	self = (struct producer *)ring_attach(&capture->rings,
+					      sizeof(*self) + (measured ? sizeof(*self->counters) : 0));
 	if (!self)
 		return NULL;
-	self->capture_id = capture.id;
+	self->capture = capture;
+	self->capture_id = capture_id();
 	self->counters = measured ? (struct thread_counters *)(self + 1) : NULL;
 	for (size_t i = 0; i < CHANNEL_LIMIT; i++)
 		self->channels[i] = (struct channel_state){.tag = i << 8, .least_plain_tag = ONE_DEEPER};

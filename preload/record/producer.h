@@ -1,59 +1,61 @@
-/* What each recording thread owns. Thread-local storage holds little, because it comes out of the stack. */
+/*
+ * What each recording thread owns: its ring, and how deep it is in each channel. No other thread touches it,
+ * but a signal handler may interrupt the thread anywhere, so the thread marks itself busy while it writes.
+ * Thread-local storage holds little, because it comes out of the thread's stack.
+ */
 #pragma once
 
-#include "runtime/ring.h"
-#include "runtime/window.h"
+#include "runtime/capture.h"
 
 enum {
 	DEPTH_SHIFT = 16,
-	GAP_RANGES = 64,
-	GAP_NAME_BYTES = 232
+	UNRECORDED_RANGES = 64,
+	UNRECORDED_NAME_BYTES = 232
 };
 
 #define ONE_DEEPER ((uint64_t)1 << DEPTH_SHIFT)
 
 struct channel_state {
-	uint64_t
-		tag; /* the head of this channel's next push, less kind and time: the channel and its depth */
-	uint64_t least_plain_tag; /* a pop from below it ends a range that crossed a window's boundary, or
-				     none */
+	uint64_t tag; /* the head of the next push, less kind and time: the channel and its depth */
+	uint64_t least_plain_tag; /* a pop from below it ends a range that crossed a boundary, or none */
 	uint32_t epoch;           /* see struct epoch_page */
 	uint32_t paused_epoch;    /* the same, for a paused thread's fast path */
 	/* Pushes less pops by signal handlers that interrupted us, and the lowest that this sum has been. */
-	int16_t nested;
-	int16_t nested_low;
+	int16_t handler_net;
+	int16_t handler_low;
 };
 
 /* A range that began while nothing was being recorded. */
-struct gap_range {
+struct unrecorded_range {
 	const void *site;
 	uint64_t depth;
 	uint16_t name_bytes;
 	uint8_t kind;
 	uint8_t channel;
-	char name[GAP_NAME_BYTES];
+	char name[UNRECORDED_NAME_BYTES];
 };
 
-struct gap {
-	bool open;
+struct unrecorded {
+	bool active;
 	uint64_t tick;
 	size_t range_count;
 	/* For each channel, 1 + the least depth that an unrecorded pop has reached; 0 if there was none. */
 	uint32_t popped_to[CHANNEL_LIMIT];
-	struct gap_range ranges[GAP_RANGES];
+	struct unrecorded_range ranges[UNRECORDED_RANGES];
 };
 
 struct producer {
 	struct ring ring;
+	struct capture *capture;
 	uint64_t capture_id;
 	struct window_view view;
 	uint32_t view_epoch;
 	uint64_t last_range_tag; /* of the range whose end stops the window, or 0 */
-	atomic_bool has_nested;
+	atomic_bool handler_ran;
 	char os_name[16];
 	struct thread_counters *counters; /* NULL unless a thread_* category is on */
 	struct channel_state channels[CHANNEL_LIMIT];
-	struct gap gap;
+	struct unrecorded unrecorded;
 };
 
 struct this_thread {
@@ -63,7 +65,7 @@ struct this_thread {
 	bool in_general_path;
 	bool resolving;
 	bool forwarding;
-	struct library *serving; /* the ONNXIFI library that the thread is in */
+	struct library *serving; /* the traced library that the thread is in */
 };
 
 extern __thread struct this_thread this_thread
@@ -91,6 +93,6 @@ static inline void thread_set_busy(bool busy)
 }
 
 /* The calling thread's, made at its first event and again after a fork. NULL if there is no memory. */
-struct producer *producer_get(void);
+struct producer *producer_get(struct capture *capture);
 /* Closes the fast path for every channel. */
 void producer_forget_epochs(struct producer *self);

@@ -1,30 +1,22 @@
 #include "preload/record/thread_counters.h"
 
-#include "runtime/capture.h"
-
 #include <time.h>
-
-static bool wanted(enum category category)
-{
-	return capture.settings.categories & CATEGORY_BIT(category);
-}
 
 static struct thread_usage read_usage(void)
 {
 	struct rusage usage = {0};
-	struct timespec cpu = {0};
+	uint64_t cpu_ns = 0;
 
-	if (wanted(CATEGORY_THREAD_PAGE_FAULT) || wanted(CATEGORY_THREAD_CONTEXT_SWITCH))
+	if (capture_records(CATEGORY_THREAD_PAGE_FAULT) || capture_records(CATEGORY_THREAD_CONTEXT_SWITCH))
 		getrusage(RUSAGE_THREAD, &usage);
 	/* getrusage() has the times too, but only as of the last scheduler tick. */
-	if (wanted(CATEGORY_THREAD_CPU_TIME))
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-	return (struct thread_usage){(uint64_t)cpu.tv_sec * NS_PER_SECOND + (uint64_t)cpu.tv_nsec,
-				     usage_page_faults(&usage), usage_context_switches(&usage)};
+	if (capture_records(CATEGORY_THREAD_CPU_TIME))
+		cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	return (struct thread_usage){cpu_ns, usage_page_faults(&usage), usage_context_switches(&usage)};
 }
 
 /* Forgets the channel's innermost range, and any that a signal handler has ended. True if it was known. */
-static bool take_innermost(struct producer *self, uint8_t channel, struct thread_usage *start)
+static bool try_take_innermost(struct producer *self, uint8_t channel, struct thread_usage *start)
 {
 	struct thread_counters *counters = self->counters;
 	uint64_t tag = self->channels[channel].tag;
@@ -51,7 +43,7 @@ void thread_counters_begin(struct producer *self, uint8_t channel)
 	struct thread_counters *counters = self->counters;
 	struct thread_usage stale;
 
-	take_innermost(self, channel, &stale);
+	try_take_innermost(self, channel, &stale);
 	if (counters->open_count < MEASURED_RANGES)
 		counters->open[counters->open_count++] =
 			(struct measured_range){self->channels[channel].tag, read_usage(), channel};
@@ -64,14 +56,14 @@ void thread_counters_end(struct producer *self, struct entry *pop)
 	struct thread_usage end;
 	size_t count = 0;
 
-	if (!take_innermost(self, pop->channel, &start))
+	if (!try_take_innermost(self, pop->channel, &start))
 		return;
 	end = read_usage();
-	if (wanted(CATEGORY_THREAD_CPU_TIME))
+	if (capture_records(CATEGORY_THREAD_CPU_TIME))
 		args[count++] = arg_unsigned("cpu_ns", end.cpu_ns - start.cpu_ns);
-	if (wanted(CATEGORY_THREAD_PAGE_FAULT))
+	if (capture_records(CATEGORY_THREAD_PAGE_FAULT))
 		args[count++] = arg_unsigned("page_faults", end.page_faults - start.page_faults);
-	if (wanted(CATEGORY_THREAD_CONTEXT_SWITCH))
+	if (capture_records(CATEGORY_THREAD_CONTEXT_SWITCH))
 		args[count++] =
 			arg_unsigned("context_switches", end.context_switches - start.context_switches);
 	for (size_t i = 0; i < pop->arg_count && count < MEASURED_ARGS; i++)

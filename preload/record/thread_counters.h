@@ -1,4 +1,4 @@
-/* The thread_* categories: what a thread used during each of its nested ranges. */
+/* The thread_* categories: what the calling thread used during each of its nested ranges. */
 #pragma once
 
 #include "preload/record/producer.h"

@@ -1,36 +1,34 @@
 #include "preload/record/unrecorded.h"
 
-#include "runtime/capture.h"
-
-static void show_gap(struct producer *self, uint64_t tick)
+static void show_in_block(struct producer *self, uint64_t tick)
 {
 	if (self->ring.block)
 		atomic_store_explicit(&self->ring.block->unrecorded_tick, tick, memory_order_relaxed);
 }
 
-void gap_open(struct producer *self, uint64_t tick)
+void unrecorded_begin(struct producer *self, uint64_t tick)
 {
-	if (self->gap.open)
+	if (self->unrecorded.active)
 		return;
-	self->gap.open = true;
-	self->gap.tick = tick ? tick : clock_ticks(&capture.clock);
-	show_gap(self, self->gap.tick);
+	self->unrecorded.active = true;
+	self->unrecorded.tick = tick ? tick : capture_ticks();
+	show_in_block(self, self->unrecorded.tick);
 	producer_forget_epochs(self);
 }
 
 static void follow_push(struct producer *self, const struct entry *entry)
 {
 	struct channel_state *channel = &self->channels[entry->channel];
-	struct gap *gap = &self->gap;
+	struct unrecorded *stretch = &self->unrecorded;
 
-	if (gap->range_count < GAP_RANGES) {
-		struct gap_range *range = &gap->ranges[gap->range_count++];
-		bool fits = entry->name_bytes <= GAP_NAME_BYTES;
+	if (stretch->range_count < UNRECORDED_RANGES) {
+		struct unrecorded_range *range = &stretch->ranges[stretch->range_count++];
+		bool fits = entry->name_bytes <= UNRECORDED_NAME_BYTES;
 
 		range->site = entry->site;
 		range->depth = channel->tag >> DEPTH_SHIFT;
 		range->name_bytes =
-			(uint16_t)(fits ? entry->name_bytes : text_fit(entry->name, GAP_NAME_BYTES));
+			(uint16_t)(fits ? entry->name_bytes : text_fit(entry->name, UNRECORDED_NAME_BYTES));
 		range->kind = (uint8_t)(entry->kind | RECORD_CUT | (fits ? 0 : RECORD_TRUNCATED));
 		range->channel = entry->channel;
 		if (range->name_bytes)
@@ -39,100 +37,100 @@ static void follow_push(struct producer *self, const struct entry *entry)
 	channel->tag += ONE_DEEPER;
 }
 
-static void remove_range(struct gap *gap, size_t index)
+static void remove_range(struct unrecorded *stretch, size_t index)
 {
-	if (--gap->range_count > index)
-		memmove(&gap->ranges[index], &gap->ranges[index + 1],
-			(gap->range_count - index) * sizeof(gap->ranges[0]));
+	if (--stretch->range_count > index)
+		memmove(&stretch->ranges[index], &stretch->ranges[index + 1],
+			(stretch->range_count - index) * sizeof(stretch->ranges[0]));
 }
 
 static void follow_pop(struct producer *self, uint8_t channel)
 {
 	uint64_t depth = self->channels[channel].tag >> DEPTH_SHIFT;
-	struct gap *gap = &self->gap;
+	struct unrecorded *stretch = &self->unrecorded;
 
 	if (!depth)
 		return;
 	self->channels[channel].tag -= ONE_DEEPER;
 	if (self->channels[channel].least_plain_tag > self->channels[channel].tag + ONE_DEEPER)
 		self->channels[channel].least_plain_tag = self->channels[channel].tag + ONE_DEEPER;
-	for (size_t i = gap->range_count; i > 0; i--) {
-		if (gap->ranges[i - 1].channel == channel && gap->ranges[i - 1].depth == depth - 1) {
-			remove_range(gap, i - 1);
+	for (size_t i = stretch->range_count; i > 0; i--) {
+		if (stretch->ranges[i - 1].channel == channel && stretch->ranges[i - 1].depth == depth - 1) {
+			remove_range(stretch, i - 1);
 			return;
 		}
 	}
-	if (!gap->popped_to[channel] || depth < gap->popped_to[channel])
-		gap->popped_to[channel] = (uint32_t)depth;
+	if (!stretch->popped_to[channel] || depth < stretch->popped_to[channel])
+		stretch->popped_to[channel] = (uint32_t)depth;
 }
 
-void gap_follow(struct producer *self, const struct entry *entry, uint64_t tick)
+void unrecorded_follow(struct producer *self, const struct entry *entry, uint64_t tick)
 {
 	unsigned kind = entry->kind & RECORD_KIND_MASK;
 
-	gap_open(self, tick);
+	unrecorded_begin(self, tick);
 	if (kind == RECORD_PUSH)
 		follow_push(self, entry);
 	else if (kind == RECORD_POP || kind == RECORD_POP_ARGS)
 		follow_pop(self, entry->channel);
 }
 
-void gap_follow_nested(struct producer *self)
+void unrecorded_follow_handlers(struct producer *self)
 {
 	struct undisturbed saved;
 
 	undisturbed_begin(&saved);
-	atomic_store_explicit(&self->has_nested, false, memory_order_relaxed);
+	atomic_store_explicit(&self->handler_ran, false, memory_order_relaxed);
 	for (size_t i = 0; i < CHANNEL_LIMIT; i++) {
 		struct channel_state *channel = &self->channels[i];
+		struct entry pop = {.kind = RECORD_POP, .channel = (uint8_t)i};
 
-		for (int pops = -channel->nested_low; pops > 0; pops--)
-			gap_follow(self, &(struct entry){.kind = RECORD_POP, .channel = (uint8_t)i}, 0);
-		channel->tag += (uint64_t)(channel->nested - channel->nested_low) << DEPTH_SHIFT;
-		channel->nested = channel->nested_low = 0;
+		for (int pops = -channel->handler_low; pops > 0; pops--)
+			unrecorded_follow(self, &pop, 0);
+		channel->tag += (uint64_t)(channel->handler_net - channel->handler_low) << DEPTH_SHIFT;
+		channel->handler_net = channel->handler_low = 0;
 	}
 	undisturbed_end(&saved);
 }
 
-static bool record_ends(struct producer *self)
+static int record_ended(struct producer *self)
 {
-	struct gap *gap = &self->gap;
+	struct unrecorded *stretch = &self->unrecorded;
 
 	for (size_t i = 0; i < CHANNEL_LIMIT; i++) {
 		struct entry unwind = {.kind = RECORD_UNWIND, .channel = (uint8_t)i};
 
-		if (gap->popped_to[i] &&
-		    !ring_append(&self->ring, &unwind, (uint16_t)(gap->popped_to[i] - 1), gap->tick))
-			return false;
-		gap->popped_to[i] = 0;
+		if (stretch->popped_to[i] &&
+		    ring_append(&self->ring, &unwind, (uint16_t)(stretch->popped_to[i] - 1), stretch->tick))
+			return -ENOBUFS;
+		stretch->popped_to[i] = 0;
 	}
-	return true;
+	return 0;
 }
 
-static bool record_beginnings(struct producer *self, uint64_t tick)
+static int record_begun(struct producer *self, uint64_t tick)
 {
-	for (struct gap *gap = &self->gap; gap->range_count; remove_range(gap, 0)) {
-		const struct gap_range *range = &gap->ranges[0];
+	for (struct unrecorded *stretch = &self->unrecorded; stretch->range_count; remove_range(stretch, 0)) {
+		const struct unrecorded_range *range = &stretch->ranges[0];
 		struct entry push = {.kind = range->kind,
 				     .channel = range->channel,
 				     .site = range->site,
 				     .name = range->name,
 				     .name_bytes = range->name_bytes};
 
-		if (!ring_append(&self->ring, &push, (uint16_t)range->depth, tick))
-			return false;
+		if (ring_append(&self->ring, &push, (uint16_t)range->depth, tick))
+			return -ENOBUFS;
 	}
-	return true;
+	return 0;
 }
 
-bool gap_close(struct producer *self, uint64_t tick)
+int unrecorded_end(struct producer *self, uint64_t tick)
 {
-	if (!ring_reserve(&self->ring, BLOCK_BYTES / 8) || !record_ends(self) ||
-	    !record_beginnings(self, tick)) {
-		show_gap(self, self->gap.tick);
-		return false;
+	if (ring_reserve(&self->ring, BLOCK_BYTES / 8) || record_ended(self) || record_begun(self, tick)) {
+		show_in_block(self, self->unrecorded.tick);
+		return -ENOBUFS;
 	}
-	self->gap.open = false;
-	show_gap(self, 0);
-	return true;
+	self->unrecorded.active = false;
+	show_in_block(self, 0);
+	return 0;
 }

@@ -1,25 +1,24 @@
 /*
- * While a thread is paused or its records are dropped, it keeps track of its ranges here, so that those it
- * records afterwards are paired and nested correctly.
+ * A thread's unrecorded stretches: it is paused, or its records are being dropped. The program still pushes
+ * and pops, so the thread keeps its depth and the names of ranges that begin. When it records again, it first
+ * says which ranges ended and began meanwhile, so that no later pop is paired with the wrong push.
  */
 #pragma once
 
 #include "preload/record/producer.h"
 #include "preload/record/short_name.h"
-#include "runtime/epoch.h"
 
-/* `tick` is when recording stopped, or 0 for the present. An open gap stays as it is. */
-void gap_open(struct producer *self, uint64_t tick);
-/* Opens the gap, and follows a push or a pop that is not recorded. */
-void gap_follow(struct producer *self, const struct entry *entry, uint64_t tick);
+/* `tick` is when recording stopped, or 0 for the present. A stretch that has begun stays as it is. */
+void unrecorded_begin(struct producer *self, uint64_t tick);
+/* Begins a stretch, and follows a push or a pop that is not recorded. */
+void unrecorded_follow(struct producer *self, const struct entry *entry, uint64_t tick);
 /* Takes in what signal handlers pushed and popped while the thread was inside the tracer. */
-void gap_follow_nested(struct producer *self);
-/* Records which ranges ended and which began meanwhile, the latter at `tick`. False if there is no room yet.
- */
-bool gap_close(struct producer *self, uint64_t tick);
+void unrecorded_follow_handlers(struct producer *self);
+/* Records which ranges ended and which began, the latter at `tick`. It fails while there is no room. */
+int unrecorded_end(struct producer *self, uint64_t tick);
 
 /* The thread's producer, with the thread marked busy, if it is known to be paused. */
-static ALWAYS_INLINE struct producer *gap_enter(uint8_t channel)
+static ALWAYS_INLINE struct producer *unrecorded_enter(uint8_t channel)
 {
 	struct producer *self = this_thread.idle;
 
@@ -33,41 +32,42 @@ static ALWAYS_INLINE struct producer *gap_enter(uint8_t channel)
 	return NULL;
 }
 
-/* A paused thread's fast paths: what gap_follow() does for a short name and for its pop. They read no clock.
- */
-static ALWAYS_INLINE bool gap_try_push(uint8_t channel, const void *site, const char *name)
+/* A paused thread's fast paths: unrecorded_follow() for a short name and its pop, reading no clock. */
+static ALWAYS_INLINE bool unrecorded_try_push(uint8_t channel, const void *site, const char *name)
 {
-	struct producer *self = short_name_readable(name) ? gap_enter(channel) : NULL;
-	struct gap_range *range;
+	struct producer *self = short_name_readable(name) ? unrecorded_enter(channel) : NULL;
+	struct unrecorded_range *range;
 	bool done;
 	size_t size;
 
 	if (!self)
 		return false;
-	range = &self->gap.ranges[self->gap.range_count];
-	done = self->gap.range_count < GAP_RANGES && short_name_copy((uint8_t *)range->name, name, &size);
+	range = &self->unrecorded.ranges[self->unrecorded.range_count];
+	done = self->unrecorded.range_count < UNRECORDED_RANGES &&
+	       short_name_copy((uint8_t *)range->name, name, &size);
 	if (done) {
 		range->site = site;
 		range->depth = self->channels[channel].tag >> DEPTH_SHIFT;
 		range->name_bytes = (uint16_t)size;
 		range->kind = RECORD_PUSH | RECORD_CUT;
 		range->channel = channel;
-		self->gap.range_count++;
+		self->unrecorded.range_count++;
 		self->channels[channel].tag += ONE_DEEPER;
 	}
 	thread_set_idle(self);
 	return done;
 }
 
-static ALWAYS_INLINE bool gap_try_pop(uint8_t channel)
+static ALWAYS_INLINE bool unrecorded_try_pop(uint8_t channel)
 {
-	struct producer *self = gap_enter(channel);
-	size_t count = self ? self->gap.range_count : 0;
-	bool done = count && self->gap.ranges[count - 1].channel == channel &&
-		    self->gap.ranges[count - 1].depth + 1 == self->channels[channel].tag >> DEPTH_SHIFT;
+	struct producer *self = unrecorded_enter(channel);
+	size_t count = self ? self->unrecorded.range_count : 0;
+	bool done =
+		count && self->unrecorded.ranges[count - 1].channel == channel &&
+		self->unrecorded.ranges[count - 1].depth + 1 == self->channels[channel].tag >> DEPTH_SHIFT;
 
 	if (done) {
-		self->gap.range_count--;
+		self->unrecorded.range_count--;
 		self->channels[channel].tag -= ONE_DEEPER;
 	}
 	if (self)

@@ -1,0 +1,109 @@
+/* The process's one collector, and what the program's threads do to it: see runtime/collection.h. */
+#include "collector/collector.h"
+#include "runtime/identity.h"
+#include "runtime/say.h"
+
+#include <sched.h>
+
+static struct collector collector;
+
+int collection_open(struct capture *capture, const char *directory, const char *name,
+		    struct clock_triple first)
+{
+	int error;
+
+	collector.page = capture->pool.page;
+	collector.ring_set = &capture->rings;
+	collector.window = &capture->window;
+	collector.clock.older = collector.next_older = first;
+	encoder_init(&collector.encoder, collector.page->channels);
+	drain_publish_clock(&collector);
+	error = notes_add_process(&collector.file, &capture->pool)
+			?: trace_file_create(&collector.file, collector.page, &collector.encoder);
+	if (error)
+		return error;
+	flight_start(&collector.flight, &collector.file, &capture->rings.progress, directory, name);
+	trigger_start(&collector.trigger, &collector.flight, &collector.encoder);
+	collector.rings = process_counters_start(&collector.counters, &capture->rings);
+	modules_note_new(&collector.modules, &collector.file);
+	drain_publish_clock(&collector);
+	return 0;
+}
+
+void collection_close(void)
+{
+	const struct pool *pool = collector.ring_set->pool;
+
+	atomic_store(&collector.close_wanted, true);
+	/* The collector thread does the writing, so that a write that blocks cannot hold up the exit. */
+	while (!atomic_load(&collector.closed)) {
+		if (!collection_try_wake()) {
+			drain(&collector, DRAIN_FINAL);
+			return;
+		}
+		if (ring_set_await(collector.ring_set, &collector.closed, 0)) {
+			say_fault("writing %s is stuck; the last events stay in %s", collector.file.held.path,
+				  pool->error ? "memory and are lost" : pool->file.path);
+			return;
+		}
+	}
+}
+
+void collection_start_thread(void)
+{
+	struct undisturbed saved;
+	pthread_t thread;
+
+	if (atomic_load(&collector.thread) != THREAD_ABSENT || atomic_load(&collector.close_wanted) ||
+	    identity_is_vfork_child() ||
+	    !atomic_compare_exchange_strong(&collector.thread, &(uint32_t){THREAD_ABSENT}, THREAD_RUNNING))
+		return;
+	/* It inherits a full mask, so the program's signals go to the program's threads. */
+	undisturbed_begin(&saved);
+	collector.program_mask = saved.mask;
+	if (pthread_create(&thread, NULL, collector_main, &collector))
+		atomic_store(&collector.thread, THREAD_FORBIDDEN);
+	else
+		pthread_detach(thread);
+	undisturbed_end(&saved);
+}
+
+bool collection_has_thread(void)
+{
+	return atomic_load(&collector.thread) == THREAD_RUNNING;
+}
+
+bool collection_try_wake(void)
+{
+	if (!collection_has_thread())
+		return false;
+	atomic_store_explicit(&collector.waker_cpu, sched_getcpu(), memory_order_relaxed);
+	/* Pairs with sleep_until() in thread.c: either it sees the request, or we see it asleep. */
+	if (atomic_exchange(&collector.page->wake, WAKE_PENDING) == WAKE_SLEEPING)
+		futex_wake_all(&collector.page->wake);
+	return true;
+}
+
+int collection_drain_here(enum drain_kind kind)
+{
+	return drain(&collector, kind);
+}
+
+pthread_mutex_t *collection_fork_lock(void)
+{
+	return &collector.modules.lock;
+}
+
+/* It follows no pointer, since a fork may have caught the collector half cleared. */
+void collection_close_files(void)
+{
+	held_close(&collector.file.held);
+	held_close(&collector.flight.circle);
+	held_close(&collector.counters.memory);
+	held_close(&collector.counters.frequency);
+}
+
+void collection_forget(void)
+{
+	collector = (struct collector){0};
+}

@@ -1,0 +1,128 @@
+/*
+ * The collector thread. It sleeps until a thread wakes it or something falls due: a drain, a reading of the
+ * counters, a boundary, or a look at whether the main thread has left. It writes at least once a second.
+ */
+#include "collector/collector.h"
+#include "collector/pace.h"
+#include "collector/placement.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define WRITE_AGE_NS NS_PER_SECOND
+#define WATCH_INTERVAL_NS (100 * NS_PER_MS)
+
+/* Returns whether anyone asked for a drain. */
+static bool sleep_until(_Atomic uint32_t *wake, uint64_t deadline_ns)
+{
+	/* Pairs with collection_try_wake(). */
+	if (atomic_compare_exchange_strong(wake, &(uint32_t){WAKE_RUNNING}, WAKE_SLEEPING))
+		futex_wait_until(wake, WAKE_SLEEPING, deadline_ns);
+	return atomic_exchange(wake, WAKE_RUNNING) == WAKE_PENDING;
+}
+
+/* After the main thread's pthread_exit() there is no executable. Without /proc, we must assume so. */
+static bool main_thread_may_have_left(const struct ring_set *set)
+{
+	char byte;
+
+	return atomic_load(&set->main_thread_left) || readlink("/proc/self/exe", &byte, 1) < 0;
+}
+
+/* A process ends with its last thread, so we must not outstay those that record. A new one restarts us. */
+static bool try_leave(struct collector *collector)
+{
+	bool others_live = false;
+
+	pthread_mutex_lock(&collector->drain_lock);
+	for (const struct ring *ring = collector->rings; ring; ring = ring->next)
+		others_live |= ring->state.tid != (uint32_t)capture_facts.pid;
+	pthread_mutex_unlock(&collector->drain_lock);
+	if (others_live)
+		return false;
+	atomic_store(&collector->thread, THREAD_ABSENT);
+	/* Pairs with ring_attach(): either it sees us gone, or we see its ring. */
+	return !atomic_load(&collector->ring_set->arrivals) ||
+	       !atomic_compare_exchange_strong(&collector->thread, &(uint32_t){THREAD_ABSENT},
+					       THREAD_RUNNING);
+}
+
+/* Reads the counters and looks for new modules, unless another thread is draining. */
+static void read_counters(struct collector *collector)
+{
+	if (pthread_mutex_trylock(&collector->drain_lock))
+		return;
+	process_counters_read(&collector->counters);
+	modules_note_new(&collector->modules, &collector->file);
+	pthread_mutex_unlock(&collector->drain_lock);
+}
+
+/* It keeps step, so that one wake-up serves several timers. What was missed is not made up for. */
+static uint64_t next_due(uint64_t due_ns, uint64_t interval_ns, uint64_t now_ns)
+{
+	return now_ns + interval_ns - (now_ns - due_ns) % interval_ns;
+}
+
+static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns < b_ns ? a_ns : b_ns;
+}
+
+void *collector_main(void *context)
+{
+	struct collector *collector = context;
+	struct placement placement = {0};
+	sigset_t mask = collector->program_mask;
+	uint64_t now_ns = monotonic_ns();
+	uint64_t write_due_ns = now_ns + WATCH_INTERVAL_NS;
+	uint64_t watch_due_ns = write_due_ns;
+	uint64_t drained_ns = now_ns;
+	uint64_t drain_due_ns = PACE_NONE;
+	uint64_t counters_ns = collector->counters.interval_ns;
+	uint64_t counters_due_ns = counters_ns ? now_ns + counters_ns : UINT64_MAX;
+
+	prctl(PR_SET_NAME, "libtrace");
+	for (;;) {
+		uint64_t due_ns = earlier(window_check_time(collector->window, now_ns), drain_due_ns);
+		bool asked = sleep_until(&collector->page->wake,
+					 earlier(due_ns, earlier(counters_due_ns, watch_due_ns)));
+		bool orphaned = false;
+
+		if (atomic_load(&collector->close_wanted)) {
+			drain(collector, DRAIN_FINAL);
+			atomic_store(&collector->thread, THREAD_FORBIDDEN);
+			return NULL;
+		}
+		now_ns = monotonic_ns();
+		control_answer(collector);
+		if (counters_ns && now_ns >= counters_due_ns) {
+			read_counters(collector);
+			counters_due_ns = next_due(counters_due_ns, counters_ns, now_ns);
+		}
+		if (now_ns >= watch_due_ns) {
+			watch_due_ns = next_due(watch_due_ns, WATCH_INTERVAL_NS, now_ns);
+			orphaned = main_thread_may_have_left(collector->ring_set);
+		}
+		if (now_ns >= write_due_ns || orphaned) {
+			write_due_ns = now_ns + WRITE_AGE_NS;
+			drain(collector, DRAIN_TIMED);
+		} else if (asked) {
+			placement_avoid(&placement,
+					atomic_load_explicit(&collector->waker_cpu, memory_order_relaxed),
+					now_ns);
+			drain(collector, DRAIN_ROUTINE);
+		} else if (now_ns >= drain_due_ns) {
+			drain(collector, DRAIN_ROUTINE);
+		} else {
+			continue;
+		}
+		drain_due_ns = pace_next_drain(drained_ns, now_ns, atomic_load(&collector->fullest_bytes),
+					       (uint64_t)collector->ring_set->wake_blocks * BLOCK_BYTES);
+		drained_ns = now_ns;
+		if (orphaned && try_leave(collector))
+			break;
+	}
+	/* If we are the last thread, the program's exit handlers run on us. */
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return NULL;
+}
