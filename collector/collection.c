@@ -1,109 +1,102 @@
-/* The process's one collector, and what the program's threads do to it: see runtime/collection.h. */
+/* What the program's threads do to a collector: see runtime/collection.h. */
 #include "collector/collector.h"
 #include "runtime/identity.h"
 #include "runtime/say.h"
 
 #include <sched.h>
 
-static struct collector collector;
-
 int collection_open(struct capture *capture, const char *directory, const char *name,
 		    struct clock_triple first)
 {
+	struct collector *collector = memory_map(sizeof(*collector));
 	int error;
 
-	collector.page = capture->pool.page;
-	collector.ring_set = &capture->rings;
-	collector.window = &capture->window;
-	collector.clock.older = collector.next_older = first;
-	encoder_init(&collector.encoder, collector.page->channels);
-	drain_publish_clock(&collector);
-	error = notes_add_process(&collector.file, &capture->pool)
-			?: trace_file_create(&collector.file, collector.page, &collector.encoder);
+	if (!collector)
+		return -ENOMEM;
+	/* Before any file is open, so that the child of a fork meanwhile can close it. */
+	capture->rings.collector = collector;
+	collector->page = capture->pool.page;
+	collector->ring_set = &capture->rings;
+	collector->window = &capture->window;
+	collector->clock.older = collector->next_older = first;
+	encoder_init(&collector->encoder, collector->page->channels);
+	drain_publish_clock(collector);
+	error = notes_add_process(&collector->file, &capture->pool)
+			?: trace_file_create(&collector->file, collector->page, &collector->encoder);
 	if (error)
 		return error;
-	flight_start(&collector.flight, &collector.file, &capture->rings.progress, directory, name);
-	trigger_start(&collector.trigger, &collector.flight, &collector.encoder);
-	collector.rings = process_counters_start(&collector.counters, &capture->rings);
-	modules_note_new(&collector.modules, &collector.file);
-	drain_publish_clock(&collector);
+	flight_start(&collector->flight, &collector->file, &capture->rings.progress, directory, name);
+	trigger_start(&collector->trigger, &collector->flight, &collector->encoder);
+	collector->rings = process_counters_start(&collector->counters, &capture->rings);
+	modules_note_new(&collector->modules, &collector->file);
+	drain_publish_clock(collector);
 	return 0;
 }
 
-void collection_close(void)
+void collection_close(struct collector *collector)
 {
-	const struct pool *pool = collector.ring_set->pool;
+	const struct pool *pool = collector->ring_set->pool;
 
-	atomic_store(&collector.close_wanted, true);
+	atomic_store(&collector->close_wanted, true);
 	/* The collector thread does the writing, so that a write that blocks cannot hold up the exit. */
-	while (!atomic_load(&collector.closed)) {
-		if (!collection_try_wake()) {
-			drain(&collector, DRAIN_FINAL);
+	while (!atomic_load(&collector->closed)) {
+		if (!collection_try_wake(collector)) {
+			collection_drain_here(collector, DRAIN_FINAL);
 			return;
 		}
-		if (ring_set_await(collector.ring_set, &collector.closed, 0)) {
-			say_fault("writing %s is stuck; the last events stay in %s", collector.file.held.path,
+		if (ring_set_await(collector->ring_set, &collector->closed, 0)) {
+			say_fault("writing %s is stuck; the last events stay in %s",
+				  collector->file.held.path,
 				  pool->error ? "memory and are lost" : pool->file.path);
 			return;
 		}
 	}
 }
 
-void collection_start_thread(void)
+void collection_start_thread(struct collector *collector)
 {
 	struct undisturbed saved;
 	pthread_t thread;
 
-	if (atomic_load(&collector.thread) != THREAD_ABSENT || atomic_load(&collector.close_wanted) ||
+	if (atomic_load(&collector->thread) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
 	    identity_is_vfork_child() ||
-	    !atomic_compare_exchange_strong(&collector.thread, &(uint32_t){THREAD_ABSENT}, THREAD_RUNNING))
+	    !atomic_compare_exchange_strong(&collector->thread, &(uint32_t){THREAD_ABSENT}, THREAD_RUNNING))
 		return;
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
 	undisturbed_begin(&saved);
-	collector.program_mask = saved.mask;
-	if (pthread_create(&thread, NULL, collector_main, &collector))
-		atomic_store(&collector.thread, THREAD_FORBIDDEN);
+	collector->program_mask = saved.mask;
+	if (pthread_create(&thread, NULL, collector_main, collector))
+		atomic_store(&collector->thread, THREAD_FORBIDDEN);
 	else
 		pthread_detach(thread);
 	undisturbed_end(&saved);
 }
 
-bool collection_has_thread(void)
+bool collection_has_thread(const struct collector *collector)
 {
-	return atomic_load(&collector.thread) == THREAD_RUNNING;
+	return atomic_load(&collector->thread) == THREAD_RUNNING;
 }
 
-bool collection_try_wake(void)
+bool collection_try_wake(struct collector *collector)
 {
-	if (!collection_has_thread())
+	if (!collection_has_thread(collector))
 		return false;
-	atomic_store_explicit(&collector.waker_cpu, sched_getcpu(), memory_order_relaxed);
+	atomic_store_explicit(&collector->waker_cpu, sched_getcpu(), memory_order_relaxed);
 	/* Pairs with sleep_until() in thread.c: either it sees the request, or we see it asleep. */
-	if (atomic_exchange(&collector.page->wake, WAKE_PENDING) == WAKE_SLEEPING)
-		futex_wake_all(&collector.page->wake);
+	if (atomic_exchange(&collector->page->wake, WAKE_PENDING) == WAKE_SLEEPING)
+		futex_wake_all(&collector->page->wake);
 	return true;
 }
 
-int collection_drain_here(enum drain_kind kind)
+pthread_mutex_t *collection_fork_lock(struct collector *collector)
 {
-	return drain(&collector, kind);
+	return &collector->modules.lock;
 }
 
-pthread_mutex_t *collection_fork_lock(void)
+void collection_close_files(struct collector *collector)
 {
-	return &collector.modules.lock;
-}
-
-/* It follows no pointer, since a fork may have caught the collector half cleared. */
-void collection_close_files(void)
-{
-	held_close(&collector.file.held);
-	held_close(&collector.flight.circle);
-	held_close(&collector.counters.memory);
-	held_close(&collector.counters.frequency);
-}
-
-void collection_forget(void)
-{
-	collector = (struct collector){0};
+	held_close(&collector->file.held);
+	held_close(&collector->flight.circle);
+	held_close(&collector->counters.memory);
+	held_close(&collector->counters.frequency);
 }

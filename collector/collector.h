@@ -29,7 +29,7 @@ struct collector {
 	_Atomic uint32_t fullest_bytes; /* of any ring, at the last drain */
 	sigset_t program_mask;          /* of the thread that started ours */
 
-	pthread_mutex_t drain_lock; /* guards the rest */
+	pthread_mutex_t drain_lock; /* guards the rest; the lock order is in runtime/capture.h */
 	struct ring *rings;
 	struct clock_line clock;
 	struct clock_triple next_older; /* it becomes the line's older end once it is a second old */
@@ -46,9 +46,7 @@ void *collector_main(void *context);
 /* control.c: carries out what `tracectl pause`, `resume` and `snapshot` have asked for. */
 void control_answer(struct collector *collector);
 
-/* drain.c. -ETIMEDOUT if another thread's drain is stuck. */
-int drain(struct collector *collector, enum drain_kind kind);
-/* Anchors the clock's line at the present, and shows it in the process page. */
+/* drain.c: anchors the clock's line at the present, and shows it in the process page. */
 void drain_publish_clock(struct collector *collector);
 
 /* notes.c: who this process is, and which run and rank it belongs to. */

@@ -32,7 +32,7 @@ void control_answer(struct collector *collector)
 		return;
 	if (steering)
 		window_command(collector->window, steering == pause);
-	drain(collector, snapshot ? DRAIN_SNAPSHOT : DRAIN_ROUTINE);
+	collection_drain_here(collector, snapshot ? DRAIN_SNAPSHOT : DRAIN_ROUTINE);
 	atomic_store(answered, latest(atomic_load(answered), latest(steering, snapshot)));
 	futex_wake_all(answered);
 }

@@ -307,7 +307,7 @@ static void finish_file(struct collector *collector)
 	futex_wake_all(&collector->closed);
 }
 
-int drain(struct collector *collector, enum drain_kind kind)
+int collection_drain_here(struct collector *collector, enum drain_kind kind)
 {
 	struct undisturbed saved;
 	uint32_t progress;

@@ -4,7 +4,7 @@
 #include "collector/trace_file.h"
 
 struct modules {
-	pthread_mutex_t lock; /* held while the loader's list is walked */
+	pthread_mutex_t lock; /* held while the loader's list is walked; taken after drain_lock */
 	unsigned long long loads_seen;
 	struct buffer noted; /* a hash of each one's place and path */
 };

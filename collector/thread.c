@@ -89,7 +89,7 @@ void *collector_main(void *context)
 		bool orphaned = false;
 
 		if (atomic_load(&collector->close_wanted)) {
-			drain(collector, DRAIN_FINAL);
+			collection_drain_here(collector, DRAIN_FINAL);
 			atomic_store(&collector->thread, THREAD_FORBIDDEN);
 			return NULL;
 		}
@@ -105,14 +105,14 @@ void *collector_main(void *context)
 		}
 		if (now_ns >= write_due_ns || orphaned) {
 			write_due_ns = now_ns + WRITE_AGE_NS;
-			drain(collector, DRAIN_TIMED);
+			collection_drain_here(collector, DRAIN_TIMED);
 		} else if (asked) {
 			placement_avoid(&placement,
 					atomic_load_explicit(&collector->waker_cpu, memory_order_relaxed),
 					now_ns);
-			drain(collector, DRAIN_ROUTINE);
+			collection_drain_here(collector, DRAIN_ROUTINE);
 		} else if (now_ns >= drain_due_ns) {
-			drain(collector, DRAIN_ROUTINE);
+			collection_drain_here(collector, DRAIN_ROUTINE);
 		} else {
 			continue;
 		}

@@ -55,19 +55,21 @@ static __thread bool holds_fork_lock __attribute__((tls_model("initial-exec")));
 
 static void before_fork(void)
 {
-	holds_fork_lock = capture_is_open() && !lock_within(collection_fork_lock(), NS_PER_SECOND);
+	holds_fork_lock = capture_is_open() &&
+			  !lock_within(collection_fork_lock(capture.rings.collector), NS_PER_SECOND);
 }
 
 static void after_fork_in_parent(void)
 {
 	if (holds_fork_lock)
-		pthread_mutex_unlock(collection_fork_lock());
+		pthread_mutex_unlock(collection_fork_lock(capture.rings.collector));
 }
 
 static void close_inherited_files(void)
 {
 	held_close(&capture.pool.file);
-	collection_close_files();
+	if (capture.rings.collector)
+		collection_close_files(capture.rings.collector);
 }
 
 static void after_fork_in_child(void)
@@ -132,7 +134,8 @@ static int start(void)
 	/* Only a forked child has anything to forget, and forgetting touches every page. */
 	if (capture_used) {
 		close_inherited_files();
-		collection_forget();
+		/* In one store, since another fork may catch the capture half cleared. */
+		capture.rings.collector = NULL;
 		capture = (struct capture){0};
 	}
 	capture_used = true;
@@ -158,7 +161,7 @@ static int start(void)
 static void capture_close(void)
 {
 	if (atomic_load(&epoch_page.state) == CAPTURE_ON && capture_facts.pid == getpid())
-		collection_close();
+		collection_close(capture.rings.collector);
 }
 
 static void start_once(void)
@@ -191,7 +194,7 @@ static __attribute__((noinline)) bool try_start(void)
 		start_once();
 		/* The program's own events may all be filtered out. */
 		if (capture_is_open() && settings_want_counters(&capture_facts.settings))
-			collection_start_thread();
+			collection_start_thread(capture.rings.collector);
 	}
 	if (atomic_load(&epoch_page.state) != CAPTURE_STARTING)
 		return capture_is_open();

@@ -1,16 +1,16 @@
 /*
  * The capture: one process image's recording, from its first traced call to its exit. Any thread runs this.
  *
- * The locks of a traced process. A thread that holds one takes only those that its arrows lead to:
+ * The lock order. A thread that holds a lock takes only those in later rows, and never two of one row:
  *
- *	`copying` -> start-up ---> modules.lock -> the loader's list of objects
- *	          -> drain_lock -> modules.lock, pool.grow_lock
- *	          -> window.lock (also from start-up), channels_lock, pool.grow_lock
+ *	1. `copying`, a flag that a source holds while it records a list of events that it was handed
+ *	2. start-up, which is the state CAPTURE_STARTING; a collector's drain_lock
+ *	3. modules.lock, which a fork holds too
+ *	4. window.lock, channels_lock, pool.grow_lock, channel_for()'s `filling`, any pthread_once() of ours,
+ *	   and the loader's list of objects
  *
- * `copying` is a flag that preload/api/ holds while it records a backend's list of events. Start-up is the
- * state CAPTURE_STARTING. A fork holds modules.lock. Nothing of ours is taken under channel_for()'s `filling`
- * or under a pthread_once(). The program may call us from inside the loader, against this order, so its
- * threads wait without a bound only for window.lock, channels_lock, a pthread_once() and the loader itself.
+ * The program may call us from inside the loader, against this order. So its threads wait for rows 1 to 3
+ * only for a bounded time, and nothing of ours is taken under a lock of row 4.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* All that the program's threads ask of the collector. collector/collection.c implements it. */
+/*
+ * All that the program's threads ask of a collector, which is opaque to them: to start, to wake, or to drain
+ * on the calling thread. collector/collection.c implements it.
+ */
 #pragma once
 
 #include "runtime/capture.h"
@@ -10,22 +13,21 @@ enum drain_kind {
 	DRAIN_FINAL,
 };
 
-/* At start-up, once the pool exists: creates the files. The clock's line starts at `first`. */
+/* At start-up: gives the capture's rings a collector, and creates its files. Its clock starts at `first`. */
 int collection_open(struct capture *capture, const char *directory, const char *name,
 		    struct clock_triple first);
 /* At exit: the final drain, with a bounded wait. */
-void collection_close(void);
+void collection_close(struct collector *collector);
 
 /* Starts the collector thread, if it is not running and may be started. */
-void collection_start_thread(void);
-bool collection_has_thread(void);
+void collection_start_thread(struct collector *collector);
+bool collection_has_thread(const struct collector *collector);
 /* False if there is no collector thread: the caller must drain by itself. */
-bool collection_try_wake(void);
+bool collection_try_wake(struct collector *collector);
 /* Drains on the calling thread. -ETIMEDOUT if another thread's drain is stuck. */
-int collection_drain_here(enum drain_kind kind);
+int collection_drain_here(struct collector *collector, enum drain_kind kind);
 
 /* Held across a fork, it keeps the collector out of the loader, whose lock the child would inherit. */
-pthread_mutex_t *collection_fork_lock(void);
-/* In a forked child. Both are safe whatever the fork interrupted, collection_forget() included. */
-void collection_close_files(void);
-void collection_forget(void);
+pthread_mutex_t *collection_fork_lock(struct collector *collector);
+/* In a forked child. It is safe whatever the fork interrupted, collection_open() included. */
+void collection_close_files(struct collector *collector);

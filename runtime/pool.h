@@ -10,7 +10,7 @@
 struct pool {
 	struct process_page *page;
 	_Atomic uint64_t free_list; /* a block's address, packed with a count of changes */
-	pthread_mutex_t grow_lock;  /* guards the rest */
+	pthread_mutex_t grow_lock;  /* guards the rest; no other lock is taken under it */
 	uint64_t file_bytes;
 	uint64_t total_bytes;
 	int error; /* why further blocks are in anonymous memory */

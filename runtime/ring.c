@@ -34,7 +34,7 @@ int ring_set_await(struct ring_set *set, _Atomic uint32_t *word, uint32_t seen)
 		while (atomic_load(word) == seen && !futex_wait_until(word, seen, deadline_ns))
 			;
 		if (atomic_load(word) != seen || atomic_load(&set->progress) != progress ||
-		    !collection_has_thread())
+		    !collection_has_thread(set->collector))
 			return 0;
 	}
 	return -ETIMEDOUT;
@@ -54,11 +54,11 @@ struct ring *ring_attach(struct ring_set *set, size_t bytes)
 	/* Pairs with adopt_arrivals() in drain.c, and with try_leave() in thread.c. */
 	while (!atomic_compare_exchange_weak(&set->arrivals, &(struct ring *){ring->next}, ring))
 		ring->next = atomic_load(&set->arrivals);
-	collection_start_thread();
+	collection_start_thread(set->collector);
 	if (atomic_load(&set->threads_exiting) >= EXITING_TO_WAIT && !capture_settings()->drop_when_full) {
 		uint32_t progress = atomic_load(&set->progress);
 
-		if (collection_try_wake())
+		if (collection_try_wake(set->collector))
 			futex_wait_until(&set->progress, progress, monotonic_ns() + NS_PER_MS);
 	}
 	return ring;
@@ -72,8 +72,8 @@ void ring_announce_exit(struct ring *ring)
 	atomic_store_explicit(&ring->exiting, true, memory_order_release);
 	if (ring->state.tid == (uint32_t)capture_facts.pid)
 		atomic_store(&ring->set->main_thread_left, true);
-	if (exiting % EXITING_TO_WAKE == 0 && !collection_try_wake())
-		collection_drain_here(DRAIN_ROUTINE);
+	if (exiting % EXITING_TO_WAKE == 0 && !collection_try_wake(ring->set->collector))
+		collection_drain_here(ring->set->collector, DRAIN_ROUTINE);
 }
 
 static bool is_full(struct ring *ring, uint32_t *returned)
@@ -99,8 +99,8 @@ static int wait_for_room(struct ring *ring)
 	/* Pairs with return_blocks() in drain.c: either it sees us waiting, or we see its blocks. */
 	atomic_store(&ring->waiting, true);
 	while (!ring->gave_up && is_full(ring, &returned)) {
-		if (!collection_try_wake())
-			ring->gave_up = collection_drain_here(DRAIN_ROUTINE) < 0;
+		if (!collection_try_wake(ring->set->collector))
+			ring->gave_up = collection_drain_here(ring->set->collector, DRAIN_ROUTINE) < 0;
 		else
 			ring->gave_up = capture_settings()->drop_when_full ||
 					ring_set_await(ring->set, &ring->blocks_returned, returned) < 0;
@@ -157,9 +157,9 @@ int ring_reserve(struct ring *ring, size_t size)
 	if (!block)
 		return -ENOMEM;
 	link_block(ring, block);
-	if (!ring->holds_counters && passed_watermark(ring) && !collection_try_wake()) {
+	if (!ring->holds_counters && passed_watermark(ring) && !collection_try_wake(ring->set->collector)) {
 		stall_start_ns = stall_start_ns ? stall_start_ns : monotonic_ns();
-		collection_drain_here(DRAIN_ROUTINE);
+		collection_drain_here(ring->set->collector, DRAIN_ROUTINE);
 	}
 	if (stall_start_ns) {
 		struct entry stall = {.kind = RECORD_STALL, .values = {monotonic_ns() - stall_start_ns}};

@@ -14,6 +14,7 @@
 /* What all rings of a capture have in common, and where their threads meet the collector. */
 struct ring_set {
 	struct pool *pool;
+	_Atomic(struct collector *) collector;
 	uint32_t most_blocks;            /* that one thread may hold */
 	uint32_t wake_blocks;            /* it wakes the collector whenever it holds this many more */
 	_Atomic(struct ring *) arrivals; /* rings that no drain has seen yet */

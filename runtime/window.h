@@ -37,7 +37,7 @@ struct window {
 	_Atomic uint64_t last_async_id;
 	_Atomic uint32_t last_async_channel;
 
-	pthread_mutex_t lock; /* guards the rest; taken when something changes, never by a plain event */
+	pthread_mutex_t lock; /* guards the rest; a plain event never takes it, and no lock follows it */
 	bool locked_out;      /* outside the boundaries, the program's own resumes do not count */
 	struct window_view process;
 	size_t choice_count;

@@ -68,7 +68,7 @@ static int append(struct producer *self, const struct entry *original)
 /* `opened` is a channel's epoch or its paused_epoch. */
 static void open_fast_path(struct producer *self, uint32_t *opened, uint32_t epoch)
 {
-	if (pause_watches_events(&self->capture->window))
+	if (pause_watches_events(self->capture))
 		return;
 	*opened = epoch;
 	/* Pairs with follow_in_handler(), which may have run since we last looked. */
@@ -90,14 +90,14 @@ static void write_or_drop(struct producer *self, const struct entry *entry, uint
 	if (is_thread_name(entry))
 		atomic_store(&self->ring.named_by_program, true);
 	if (atomic_load(&epoch_page.state) == CAPTURE_CLOSED) {
-		collection_drain_here(DRAIN_ROUTINE);
+		collection_drain_here(self->ring.set->collector, DRAIN_ROUTINE);
 		return;
 	}
 	if (capture_facts.ticks_from_counter && !self->counters && !self->view.paused)
 		open_fast_path(self, &self->channels[entry->channel].epoch, epoch);
 	/* With no collector to keep time, the upper half of the ticks is our timer. */
-	if (tick_high != self->ring.tick_high && !collection_has_thread())
-		collection_drain_here(DRAIN_TIMED);
+	if (tick_high != self->ring.tick_high && !collection_has_thread(self->ring.set->collector))
+		collection_drain_here(self->ring.set->collector, DRAIN_TIMED);
 }
 
 static void record(struct producer *self, const struct entry *entry)

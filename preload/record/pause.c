@@ -16,14 +16,14 @@ static bool waits_for(const struct window *window, enum boundary_kind kind)
 	return is_waiting_for(&window->start, kind) || is_waiting_for(&window->stop, kind);
 }
 
-static bool keeps_time_itself(const struct window *window)
+static bool keeps_time_itself(const struct capture *capture)
 {
-	return waits_for(window, BOUNDARY_TIME) && !collection_has_thread();
+	return waits_for(&capture->window, BOUNDARY_TIME) && !collection_has_thread(capture->rings.collector);
 }
 
-bool pause_watches_events(const struct window *window)
+bool pause_watches_events(const struct capture *capture)
 {
-	return waits_for(window, BOUNDARY_NAME) || keeps_time_itself(window);
+	return waits_for(&capture->window, BOUNDARY_NAME) || keeps_time_itself(capture);
 }
 
 /* Counts the range if it has the boundary's name. True if it is the one that the boundary waits for. */
@@ -115,7 +115,7 @@ bool pause_before(struct producer *self, const struct entry *entry, uint32_t *ep
 	struct window *window = &self->capture->window;
 
 	count_towards_boundaries(self, entry);
-	if (keeps_time_itself(window))
+	if (keeps_time_itself(self->capture))
 		window_check_time(window, monotonic_ns());
 	/* Pairs with epoch_renew(). It is read first, so that a later change closes the fast path again. */
 	*epoch = atomic_load(&epoch_page.epoch);

@@ -12,7 +12,7 @@ void pause_skip(struct producer *self, const struct entry *entry);
 /* Ends the window if the entry ended its last range. */
 void pause_after(struct producer *self, const struct entry *entry);
 /* Whether every event must take the general path, because a boundary is waiting for it. */
-bool pause_watches_events(const struct window *window);
+bool pause_watches_events(const struct capture *capture);
 
 /* The program's own pause or resume. A `tid` of 0 means all threads. */
 void pause_request(uint64_t tid, bool paused);
