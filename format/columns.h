@@ -1,9 +1,14 @@
-/* Writing to a chunk's columns. columns_reserve() makes room beforehand, so nothing else checks for it. */
+/*
+ * The numbers and texts in a chunk's columns. put() and its kin write them, into room that columns_reserve()
+ * has made. get() and its kin read them; past a column's end they give 0 and mark the chunk as malformed.
+ */
 #pragma once
 
+#include "format/decoder.h"
 #include "format/encoder.h"
 
-/* It may store one byte too many: that spares a branch which the sizes of real gaps make hard to predict. */
+/* It may store one byte too many: that spares a branch which the sizes of real time steps make hard to
+ * predict. */
 static ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
 	bool two_bytes;
@@ -43,3 +48,51 @@ static inline void put_sized(struct encoder *encoder, enum column which, const v
 
 /* Makes room for all that `record_bytes` of records can add. */
 int columns_reserve(struct encoder *encoder, size_t record_bytes);
+
+static __attribute__((noinline, unused)) uint64_t get_varint(struct decoder *decoder,
+							     struct column_reader *column)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; column->at < column->end && shift < 64; shift += 7) {
+		uint8_t byte = *column->at++;
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	decoder->malformed = true;
+	return 0;
+}
+
+static ALWAYS_INLINE uint64_t get(struct decoder *decoder, enum column which)
+{
+	struct column_reader *column = &decoder->columns[which];
+
+	if (__builtin_expect(column->at < column->end && *column->at < 0x80, 1))
+		return *column->at++;
+	return get_varint(decoder, column);
+}
+
+static inline uint64_t get_below(struct decoder *decoder, uint64_t limit)
+{
+	uint64_t value = get(decoder, COLUMN_VALUES);
+
+	decoder->malformed |= value >= limit;
+	return value < limit ? value : 0;
+}
+
+static inline const uint8_t *get_sized(struct decoder *decoder, enum column which, size_t limit,
+				       uint32_t *size)
+{
+	struct column_reader *column = &decoder->columns[which];
+	uint64_t claimed = get(decoder, which);
+
+	if (claimed > limit || claimed > (size_t)(column->end - column->at)) {
+		decoder->malformed = true;
+		claimed = 0;
+	}
+	*size = (uint32_t)claimed;
+	column->at += claimed;
+	return column->at - claimed;
+}

@@ -10,13 +10,6 @@
 #include "format/frame.h"
 #include "format/ring.h"
 
-/* A place in a thread's chain of blocks. */
-struct ring_position {
-	uint32_t sequence;
-	uint32_t offset;
-	uint32_t tick_high;
-};
-
 /* What the encoder keeps of a thread from one section to the next. */
 struct thread_state {
 	uint32_t serial;

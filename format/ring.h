@@ -75,6 +75,13 @@ struct block {
 	_Atomic(struct block *) next;     /* meaningless outside the process */
 };
 
+/* A place in a thread's chain of blocks. */
+struct ring_position {
+	uint32_t sequence;
+	uint32_t offset;
+	uint32_t tick_high;
+};
+
 /* A writer may store, and the encoder load, BLOCK_SLACK bytes past the end of a record. */
 enum {
 	BLOCK_HEAD_BYTES = 64,

@@ -36,7 +36,7 @@ static void finish_chunk(struct replay *replay)
 	 */
 	replay->failed |= encoder_finish_chunk(encoder, &replay->packed) ||
 			  !index_add_in_memory(trace, &replay->packed) ||
-			  trace->leftover_bytes > ARMNN_READ_MAX_BYTES;
+			  trace->memory_bytes > ARMNN_READ_MAX_BYTES;
 }
 
 static void encode_block(struct replay *replay, bool thread_ended)
@@ -174,7 +174,7 @@ static int compare_spans(const void *left, const void *right)
 	return (a->entity > b->entity) - (a->entity < b->entity);
 }
 
-static void collect_spans(struct replay *replay, struct libtrace_reader *reader)
+static void collect_spans(struct replay *replay)
 {
 	const struct armnn_index *moments = &replay->capture.moments;
 	struct armnn_span span;
@@ -183,7 +183,7 @@ static void collect_spans(struct replay *replay, struct libtrace_reader *reader)
 		uint64_t offset = moments->entries[place].offset;
 
 		if (!armnn_take_span(&replay->capture, &place, &span))
-			trace_damaged(reader, replay->trace, "an entity has no usable start", offset);
+			trace_damaged(replay->trace, "an entity has no usable start", offset);
 		else if (ARRAY_GROW(replay->spans, replay->span_count))
 			replay->spans[replay->span_count++] = span;
 		else
@@ -203,7 +203,7 @@ static void place_in_time(const struct replay *replay, struct libtrace_process *
 	process->wall_offset_ns = replay->capture.modified_ns - process->last_ns;
 }
 
-static void replay_capture(struct replay *replay, struct libtrace_reader *reader)
+static void replay_capture(struct replay *replay)
 {
 	struct libtrace_process *process = &replay->trace->process;
 
@@ -211,7 +211,7 @@ static void replay_capture(struct replay *replay, struct libtrace_reader *reader
 	encoder_init(&replay->encoder, replay->channels);
 	encoder_set_clock(&replay->encoder, &(struct clock_line){0});
 	replay->encoder.head.pid = process->pid;
-	collect_spans(replay, reader);
+	collect_spans(replay);
 	for (size_t first = 0, end = 0; first < replay->span_count && !replay->failed; first = end) {
 		while (end < replay->span_count && replay->spans[end].tid == replay->spans[first].tid)
 			end++;
@@ -238,7 +238,7 @@ int armnn_load(struct libtrace_reader *reader, struct trace *trace)
 	trace->is_armnn = true;
 	result = armnn_capture_read(&replay->capture, reader, trace);
 	if (!result)
-		replay_capture(replay, reader);
+		replay_capture(replay);
 	if (replay->failed)
 		result = reader_fail(reader, "%s: out of memory, or its events take over %d MiB",
 				     trace->file_path, ARMNN_READ_MAX_BYTES >> 20);

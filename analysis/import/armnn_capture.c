@@ -47,7 +47,7 @@ enum armnn_origin armnn_sniff(const char *path)
 
 	if (fd < 0)
 		return ARMNN_NOT_A_CAPTURE;
-	whole = read_exactly(fd, &opening, sizeof(opening), 0);
+	whole = !read_exactly(fd, &opening, sizeof(opening), 0);
 	close(fd);
 	return whole ? origin_of(&opening) : ARMNN_NOT_A_CAPTURE;
 }
@@ -185,7 +185,7 @@ static int take_messages(struct armnn_capture *capture, struct libtrace_reader *
 		struct filing filing = {0};
 
 		if (!capture->tid_bytes || !take_message(capture, &body, &filing)) {
-			trace_damaged(reader, trace, "a packet is damaged", offset);
+			trace_damaged(trace, "a packet is damaged", offset);
 			break;
 		}
 		if (!filing.index)
@@ -250,7 +250,7 @@ static int take_packets(struct armnn_capture *capture, struct libtrace_reader *r
 
 		if (!take_packet(&file, &kind, &body)) {
 			if (capture->tid_bytes)
-				trace_damaged(reader, trace, "it is cut short or damaged", offset);
+				trace_damaged(trace, "it is cut short or damaged", offset);
 			break;
 		}
 		if (!offset)
@@ -275,7 +275,7 @@ static int read_whole(struct armnn_capture *capture, struct libtrace_reader *rea
 	struct opening opening;
 	struct stat status;
 
-	if (fstat(fd, &status) || !read_exactly(fd, &opening, sizeof(opening), 0))
+	if (fstat(fd, &status) || read_exactly(fd, &opening, sizeof(opening), 0))
 		return reader_fail(reader, "cannot read %s: %m", path);
 	if (opening.metadata.magic != ARMNN_MAGIC)
 		return reader_fail(reader, "%s is a big-endian Arm NN capture, which cannot be read", path);
@@ -289,7 +289,7 @@ static int read_whole(struct armnn_capture *capture, struct libtrace_reader *rea
 		(uint32_t)status.st_mtim.tv_sec * (int64_t)NS_PER_SECOND + status.st_mtim.tv_nsec;
 	capture->size = (size_t)status.st_size;
 	capture->bytes = malloc(capture->size);
-	if (!capture->bytes || !read_exactly(fd, capture->bytes, capture->size, 0))
+	if (!capture->bytes || read_exactly(fd, capture->bytes, capture->size, 0))
 		return reader_fail(reader, "cannot read %s: %m", path);
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* Walks an event's arguments: those in its name, those of its two ends, then its flags. */
-#include "analysis/reader/label.h"
+#include "analysis/reader/internal.h"
+#include "common/boundary.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,6 +24,12 @@ struct place {
 	size_t offset;
 	struct arg arg;
 };
+
+const char *pytorch_suffix_find(const char *text)
+{
+	text += name_without_suffixes(text, strlen(text));
+	return *text ? text : NULL;
+}
 
 static bool take_suffix(const char *suffixes, struct place *place)
 {

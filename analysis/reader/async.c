@@ -1,7 +1,5 @@
 #include "analysis/reader/async.h"
 
-#include "analysis/reader/decoder.h"
-
 #include <search.h>
 #include <stdlib.h>
 
@@ -13,7 +11,7 @@ enum {
 };
 
 /* A copy of an event that outlives its chunk. */
-struct half {
+struct held_end {
 	struct libtrace_event event;
 	struct label label;
 	size_t bytes;
@@ -25,7 +23,7 @@ static bool is_start(const struct libtrace_event *event)
 	return (label_of(event)->kind & RECORD_KIND_MASK) == RECORD_START;
 }
 
-static int compare_halves(const void *left, const void *right)
+static int compare_ends(const void *left, const void *right)
 {
 	const struct libtrace_event *a = left;
 	const struct libtrace_event *b = right;
@@ -33,43 +31,43 @@ static int compare_halves(const void *left, const void *right)
 	return a->id != b->id ? (a->id < b->id ? -1 : 1) : label_of(a)->channel - label_of(b)->channel;
 }
 
-static struct half *copy_half(const struct libtrace_event *event)
+static struct held_end *copy_end(const struct libtrace_event *event)
 {
 	const char *texts[] = {event->label->name, event->label->source, label_of(event)->suffixes,
 			       event->thread_name};
-	size_t bytes = sizeof(struct half) + event->encoded_sizes[0];
-	struct half *half;
+	size_t bytes = sizeof(struct held_end) + event->encoded_sizes[0];
+	struct held_end *end;
 	char *at;
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		bytes += strlen(texts[i]) + 1;
-	half = malloc(bytes);
-	if (!half)
+	end = malloc(bytes);
+	if (!end)
 		return NULL;
-	at = half->data;
+	at = end->data;
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
 		const char *original = texts[i];
 
 		texts[i] = at;
 		at = stpcpy(at, original) + 1;
 	}
-	half->bytes = bytes;
-	half->label = *label_of(event);
-	half->label.shown.name = texts[0];
-	half->label.shown.source = texts[1];
-	half->label.suffixes = texts[2];
-	half->event = *event;
-	half->event.thread_name = texts[3];
-	half->event.label = &half->label.shown;
+	end->bytes = bytes;
+	end->label = *label_of(event);
+	end->label.shown.name = texts[0];
+	end->label.shown.source = texts[1];
+	end->label.suffixes = texts[2];
+	end->event = *event;
+	end->event.thread_name = texts[3];
+	end->event.label = &end->label.shown;
 	if (event->encoded_sizes[0])
-		half->event.encoded_args[0] = memcpy(at, event->encoded_args[0], event->encoded_sizes[0]);
-	return half;
+		end->event.encoded_args[0] = memcpy(at, event->encoded_args[0], event->encoded_sizes[0]);
+	return end;
 }
 
 static int deliver(struct async_matcher *matcher, struct libtrace_event *range, int64_t end_ns)
 {
 	range->dur_ns = range->self_ns = end_ns > range->ts_ns ? end_ns - range->ts_ns : 0;
-	return event_is_kept(matcher->trace, range) ? matcher->handler(range, matcher->context) : 0;
+	return event_is_kept(&matcher->trace->window, range) ? matcher->handler(range, matcher->context) : 0;
 }
 
 static int join(struct async_matcher *matcher, struct libtrace_event range, const struct libtrace_event *stop)
@@ -81,20 +79,20 @@ static int join(struct async_matcher *matcher, struct libtrace_event range, cons
 	return deliver(matcher, &range, stop->ts_ns);
 }
 
-static int give_up_on(struct async_matcher *matcher, struct libtrace_event half)
+static int give_up_on(struct async_matcher *matcher, struct libtrace_event end)
 {
 	const struct trace *trace = matcher->trace;
 
-	/* A flight recorder may have overwritten the other half. */
-	if (trace->overwritten_until_ns && (!is_start(&half) || half.ts_ns <= trace->overwritten_until_ns))
+	/* A flight recorder may have overwritten the other end. */
+	if (trace->overwritten_until_ns && (!is_start(&end) || end.ts_ns <= trace->overwritten_until_ns))
 		return 0;
 	/* A start whose stop may lie in a damaged chunk is not known to be open. */
-	if (!is_start(&half) || atomic_load(&trace->damaged)) {
-		atomic_fetch_add(&matcher->reader->unmatched, !(half.flags & LIBTRACE_CUT));
+	if (!is_start(&end) || atomic_load(&trace->damaged)) {
+		matcher->unmatched += !(end.flags & LIBTRACE_CUT);
 		return 0;
 	}
-	half.flags |= LIBTRACE_OPEN;
-	return deliver(matcher, &half, trace->process.last_ns);
+	end.flags |= LIBTRACE_OPEN;
+	return deliver(matcher, &end, trace->process.last_ns);
 }
 
 static bool may_join(const struct libtrace_event *start, const struct libtrace_event *stop)
@@ -104,54 +102,54 @@ static bool may_join(const struct libtrace_event *start, const struct libtrace_e
 
 static int hold(struct async_matcher *matcher, const struct libtrace_event *event)
 {
-	struct half *half = matcher->held_bytes < HELD_MAX_BYTES ? copy_half(event) : NULL;
+	struct held_end *end = matcher->held_bytes < HELD_MAX_BYTES ? copy_end(event) : NULL;
 
-	if (!half || !tsearch(half, &matcher->halves, compare_halves)) {
-		free(half);
+	if (!end || !tsearch(end, &matcher->held, compare_ends)) {
+		free(end);
 		return give_up_on(matcher, *event);
 	}
-	matcher->held_bytes += half->bytes;
+	matcher->held_bytes += end->bytes;
 	return 0;
 }
 
-int async_add_half(struct async_matcher *matcher, const struct libtrace_event *half)
+int async_add_end(struct async_matcher *matcher, const struct libtrace_event *end)
 {
-	struct half **found = tfind(half, &matcher->halves, compare_halves);
-	struct half *held = found ? *found : NULL;
+	struct held_end **found = tfind(end, &matcher->held, compare_ends);
+	struct held_end *held = found ? *found : NULL;
 	const struct libtrace_event *start;
 	const struct libtrace_event *stop;
 	bool joined;
 	int result;
 
 	if (!held)
-		return hold(matcher, half);
-	start = is_start(half) ? half : &held->event;
-	stop = is_start(half) ? &held->event : half;
+		return hold(matcher, end);
+	start = is_start(end) ? end : &held->event;
+	stop = is_start(end) ? &held->event : end;
 	joined = is_start(start) && !is_start(stop) && may_join(start, stop);
-	if (!joined && stop == half)
-		return give_up_on(matcher, *half);
+	if (!joined && stop == end)
+		return give_up_on(matcher, *end);
 	result = joined ? join(matcher, *start, stop) : give_up_on(matcher, held->event);
-	tdelete(held, &matcher->halves, compare_halves);
+	tdelete(held, &matcher->held, compare_ends);
 	matcher->held_bytes -= held->bytes;
 	free(held);
-	return joined || result ? result : hold(matcher, half);
+	return joined || result ? result : hold(matcher, end);
 }
 
-static void finish_half(const void *node, VISIT visit, void *context)
+static void finish_end(const void *node, VISIT visit, void *context)
 {
 	struct async_matcher *matcher = context;
 
 	if ((visit == postorder || visit == leaf) && !matcher->result)
-		matcher->result = give_up_on(matcher, (*(struct half *const *)node)->event);
+		matcher->result = give_up_on(matcher, (*(struct held_end *const *)node)->event);
 }
 
 int async_finish(struct async_matcher *matcher, bool stopped)
 {
 	matcher->result = 0;
 	if (!stopped)
-		twalk_r(matcher->halves, finish_half, matcher);
-	tdestroy(matcher->halves, free);
-	matcher->halves = NULL;
+		twalk_r(matcher->held, finish_end, matcher);
+	tdestroy(matcher->held, free);
+	matcher->held = NULL;
 	matcher->held_bytes = 0;
 	return matcher->result;
 }

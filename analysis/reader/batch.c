@@ -1,7 +1,6 @@
 /* Decodes chosen chunks into a batch, and gives events ids that do not depend on that choice. */
-#include "analysis/reader/async.h"
 #include "analysis/reader/batch_tables.h"
-#include "analysis/reader/decoder.h"
+#include "analysis/reader/chunk_reader.h"
 
 #include <stdlib.h>
 
@@ -15,16 +14,14 @@ enum id_space {
 struct libtrace_batch {
 	struct libtrace_reader *reader;
 	unsigned types;
-	struct decoder *decoder;
+	struct chunk_reader *chunks;
 	struct tables tables;
 	uint64_t seed; /* of the process's ids */
 
-	/* An async range belongs to the chunk with its later half, or if it is open, to the last chunk. */
+	/* An async range belongs to the chunk with its later end, or if it is open, to the last chunk. */
 	struct async_matcher matcher;
 	size_t next_chunk; /* the matcher has seen those before it */
 	bool catching_up;
-	/* Where the matcher counts unmatched halves: those met in catching up are another batch's. */
-	struct libtrace_reader tally;
 };
 
 /* The finaliser of SplitMix64. */
@@ -46,9 +43,9 @@ static int64_t id_at(uint64_t base, int64_t number)
 	return (int64_t)((base + (uint64_t)number) & INT64_MAX) ?: 1;
 }
 
-static int64_t inference_id(const struct libtrace_batch *batch, uint64_t run)
+static int64_t inference_id(const struct libtrace_batch *batch, uint64_t number)
 {
-	return id_at(base_of(batch, IDS_OF_INFERENCE, 0), (int64_t)run);
+	return id_at(base_of(batch, IDS_OF_INFERENCE, 0), (int64_t)number);
 }
 
 static bool is_in(const struct libtrace_event *event, enum category category)
@@ -59,10 +56,10 @@ static bool is_in(const struct libtrace_event *event, enum category category)
 static __attribute__((noinline)) int64_t inference_of(const struct libtrace_batch *batch,
 						      const struct libtrace_event *span)
 {
-	struct libtrace_args run;
+	struct libtrace_args number;
 
-	return is_in(span, CATEGORY_ONNXIFI_BACKEND) && libtrace_args_find(&run, span, "run")
-		       ? inference_id(batch, run.value.u)
+	return is_in(span, CATEGORY_ONNXIFI_BACKEND) && libtrace_args_find(&number, span, "run")
+		       ? inference_id(batch, number.value.u)
 		       : 0;
 }
 
@@ -73,7 +70,7 @@ static int add_event(const struct libtrace_event *event, void *context)
 
 	/* A backend's events may begin together, but each was recorded at a time of its own. */
 	if (event->flags & LIBTRACE_ASYNC)
-		return !tables_add(&batch->tables, event, id_at(base, (int64_t)batch->decoder->now_ns),
+		return !tables_add(&batch->tables, event, id_at(base, (int64_t)batch->chunks->decoder.now_ns),
 				   inference_of(batch, event));
 	return !tables_add(&batch->tables, event, id_at(base, event->ts_ns),
 			   event->parent ? id_at(base, event->parent->ts_ns) : 0);
@@ -106,16 +103,16 @@ static int decode_next(struct libtrace_batch *batch, bool catching_up)
 {
 	struct trace *trace = batch->matcher.trace;
 	struct chunk *chunk = &trace->chunks[batch->next_chunk++];
-	struct decoder *decoder = batch->decoder;
-	bool for_halves = decoder->matcher && chunk->flags & CHUNK_HAS_ASYNC;
+	struct decoder *decoder = &batch->chunks->decoder;
+	bool for_async = batch->chunks->matcher && chunk->flags & CHUNK_HAS_ASYNC;
 
 	batch->catching_up = catching_up;
 	decoder->types = catching_up ? 0 : batch->types;
-	decoder->unmatched = 0;
-	atomic_store(&batch->tally.unmatched, 0);
-	if (chunk->kind != CHUNK_EVENTS || !(for_halves || (chunk_in_window(trace, chunk) && !catching_up)))
+	/* The unmatched ends that were met in catching up are another batch's. */
+	decoder->unmatched = batch->matcher.unmatched = 0;
+	if (chunk->kind != CHUNK_EVENTS || !(for_async || (chunk_in_window(trace, chunk) && !catching_up)))
 		return 0;
-	return decoder_run(decoder, trace, chunk);
+	return chunk_reader_decode(batch->chunks, trace, chunk);
 }
 
 int libtrace_batch_add(struct libtrace_batch *batch, size_t process, size_t chunk)
@@ -134,7 +131,7 @@ int libtrace_batch_add(struct libtrace_batch *batch, size_t process, size_t chun
 	failed = decode_next(batch, false);
 	if (!failed && batch->next_chunk == trace->chunk_count)
 		failed = async_finish(&batch->matcher, false);
-	atomic_fetch_add(&reader->unmatched, batch->decoder->unmatched + batch->tally.unmatched);
+	atomic_fetch_add(&reader->unmatched, batch->chunks->decoder.unmatched + batch->matcher.unmatched);
 	return failed ? reader_fail(reader, "out of memory") : 0;
 }
 
@@ -159,18 +156,17 @@ struct libtrace_batch *libtrace_batch_new(struct libtrace_reader *reader, unsign
 {
 	struct libtrace_batch *batch = calloc(1, sizeof(*batch));
 
-	if (!batch || !(batch->decoder = decoder_new(reader))) {
+	if (!batch || !(batch->chunks = chunk_reader_new())) {
 		free(batch);
 		return NULL;
 	}
 	batch->reader = reader;
 	batch->types = types & (LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER);
 	batch->tables.with_args = with_args;
-	batch->matcher =
-		(struct async_matcher){.reader = &batch->tally, .handler = add_joined, .context = batch};
-	batch->decoder->on_event = add_event;
-	batch->decoder->context = batch;
-	batch->decoder->matcher = types & LIBTRACE_RANGE ? &batch->matcher : NULL;
+	batch->matcher = (struct async_matcher){.handler = add_joined, .context = batch};
+	batch->chunks->decoder.on_event = add_event;
+	batch->chunks->decoder.context = batch;
+	batch->chunks->matcher = types & LIBTRACE_RANGE ? &batch->matcher : NULL;
 	return batch;
 }
 
@@ -179,7 +175,7 @@ void libtrace_batch_free(struct libtrace_batch *batch)
 	if (!batch)
 		return;
 	async_finish(&batch->matcher, true);
-	decoder_free(batch->decoder);
+	chunk_reader_free(batch->chunks);
 	tables_free(&batch->tables);
 	free(batch);
 }
@@ -201,7 +197,7 @@ int libtrace_set_window(struct libtrace_reader *reader, size_t process, int64_t 
 	if (process >= reader->trace_count)
 		return reader_fail(reader, "there is no process %zu", process);
 	trace = reader->traces[process];
-	trace->process.from_ns = trace->from_ns = from_ns;
-	trace->process.to_ns = trace->to_ns = to_ns;
+	trace->process.from_ns = trace->window.from_ns = from_ns;
+	trace->process.to_ns = trace->window.to_ns = to_ns;
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* A batch's tables, and how an event becomes rows. */
 #pragma once
 
-#include "analysis/reader/label.h"
+#include "analysis/reader/internal.h"
 #include "libtrace/batch.h"
 
 enum table_id {

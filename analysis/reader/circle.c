@@ -74,7 +74,7 @@ static bool take_chunks(struct trace *trace, const struct buffer *copy)
 	size_t saved_count = trace->chunk_count;
 	struct buffer scratch = {0};
 	struct chunk_head head;
-	bool done = (trace->leftover = malloc(copy->size));
+	bool done = (trace->memory = malloc(copy->size));
 
 	for (size_t at = 0, size; done && at + sizeof(head) <= copy->size; at += size) {
 		size = 1;
@@ -84,9 +84,9 @@ static bool take_chunks(struct trace *trace, const struct buffer *copy)
 		if (bsearch(&(struct chunk){.sequence = head.sequence}, trace->chunks, saved_count,
 			    sizeof(struct chunk), compare_sequences))
 			continue;
-		memcpy(trace->leftover + trace->leftover_bytes, copy->bytes + at, size);
-		done = index_add(trace, &head, trace->leftover_bytes, true);
-		trace->leftover_bytes += size;
+		memcpy(trace->memory + trace->memory_bytes, copy->bytes + at, size);
+		done = index_add(trace, &head, trace->memory_bytes, true);
+		trace->memory_bytes += size;
 	}
 	buffer_free(&scratch);
 	return done;

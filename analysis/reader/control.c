@@ -31,7 +31,7 @@ static int open_page(const struct trace *trace, int access, struct process_page 
 {
 	int fd = open(trace->ring_path ?: "", access | O_CLOEXEC | O_NONBLOCK);
 
-	if (fd < 0 || (read_exactly(fd, page, sizeof(*page), 0) && page->capture_id == trace->capture_id))
+	if (fd < 0 || (!read_exactly(fd, page, sizeof(*page), 0) && page->capture_id == trace->capture_id))
 		return fd;
 	close(fd);
 	errno = ENOENT;
@@ -167,7 +167,7 @@ void control_watch(struct libtrace_reader *reader, size_t process, int64_t from_
 {
 	struct trace *trace = reader->traces[process];
 
-	trace->from_ns = from_ns;
+	trace->window.from_ns = from_ns;
 	trace->async_from_ns = from_ns - ASYNC_LOOK_BACK_NS;
 	if (!trace->process.live)
 		return;

@@ -22,7 +22,7 @@ static bool append(int fd, const struct trace *trace, const struct buffer *note_
 
 	file_head_seal(&head);
 	return !ftruncate(fd, (off_t)trace->indexed_bytes) &&
-	       write_at(fd, trace->leftover, trace->foldable_bytes, trace->indexed_bytes) &&
+	       write_at(fd, trace->memory, trace->foldable_bytes, trace->indexed_bytes) &&
 	       write_at(fd, note_chunk->bytes, note_chunk->size, notes_at) &&
 	       write_at(fd, &head, sizeof(head), 0);
 }
@@ -35,7 +35,7 @@ static void remove_rings(const struct trace *trace)
 
 	if (fd < 0)
 		return;
-	if (read_exactly(fd, &page, sizeof(page), 0) && page.magic == RING_MAGIC &&
+	if (!read_exactly(fd, &page, sizeof(page), 0) && page.magic == RING_MAGIC &&
 	    page.capture_id == trace->capture_id)
 		unlink(trace->ring_path);
 	close(fd);

@@ -11,16 +11,16 @@ enum {
 	FOREIGN_SEARCH_BYTES = 1 << 20
 };
 
-bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
+int read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
 
 		if (got <= 0 && !(got < 0 && errno == EINTR))
-			return false;
+			return -1;
 		done += got > 0 ? (size_t)got : 0;
 	}
-	return true;
+	return 0;
 }
 
 /* Times past this would overflow in sums and differences. */
@@ -61,14 +61,14 @@ bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offs
 
 bool index_add_in_memory(struct trace *trace, const struct buffer *packed)
 {
-	uint8_t *grown = realloc(trace->leftover, trace->leftover_bytes + packed->size);
-	size_t offset = trace->leftover_bytes;
+	uint8_t *grown = realloc(trace->memory, trace->memory_bytes + packed->size);
+	size_t offset = trace->memory_bytes;
 	struct chunk_head head;
 
 	if (!grown)
 		return false;
-	trace->leftover = grown;
-	trace->leftover_bytes += packed->size;
+	trace->memory = grown;
+	trace->memory_bytes += packed->size;
 	memcpy(grown + offset, packed->bytes, packed->size);
 	memcpy(&head, packed->bytes, sizeof(head));
 	return index_add(trace, &head, offset, true);
@@ -76,7 +76,7 @@ bool index_add_in_memory(struct trace *trace, const struct buffer *packed)
 
 static bool read_chunk_head(const struct trace *trace, int fd, uint64_t offset, struct chunk_head *head)
 {
-	return read_exactly(fd, head, sizeof(*head), offset) && chunk_head_valid(head) &&
+	return !read_exactly(fd, head, sizeof(*head), offset) && chunk_head_valid(head) &&
 	       (!trace->capture_id || head->capture_id == trace->capture_id);
 }
 
@@ -90,7 +90,7 @@ static uint64_t search(const struct trace *trace, int fd, uint64_t offset, uint6
 	for (; offset + sizeof(head) <= end; offset += sizeof(window) - sizeof(marker)) {
 		size_t size = end - offset < sizeof(window) ? end - offset : sizeof(window);
 
-		if (!read_exactly(fd, window, size, offset))
+		if (read_exactly(fd, window, size, offset))
 			break;
 		for (uint8_t *at = window;
 		     (at = memmem(at, size - (size_t)(at - window), marker, sizeof(marker))); at++)
@@ -112,7 +112,7 @@ static int newer_format(struct libtrace_reader *reader, const struct trace *trac
 static bool read_file_head(int fd, struct file_head *head)
 {
 	for (int attempt = 0; attempt < 2; attempt++)
-		if (read_exactly(fd, head, sizeof(*head), 0) && file_head_valid(head))
+		if (!read_exactly(fd, head, sizeof(*head), 0) && file_head_valid(head))
 			return true;
 	return false;
 }
@@ -147,7 +147,7 @@ static int take_file_head(struct libtrace_reader *reader, struct trace *trace, i
 					     trace->file_path)
 			       : reader_fail(reader, "%s is not a libtrace trace file", trace->file_path);
 	trace->lost_head = true;
-	trace_damaged(reader, trace,
+	trace_damaged(trace,
 		      head.version > FORMAT_VERSION ? "its head is damaged, or of a newer format version,"
 						    : "its head is damaged",
 		      0);
@@ -180,7 +180,7 @@ int index_update(struct libtrace_reader *reader, struct trace *trace, int fd)
 		if (head.version > FORMAT_VERSION)
 			return newer_format(reader, trace, head.version);
 		if (offset != trace->indexed_bytes)
-			trace_damaged(reader, trace, "a chunk is damaged", trace->indexed_bytes);
+			trace_damaged(trace, "a chunk is damaged", trace->indexed_bytes);
 		if (!index_add(trace, &head, offset, false))
 			return reader_fail(reader, "out of memory");
 		trace->tail_is_garbage = false;

@@ -4,8 +4,8 @@
 #include "analysis/util/array.h"
 #include "analysis/util/utf8.h"
 #include "common/parse.h"
+#include "format/decoder.h"
 #include "format/encoder.h"
-#include "libtrace/reader.h"
 
 #include <pthread.h>
 #include <regex.h>
@@ -21,12 +21,13 @@ struct chunk {
 	uint32_t replay_from;
 	uint8_t kind;
 	uint8_t flags;
-	bool in_memory; /* from the rings or the circle: `offset` is into trace.leftover */
+	bool in_memory; /* from the rings or the circle: `offset` is into trace.memory */
 	atomic_bool damaged;
 };
 
 struct trace {
 	struct libtrace_process process;
+	struct libtrace_reader *reader;
 	dev_t device;
 	ino_t inode;
 	char *file_path; /* as the system knows it; process.path is for showing */
@@ -40,7 +41,7 @@ struct trace {
 	uint64_t file_bytes;
 	bool tail_is_garbage; /* as opposed to the start of a chunk */
 	bool lost_head;
-	bool is_armnn; /* a capture of Arm NN's, all of whose chunks are in `leftover` */
+	bool is_armnn; /* a capture of Arm NN's, all of whose chunks are in `memory` */
 	bool is_flight;
 	bool has_circle;
 	bool has_rings;
@@ -48,20 +49,20 @@ struct trace {
 	bool lost_tail; /* so what was open at the end is unknown */
 	struct chunk *chunks;
 	size_t chunk_count;
-	uint8_t *leftover;
-	size_t leftover_bytes;
-	size_t foldable_bytes; /* of `leftover`: the rest reports the ranges that are still open */
+	uint8_t *memory; /* the chunks that are not in the file */
+	size_t memory_bytes;
+	size_t foldable_bytes; /* of `memory`: the rest reports the ranges that are still open */
 	_Atomic uint64_t damaged;
 	int64_t overwritten_until_ns; /* 0 unless a flight recorder has let events go */
-	int64_t from_ns;
-	int64_t to_ns;
+	struct time_window window;
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */
 };
 
 /* Whether the chunk may hold events of the trace's time window. */
 static inline bool chunk_in_window(const struct trace *trace, const struct chunk *chunk)
 {
-	return (int64_t)chunk->last_ns >= trace->from_ns && (int64_t)chunk->reach_ns <= trace->to_ns;
+	return (int64_t)chunk->last_ns >= trace->window.from_ns &&
+	       (int64_t)chunk->reach_ns <= trace->window.to_ns;
 }
 
 struct group {
@@ -112,7 +113,7 @@ int reader_fail(struct libtrace_reader *reader, const char *format, ...)
 void reader_warn(struct libtrace_reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 /* Counts the damage, and warns of a file's first. */
-void trace_damaged(struct libtrace_reader *reader, struct trace *trace, const char *what, uint64_t offset);
+void trace_damaged(struct trace *trace, const char *what, uint64_t offset);
 
 /* trace.c. NULL, with the reader's error set, if the file is of no use. */
 struct trace *trace_open(struct libtrace_reader *reader, const char *path);
@@ -123,9 +124,12 @@ void trace_free(struct trace *trace);
 /* index.c: lists the chunks that the file has gained since the last call. */
 int index_update(struct libtrace_reader *reader, struct trace *trace, int fd);
 bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offset, bool in_memory);
-/* Appends a packed chunk to `leftover`, and lists it. */
+/* Appends a packed chunk to `memory`, and lists it. */
 bool index_add_in_memory(struct trace *trace, const struct buffer *packed);
-bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset);
+int read_exactly(int fd, void *bytes, size_t size, uint64_t offset);
+
+/* args.c: the next ", key = " of PyTorch's in `text`, or NULL. */
+const char *pytorch_suffix_find(const char *text);
 
 /* filter.c */
 void filters_init(struct filters *filters);

@@ -1,6 +1,6 @@
 #include "analysis/reader/leftover.h"
 
-#include "analysis/reader/decoder.h"
+#include "analysis/reader/chunk_reader.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -18,7 +18,6 @@ struct known_thread {
 };
 
 struct recovery {
-	struct libtrace_reader *reader;
 	struct trace *trace;
 	const struct ring_copy *rings;
 	void *threads; /* a tsearch() tree */
@@ -63,8 +62,9 @@ static struct known_thread *thread_numbered(struct recovery *recovery, uint32_t 
 	return NULL;
 }
 
-static int remember_thread(const struct decoder *decoder, const struct section_end *end)
+static int remember_thread(const struct decoder *decoder)
 {
+	const struct section_end *end = &decoder->section;
 	struct recovery *recovery = decoder->context;
 	struct known_thread *thread = thread_numbered(recovery, decoder->thread.thread, decoder->thread.tid);
 
@@ -72,7 +72,7 @@ static int remember_thread(const struct decoder *decoder, const struct section_e
 		return -1;
 	thread->ended = end->thread_ended;
 	thread->cut_ns = end->cut_ns;
-	thread->seen_in = decoder->loader.head.sequence;
+	thread->seen_in = decoder->head->sequence;
 	thread->state.position = end->position;
 	thread->state.too_deep = end->too_deep;
 	thread->state.last_ns = end->last_ns;
@@ -101,30 +101,30 @@ static int remember_thread(const struct decoder *decoder, const struct section_e
 
 static void replay(struct recovery *recovery, uint32_t from)
 {
-	struct decoder *decoder = decoder_new(recovery->reader);
+	struct chunk_reader *chunks = chunk_reader_new();
 	struct trace *trace = recovery->trace;
 	uint32_t *sequence = &recovery->encoder.head.sequence;
 
-	recovery->failed = !decoder;
-	if (!decoder)
+	recovery->failed = !chunks;
+	if (!chunks)
 		return;
-	decoder->on_section_end = remember_thread;
-	decoder->context = recovery;
+	chunks->decoder.on_section_end = remember_thread;
+	chunks->decoder.context = recovery;
 	for (size_t i = 0; i < trace->chunk_count && !recovery->failed; i++) {
 		struct chunk *chunk = &trace->chunks[i];
 
 		if (chunk->kind != CHUNK_EVENTS)
 			continue;
 		if (chunk->sequence >= from)
-			decoder_run(decoder, trace, chunk);
+			chunk_reader_decode(chunks, trace, chunk);
 		if (chunk->damaged || chunk->sequence != *sequence + 1)
 			recovery->last_damaged = chunk->damaged ? chunk->sequence : chunk->sequence - 1;
 		*sequence = chunk->sequence;
 	}
 	if (trace->lost_tail)
 		recovery->last_damaged = ++*sequence;
-	memcpy(recovery->channels, decoder->channels, sizeof(recovery->channels));
-	decoder_free(decoder);
+	memcpy(recovery->channels, chunks->decoder.channels, sizeof(recovery->channels));
+	chunk_reader_free(chunks);
 }
 
 static void finish_chunk(struct recovery *recovery)
@@ -149,8 +149,7 @@ static void encode_section(struct recovery *recovery, struct known_thread *threa
 	thread->state.unrecorded_tick = block->unrecorded_tick;
 	encoder_begin_section(encoder, &thread->state);
 	if (encoder_add_records(encoder, &thread->state, block->bytes, block->used))
-		trace_damaged(recovery->reader, recovery->trace, "a ring is damaged",
-			      thread->state.position.offset);
+		trace_damaged(recovery->trace, "a ring is damaged", thread->state.position.offset);
 	encoder_end_section(encoder, &thread->state, false);
 	thread->cut_ns = block->unrecorded_tick ? tick_to_ns(&encoder->scale, block->unrecorded_tick) : 0;
 	thread->seen_in = UINT32_MAX;
@@ -208,7 +207,7 @@ static void report_open_ranges(const void *node, VISIT visit, void *context)
 int leftover_encode(struct libtrace_reader *reader, struct trace *trace, const struct ring_copy *rings,
 		    uint32_t replay_from)
 {
-	struct recovery recovery = {.reader = reader, .trace = trace, .rings = rings};
+	struct recovery recovery = {.trace = trace, .rings = rings};
 
 	encoder_init(&recovery.encoder, recovery.channels);
 	recovery.encoder.head.capture_id = trace->capture_id;
@@ -224,7 +223,7 @@ int leftover_encode(struct libtrace_reader *reader, struct trace *trace, const s
 			encode_block(&recovery, &rings->blocks[i]);
 		finish_chunk(&recovery);
 	}
-	trace->foldable_bytes = trace->leftover_bytes;
+	trace->foldable_bytes = trace->memory_bytes;
 	encoder_set_clock(&recovery.encoder, &(struct clock_line){0});
 	twalk_r(recovery.threads, report_open_ranges, &recovery);
 	finish_chunk(&recovery);

@@ -1,7 +1,6 @@
 /* Hands over a trace's notes. */
 #include "analysis/reader/notes.h"
 
-#include "analysis/reader/label.h"
 #include "analysis/reader/loader.h"
 
 enum {
@@ -21,7 +20,7 @@ static const uint8_t *next_note(const uint8_t *at, const uint8_t *end)
 static int read_chunk(const struct loader *loader, const struct trace *trace, libtrace_handler handler,
 		      void *context)
 {
-	const uint8_t *end = loader->raw.bytes + loader->raw.size;
+	const uint8_t *end = loader->raw.bytes + loader->head.raw_bytes;
 	const uint8_t *at = loader->raw.bytes;
 	struct arg title;
 	int result = 0;
@@ -46,13 +45,13 @@ static int read_chunk(const struct loader *loader, const struct trace *trace, li
 	return result;
 }
 
-int notes_read(struct libtrace_reader *reader, struct trace *trace, libtrace_handler handler, void *context)
+int notes_read(struct trace *trace, libtrace_handler handler, void *context)
 {
-	struct loader loader = {.reader = reader};
+	struct loader loader = {0};
 	int result = 0;
 
 	for (size_t i = 0; i < trace->chunk_count && !result; i++)
-		if (trace->chunks[i].kind == CHUNK_NOTES && loader_load(&loader, trace, &trace->chunks[i]))
+		if (trace->chunks[i].kind == CHUNK_NOTES && !loader_load(&loader, trace, &trace->chunks[i]))
 			result = read_chunk(&loader, trace, handler, context);
 	loader_free(&loader);
 	return result;
@@ -63,5 +62,5 @@ int libtrace_read_notes(struct libtrace_reader *reader, size_t process, libtrace
 {
 	if (process >= reader->trace_count)
 		return reader_fail(reader, "there is no process %zu", process);
-	return notes_read(reader, reader->traces[process], handler, context);
+	return notes_read(reader->traces[process], handler, context);
 }

@@ -3,4 +3,4 @@
 
 #include "analysis/reader/internal.h"
 
-int notes_read(struct libtrace_reader *reader, struct trace *trace, libtrace_handler handler, void *context);
+int notes_read(struct trace *trace, libtrace_handler handler, void *context);

@@ -1,6 +1,5 @@
 /* Runs decoders over the chunks: in order, or side by side. */
-#include "analysis/reader/async.h"
-#include "analysis/reader/decoder.h"
+#include "analysis/reader/chunk_reader.h"
 #include "analysis/reader/for_model.h"
 
 #include <stdlib.h>
@@ -66,67 +65,69 @@ static void begin_job(struct job *job)
 			job->chunk_count += is_needed(reader->traces[i], &reader->traces[i]->chunks[j]);
 }
 
-static int read_chunk(struct decoder *decoder, struct job *job, struct trace *trace, struct chunk *chunk)
+static int read_chunk(struct chunk_reader *chunks, struct job *job, struct trace *trace, struct chunk *chunk)
 {
 	if (!is_needed(trace, chunk))
 		return 0;
 	tell_progress(job, false);
-	return decoder_run(decoder, trace, chunk);
+	return chunk_reader_decode(chunks, trace, chunk);
 }
 
 /* With `async_only`, it leaves all else to whoever decodes the same chunks one by one. */
-static int read_trace(struct decoder *decoder, struct job *job, struct trace *trace, bool async_only)
+static int read_trace(struct chunk_reader *chunks, struct job *job, struct trace *trace, bool async_only)
 {
-	struct async_matcher matcher = {job->reader, trace, job->handler, decoder->context, NULL, 0, 0};
-	uint64_t unmatched = decoder->unmatched;
+	struct async_matcher matcher = {
+		.trace = trace, .handler = job->handler, .context = chunks->decoder.context};
+	uint64_t unmatched = chunks->decoder.unmatched;
 	int result = 0;
 	int finished;
 
-	decoder->types = async_only ? 0 : job->types;
-	decoder->matcher = job->types & LIBTRACE_RANGE ? &matcher : NULL;
+	chunks->decoder.types = async_only ? 0 : job->types;
+	chunks->matcher = job->types & LIBTRACE_RANGE ? &matcher : NULL;
 	for (size_t i = 0; i < trace->chunk_count && !result; i++)
 		if (!async_only)
-			result = read_chunk(decoder, job, trace, &trace->chunks[i]);
-		else if (decoder->matcher && has_async(trace, &trace->chunks[i]))
-			result = decoder_run(decoder, trace, &trace->chunks[i]);
+			result = read_chunk(chunks, job, trace, &trace->chunks[i]);
+		else if (chunks->matcher && has_async(trace, &trace->chunks[i]))
+			result = chunk_reader_decode(chunks, trace, &trace->chunks[i]);
 	finished = async_finish(&matcher, result);
-	decoder->types = job->types;
-	decoder->matcher = NULL;
+	chunks->decoder.types = job->types;
+	chunks->matcher = NULL;
 	if (async_only)
-		decoder->unmatched = unmatched;
+		chunks->decoder.unmatched = unmatched;
+	chunks->decoder.unmatched += matcher.unmatched;
 	return result ? result : finished;
 }
 
-static struct decoder *decoder_for(const struct job *job, void *context)
+static struct chunk_reader *chunk_reader_for(const struct job *job, void *context)
 {
-	struct decoder *decoder = decoder_new(job->reader);
+	struct chunk_reader *chunks = chunk_reader_new();
 
-	if (decoder) {
-		decoder->types = job->types;
-		decoder->on_event = job->handler;
-		decoder->context = context;
+	if (chunks) {
+		chunks->decoder.types = job->types;
+		chunks->decoder.on_event = job->handler;
+		chunks->decoder.context = context;
 	}
-	return decoder;
+	return chunks;
 }
 
-static void retire(struct libtrace_reader *reader, struct decoder *decoder)
+static void retire(struct libtrace_reader *reader, struct chunk_reader *chunks)
 {
-	atomic_fetch_add(&reader->unmatched, decoder->unmatched);
-	decoder_free(decoder);
+	atomic_fetch_add(&reader->unmatched, chunks->decoder.unmatched);
+	chunk_reader_free(chunks);
 }
 
 int libtrace_read(struct libtrace_reader *reader, unsigned types, libtrace_handler handler, void *context)
 {
 	struct job job = {.reader = reader, .types = types, .handler = handler};
-	struct decoder *decoder = decoder_for(&job, context);
+	struct chunk_reader *chunks = chunk_reader_for(&job, context);
 	int result = 0;
 
-	if (!decoder)
+	if (!chunks)
 		return reader_fail(reader, "out of memory");
 	begin_job(&job);
 	for (size_t i = 0; i < reader->trace_count && !result; i++)
-		result = read_trace(decoder, &job, reader->traces[i], false);
-	retire(reader, decoder);
+		result = read_trace(chunks, &job, reader->traces[i], false);
+	retire(reader, chunks);
 	tell_progress(&job, true);
 	return result;
 }
@@ -148,19 +149,19 @@ static struct trace *take_part(struct job *job, size_t *part)
 	return trace;
 }
 
-static int read_parts(struct decoder *decoder, struct job *job)
+static int read_parts(struct chunk_reader *chunks, struct job *job)
 {
 	struct trace *trace;
 	int result = 0;
 	size_t part;
 
 	while (!result && (trace = take_part(job, &part)))
-		result = part ? read_chunk(decoder, job, trace, &trace->chunks[part - 1])
-			      : read_trace(decoder, job, trace, true);
+		result = part ? read_chunk(chunks, job, trace, &trace->chunks[part - 1])
+			      : read_trace(chunks, job, trace, true);
 	return result;
 }
 
-static int read_groups(struct decoder *decoder, struct job *job)
+static int read_groups(struct chunk_reader *chunks, struct job *job)
 {
 	const struct process_groups *groups = job->groups;
 	int result = 0;
@@ -171,14 +172,14 @@ static int read_groups(struct decoder *decoder, struct job *job)
 		int ended;
 
 		pthread_mutex_unlock(&job->lock);
-		decoder->context = groups->begin(group, groups->context);
+		chunks->decoder.context = groups->begin(group, groups->context);
 		for (size_t i = 0; i < job->reader->trace_count && !result; i++)
 			if (groups->of_process[i] == group)
-				result = read_trace(decoder, job, job->reader->traces[i], false);
+				result = read_trace(chunks, job, job->reader->traces[i], false);
 		pthread_mutex_lock(&job->lock);
 		while (job->groups_ended != group)
 			pthread_cond_wait(&job->group_ended, &job->lock);
-		ended = groups->end(decoder->context, groups->context);
+		ended = groups->end(chunks->decoder.context, groups->context);
 		result = result ?: ended;
 		job->groups_ended++;
 		pthread_cond_broadcast(&job->group_ended);
@@ -191,14 +192,14 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct job *job = worker->job;
-	struct decoder *decoder = decoder_for(job, worker->context);
-	int result = !decoder      ? reader_fail(job->reader, "out of memory")
-		     : job->groups ? read_groups(decoder, job)
-				   : read_parts(decoder, job);
+	struct chunk_reader *chunks = chunk_reader_for(job, worker->context);
+	int result = !chunks       ? reader_fail(job->reader, "out of memory")
+		     : job->groups ? read_groups(chunks, job)
+				   : read_parts(chunks, job);
 
 	atomic_compare_exchange_strong(&job->result, &(int){0}, result);
-	if (decoder)
-		retire(job->reader, decoder);
+	if (chunks)
+		retire(job->reader, chunks);
 	return NULL;
 }
 

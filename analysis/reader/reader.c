@@ -44,10 +44,10 @@ void reader_warn(struct libtrace_reader *reader, const char *format, ...)
 	pthread_mutex_unlock(&reader->message_lock);
 }
 
-void trace_damaged(struct libtrace_reader *reader, struct trace *trace, const char *what, uint64_t offset)
+void trace_damaged(struct trace *trace, const char *what, uint64_t offset)
 {
 	if (!atomic_fetch_add(&trace->damaged, 1))
-		reader_warn(reader, "%s: %s at byte %llu; reading the rest", trace->file_path, what,
+		reader_warn(trace->reader, "%s: %s at byte %llu; reading the rest", trace->file_path, what,
 			    (unsigned long long)offset);
 }
 

@@ -11,7 +11,7 @@
 
 static bool is_own_page(int fd, const struct trace *trace, struct process_page *page)
 {
-	return read_exactly(fd, page, sizeof(*page), 0) && page->magic == RING_MAGIC &&
+	return !read_exactly(fd, page, sizeof(*page), 0) && page->magic == RING_MAGIC &&
 	       page->version == RING_VERSION && page->capture_id == trace->capture_id;
 }
 
@@ -44,7 +44,7 @@ static bool read_head_again(int fd, uint64_t offset, const struct block *last, s
 {
 	/* Pairs with link_block() in the traced process. */
 	atomic_thread_fence(memory_order_acquire);
-	return read_exactly(fd, head, sizeof(*head), offset) && head->thread == last->thread &&
+	return !read_exactly(fd, head, sizeof(*head), offset) && head->thread == last->thread &&
 	       head->sequence == last->sequence;
 }
 
@@ -65,7 +65,7 @@ static bool copy_block(int fd, uint64_t offset, const struct block *head, struct
 	if (copy->used < BLOCK_HEAD_BYTES || copy->used > BLOCK_END)
 		return false;
 	copy->bytes = calloc(1, copy->used + BLOCK_SLACK);
-	if (copy->bytes && read_exactly(fd, copy->bytes, copy->used, offset) &&
+	if (copy->bytes && !read_exactly(fd, copy->bytes, copy->used, offset) &&
 	    read_head_again(fd, offset, head, &again) && (again.used & ~BLOCK_SEALED) >= copy->used)
 		return true;
 	free(copy->bytes);
@@ -82,13 +82,13 @@ static int compare_blocks(const void *left, const void *right)
 	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-static void copy_blocks(struct libtrace_reader *reader, struct trace *trace, int fd, struct ring_copy *rings)
+static void copy_blocks(struct trace *trace, int fd, struct ring_copy *rings)
 {
 	uint64_t copied = 0;
 	struct block glimpse;
 	struct block head;
 
-	for (uint64_t offset = BLOCK_BYTES; read_exactly(fd, &glimpse, sizeof(glimpse), offset);
+	for (uint64_t offset = BLOCK_BYTES; !read_exactly(fd, &glimpse, sizeof(glimpse), offset);
 	     offset += BLOCK_BYTES) {
 		if (!glimpse.thread || !read_head_again(fd, offset, &glimpse, &head))
 			continue;
@@ -96,13 +96,13 @@ static void copy_blocks(struct libtrace_reader *reader, struct trace *trace, int
 		    copy_block(fd, offset, &head, &rings->blocks[rings->block_count]))
 			copied += rings->blocks[rings->block_count++].used;
 		else if (!rings->live)
-			trace_damaged(reader, trace, "its ring file is damaged", offset);
+			trace_damaged(trace, "its ring file is damaged", offset);
 	}
 	if (rings->blocks)
 		qsort(rings->blocks, rings->block_count, sizeof(*rings->blocks), compare_blocks);
 }
 
-struct ring_copy *rings_copy(struct libtrace_reader *reader, struct trace *trace)
+struct ring_copy *rings_copy(struct trace *trace)
 {
 	struct ring_copy *rings = aligned_alloc(_Alignof(struct ring_copy), sizeof(*rings));
 	int fd = rings ? open_rings(trace, &rings->page) : -1;
@@ -114,7 +114,7 @@ struct ring_copy *rings_copy(struct libtrace_reader *reader, struct trace *trace
 	rings->blocks = NULL;
 	rings->block_count = 0;
 	rings->live = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-	copy_blocks(reader, trace, fd, rings);
+	copy_blocks(trace, fd, rings);
 	for (size_t i = 0; i < rings->block_count; i++)
 		rings->blocks[i].unrecorded_tick =
 			rings->blocks[i].unrecorded_tick ?: rings->page.paused_tick;

@@ -22,5 +22,5 @@ struct ring_copy {
 };
 
 /* Looks beside the trace, then where the process said. NULL if the trace's rings are in neither place. */
-struct ring_copy *rings_copy(struct libtrace_reader *reader, struct trace *trace);
+struct ring_copy *rings_copy(struct trace *trace);
 void rings_free(struct ring_copy *rings);

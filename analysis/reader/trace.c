@@ -95,6 +95,7 @@ static int describe(struct libtrace_reader *reader, struct trace *trace, const c
 {
 	struct libtrace_process *process = &trace->process;
 
+	trace->reader = reader;
 	process->rank = -1;
 	process->path = utf8_duplicate(path, strlen(path));
 	trace->file_path = strdup(path);
@@ -109,7 +110,7 @@ static int describe(struct libtrace_reader *reader, struct trace *trace, const c
 		return -1;
 	if (!trace->chunk_count)
 		return reader_fail(reader, "%s is cut short or damaged, and has no whole chunk", path);
-	return notes_read(reader, trace, take_note, trace) ? reader_fail(reader, "out of memory") : 0;
+	return notes_read(trace, take_note, trace) ? reader_fail(reader, "out of memory") : 0;
 }
 
 struct trace *trace_open(struct libtrace_reader *reader, const char *path)
@@ -140,7 +141,7 @@ static uint32_t last_replay_point(const struct trace *trace)
 }
 
 /* A chunk that a kill cut short is no loss: its records are still in the rings, or had not been finished. */
-static void check_tail(struct libtrace_reader *reader, struct trace *trace)
+static void check_tail(struct trace *trace)
 {
 	bool cut = trace->indexed_bytes < trace->least_bytes;
 	bool torn = trace->indexed_bytes < trace->file_bytes && !(trace->flags & FILE_CLEAN_EXIT) &&
@@ -148,7 +149,7 @@ static void check_tail(struct libtrace_reader *reader, struct trace *trace)
 
 	trace->lost_tail = cut || torn;
 	if (trace->lost_tail)
-		trace_damaged(reader, trace, "it is cut short or damaged", trace->indexed_bytes);
+		trace_damaged(trace, "it is cut short or damaged", trace->indexed_bytes);
 }
 
 static void check_rings(struct libtrace_reader *reader, struct trace *trace, const struct ring_copy *rings)
@@ -199,14 +200,14 @@ int trace_complete(struct libtrace_reader *reader, struct trace *trace)
 {
 	struct libtrace_process *process = &trace->process;
 	uint32_t replay_from = last_replay_point(trace);
-	struct ring_copy *rings = is_finished(trace) ? NULL : rings_copy(reader, trace);
+	struct ring_copy *rings = is_finished(trace) ? NULL : rings_copy(trace);
 	int result = catch_up(reader, trace);
 
 	trace->has_rings = rings;
 	process->clean_exit = trace->flags & FILE_CLEAN_EXIT;
 	process->live = rings && rings->live && !process->clean_exit;
 	if (!result) {
-		check_tail(reader, trace);
+		check_tail(trace);
 		check_rings(reader, trace, rings);
 		check_circle(reader, trace);
 		result = leftover_encode(reader, trace, rings, replay_from);
@@ -232,6 +233,6 @@ void trace_free(struct trace *trace)
 	free(trace->file_path);
 	free(trace->ring_path);
 	free(trace->chunks);
-	free(trace->leftover);
+	free(trace->memory);
 	free(trace);
 }

@@ -2,8 +2,8 @@
 #include "analysis/model/inferences.h"
 
 #include "analysis/export/lanes.h"
-#include "analysis/reader/label.h"
 #include "analysis/util/message.h"
+#include "format/decoder.h"
 #include "suite.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A program's text on its way out: UTF-8 repair, escaping and units. */
-#include "analysis/reader/internal.h"
 #include "analysis/render/escape.h"
 #include "analysis/util/units.h"
+#include "analysis/util/utf8.h"
 #include "suite.h"
 
 #include <locale.h>

@@ -1,0 +1,126 @@
+/* Turns a chunk's operations into events: it reads what records_write.c and plain_pairs.c write. */
+#include "format/decoding.h"
+
+static int read_end_at(struct decoder *decoder)
+{
+	size_t above = get_below(decoder, decoder->open_count);
+	uint64_t flags = get(decoder, COLUMN_VALUES);
+	struct libtrace_event *range;
+	size_t index;
+	int result;
+
+	if (decoder->malformed)
+		return 0;
+	index = --decoder->open_count - above;
+	range = &decoder->open[index];
+	range->flags |= (above ? LIBTRACE_CROSSING : 0) | event_flags_of(flags & ~RECORD_FORWARDED);
+	if (flags & RECORD_HAS_ARGS)
+		range->encoded_args[1] =
+			get_sized(decoder, COLUMN_VALUES, ARGS_MAX_BYTES, &range->encoded_sizes[1]);
+	result = finish_range(decoder, index, get_time(decoder));
+	memmove(range, range + 1, above * sizeof(*range));
+	for (size_t i = index; i < decoder->open_count; i++)
+		set_depth(decoder, &decoder->open[i], i);
+	return result;
+}
+
+static int read_values(struct decoder *decoder, struct libtrace_event *event, unsigned kind)
+{
+	int64_t values[RECORD_VALUES];
+
+	event->id = get(decoder, COLUMN_VALUES);
+	values[0] = (int64_t)(event->id & TIME_MASK);
+	for (int i = 1; i < RECORD_VALUES; i++)
+		values[i] = (int64_t)(get(decoder, COLUMN_VALUES) & TIME_MASK);
+	if (kind == RECORD_STALL) {
+		struct label stall = {
+			.shown = {"libtrace", "stall", "", 0, NULL}, .kept = true, .suffixes = ""};
+		struct libtrace_event stalled = *event;
+
+		stalled.type = LIBTRACE_STALL;
+		stalled.label = &stall.shown;
+		stalled.ts_ns -= values[0];
+		stalled.dur_ns = stalled.self_ns = values[0];
+		return deliver(decoder, &stalled);
+	}
+	event->flags |= LIBTRACE_ASYNC;
+	set_depth(decoder, event, 0);
+	if (kind == RECORD_SPAN) {
+		event->ts_ns = values[1];
+		event->dur_ns = event->self_ns = values[2];
+		return deliver(decoder, event);
+	}
+	event->ts_ns -= values[1];
+	return decoder->malformed ? 0 : decoder->on_async_end(event, decoder->owner);
+}
+
+static int read_point(struct decoder *decoder, struct label *label)
+{
+	unsigned kind = label->kind & RECORD_KIND_MASK;
+	struct libtrace_event event;
+
+	start_event(decoder, &event, label);
+	event.ts_ns = get_time(decoder);
+	if (kind >= RECORD_START && kind <= RECORD_STALL)
+		return read_values(decoder, &event, kind);
+	event.type = kind == RECORD_MARK ? LIBTRACE_MARK : kind == RECORD_COUNTER ? LIBTRACE_COUNTER : 0;
+	return deliver(decoder, &event);
+}
+
+static int read_other_op(struct decoder *decoder, uint64_t op)
+{
+	uint32_t skipped;
+
+	switch (op) {
+	case OP_END_AT:
+		return read_end_at(decoder);
+	case OP_SECTION:
+		section_read_start(decoder);
+		break;
+	case OP_SECTION_END:
+		return section_read_end(decoder);
+	case OP_CHANNEL:
+		channel_read(decoder);
+		break;
+	case OP_ALREADY_OPEN:
+		section_read_open_range(decoder);
+		break;
+	case OP_UNMATCHED:
+		get_time(decoder);
+		decoder->unmatched++;
+		break;
+	case OP_THREAD_NAME:
+		thread_name_read(decoder);
+		break;
+	case OP_END:
+		decoder->malformed = true;
+		break;
+	default:
+		get_sized(decoder, COLUMN_VALUES, CHUNK_MAX_BYTES, &skipped);
+	}
+	return 0;
+}
+
+int records_read(struct decoder *decoder)
+{
+	const struct column_reader *ops = &decoder->columns[COLUMN_OPS];
+	int result = 0;
+
+	while (ops->at < ops->end && !result && !decoder->malformed) {
+		uint64_t op = get(decoder, COLUMN_OPS);
+
+		if (op == OP_END && decoder->open_count) {
+			result = finish_range(decoder, --decoder->open_count, get_time(decoder));
+		} else if (op >= OP_FIRST_LABEL || op == OP_NEW_LABEL || op == OP_EDITED_LABEL) {
+			struct label *label = label_for(decoder, op);
+
+			if (label && (label->kind & RECORD_KIND_MASK) == RECORD_PUSH)
+				begin_range(decoder, label)->ts_ns = get_time(decoder);
+			else if (label)
+				result = read_point(decoder, label);
+		} else {
+			result = read_other_op(decoder, op);
+		}
+	}
+	return result;
+}
