@@ -4,13 +4,45 @@
  */
 #include "collector/collector.h"
 #include "collector/pace.h"
-#include "collector/placement.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #define WRITE_AGE_NS NS_PER_SECOND
 #define WATCH_INTERVAL_NS (100 * NS_PER_MS)
+/* When every core has a recording thread, moving gains nothing. */
+#define MOVE_INTERVAL_NS (10 * NS_PER_MS)
+
+struct placement {
+	cpu_set_t allowed;
+	cpu_set_t chosen;
+	uint64_t next_move_ns;
+};
+
+/*
+ * Keeps the collector off the core of the thread that wakes it. In a virtual machine the scheduler takes an
+ * idle core for a busy one, and would make the two take turns.
+ */
+static void placement_avoid(struct placement *placement, int cpu, uint64_t now_ns)
+{
+	cpu_set_t current;
+
+	if (now_ns < placement->next_move_ns || cpu != sched_getcpu())
+		return;
+	placement->next_move_ns = now_ns + MOVE_INTERVAL_NS;
+	/* Sandboxes that limit resource calls answer them by killing the process. */
+	if (prctl(PR_GET_SECCOMP) || sched_getaffinity(0, sizeof(current), &current))
+		return;
+	/* Someone else's choice of cores for this thread stands. */
+	if (!CPU_EQUAL(&current, &placement->chosen))
+		placement->allowed = current;
+	placement->chosen = placement->allowed;
+	if (CPU_COUNT(&placement->allowed) < 2)
+		return;
+	CPU_CLR(cpu, &placement->chosen);
+	sched_setaffinity(0, sizeof(placement->chosen), &placement->chosen);
+}
 
 /* Returns whether anyone asked for a drain. */
 static bool sleep_until(_Atomic uint32_t *wake, uint64_t deadline_ns)

@@ -74,7 +74,7 @@ static bool fits(const struct trace_file *file, size_t size)
 	return file->size + size + RUN_NOTE_BYTES <= capture_settings()->max_bytes;
 }
 
-static void fail(struct trace_file *file, const char *reason)
+static void give_up(struct trace_file *file, const char *reason)
 {
 	int fd = held_descriptor(&file->held);
 
@@ -93,12 +93,12 @@ int trace_file_append(struct trace_file *file, const void *chunks, size_t size)
 	if (file->flags & FILE_WRITE_FAILED)
 		return -EIO;
 	if (!fits(file, size)) {
-		fail(file, "LIBTRACE_MAX_SIZE is reached");
+		give_up(file, "LIBTRACE_MAX_SIZE is reached");
 		return -EFBIG;
 	}
 	error = held_write(&file->held, chunks, size, file->size);
 	if (error)
-		fail(file, error == -ENOENT ? "it has been deleted" : fault_text(error));
+		give_up(file, error == -ENOENT ? "it has been deleted" : fault_text(error));
 	else
 		file->size += size;
 	return error;

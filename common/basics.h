@@ -8,10 +8,23 @@
 #include <string.h>
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #define NS_PER_SECOND 1000000000ULL
 #define NS_PER_MS 1000000ULL
+
+/* Every process pays a page fault for each page that loading and exit touch, so those are kept together. */
+#define AT_LOAD __attribute__((section(".text.startup")))
+#define TOUCHED_AT_LOAD __attribute__((section(".data")))
+
+/* Puts errno back as it is now, however the block is left: the program must not see ours. */
+#define KEEP_ERRNO() const int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno
+
+static ALWAYS_INLINE void restore_errno(const int *kept)
+{
+	errno = *kept;
+}
 
 static ALWAYS_INLINE uint64_t load_word(const void *bytes)
 {

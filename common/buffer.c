@@ -1,7 +1,5 @@
 #include "common/buffer.h"
 
-#include "common/at_load.h"
-
 #include <sys/mman.h>
 
 enum {

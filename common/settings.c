@@ -29,12 +29,13 @@ static const char *take_rate(struct span value, uint64_t *per_second)
 	return NULL;
 }
 
-static bool parse_choice(struct span value, const char *no, const char *yes, bool *chosen)
+static const char *take_choice(struct span value, const char *no, const char *yes, bool *chosen,
+			       const char *problem)
 {
 	if (!span_is(value, no) && !span_is(value, yes))
-		return false;
+		return problem;
 	*chosen = span_is(value, yes);
-	return true;
+	return NULL;
 }
 
 static const char *take_layout(struct span value, enum trace_layout *layout)
@@ -52,11 +53,9 @@ static const char *take_layout(struct span value, enum trace_layout *layout)
 
 static const char *take_mode(struct span value, enum recording_mode *mode)
 {
-	bool flight;
-
-	if (!parse_choice(value, "stream", "flight", &flight))
+	if (!span_is(value, "stream") && !span_is(value, "flight"))
 		return "is not stream or flight";
-	*mode = flight ? MODE_FLIGHT : MODE_STREAM;
+	*mode = span_is(value, "flight") ? MODE_FLIGHT : MODE_STREAM;
 	return NULL;
 }
 
@@ -87,15 +86,12 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 	case SETTING_RING_DIR:
 		return take_text(*value, settings->ring_dir, sizeof(settings->ring_dir));
 	case SETTING_ON_FULL:
-		return parse_choice(*value, "wait", "drop", &settings->drop_when_full)
-			       ? NULL
-			       : "is not wait or drop";
+		return take_choice(*value, "wait", "drop", &settings->drop_when_full, "is not wait or drop");
 	case SETTING_MAX_SIZE:
 		return take_size(*value, &settings->max_bytes);
 	case SETTING_CLOCK:
-		return parse_choice(*value, "auto", "monotonic", &settings->monotonic_clock)
-			       ? NULL
-			       : "is not auto or monotonic";
+		return take_choice(*value, "auto", "monotonic", &settings->monotonic_clock,
+				   "is not auto or monotonic");
 	case SETTING_CATEGORIES:
 		return parse_categories(*value, &settings->categories, value);
 	case SETTING_COUNTERS:

@@ -186,7 +186,7 @@ static void start_once(void)
 	undisturbed_end(&saved);
 }
 
-static __attribute__((noinline)) bool try_start(void)
+static NOINLINE bool try_start(void)
 {
 	uint64_t deadline_ns;
 

@@ -1,7 +1,6 @@
 /* How the process looked when it was loaded, before the program could change it. */
 #pragma once
 
-#include "common/at_load.h"
 #include "runtime/system.h"
 
 struct origin {

@@ -7,5 +7,11 @@
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Only a process's first fault is said: one cause, such as a full disk, has many effects. */
 #define say_fault(...) (atomic_exchange(&epoch_page.fault_said, true) ? (void)0 : say(__VA_ARGS__))
+/* For a limit that the program may meet at every call. */
+#define say_once(...)                                                      \
+	({                                                                 \
+		static atomic_bool said;                                   \
+		atomic_exchange(&said, true) ? (void)0 : say(__VA_ARGS__); \
+	})
 /* The text for a negative errno, without `strerror`, which may allocate. */
 const char *fault_text(int error);

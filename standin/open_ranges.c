@@ -1,12 +1,12 @@
 #include "standin/open_ranges.h"
 
+#include <errno.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Locks are recursive because a visitor may push and pop. */
+/* list_lock comes before a thread's lock. Both are recursive, because a visitor may push and pop. */
 #define UNLOCKED ((pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP)
 
 struct thread {
@@ -64,22 +64,22 @@ __attribute__((constructor)) static void watch_threads(void)
 	pthread_atfork(NULL, NULL, forget_other_threads);
 }
 
-static bool join(void)
+static int join(void)
 {
 	struct thread **link;
 
 	if (!(own = malloc(sizeof(*own))))
-		return false;
+		return -ENOMEM;
 	pthread_mutex_lock(&list_lock);
 	link = place_of((uint32_t)gettid());
 	*own = (struct thread){.next = *link, .lock = UNLOCKED, .tid = (uint32_t)gettid()};
 	*link = own;
 	pthread_mutex_unlock(&list_lock);
 	pthread_setspecific(exit_key, own);
-	return true;
+	return 0;
 }
 
-static bool append(struct thread *thread, const char *message)
+static int append(struct thread *thread, const char *message)
 {
 	size_t size = strlen(message) + 1;
 
@@ -88,13 +88,13 @@ static bool append(struct thread *thread, const char *message)
 		char *larger = realloc(thread->messages, capacity);
 
 		if (!larger)
-			return false;
+			return -ENOMEM;
 		thread->messages = larger;
 		thread->capacity = capacity;
 	}
 	memcpy(thread->messages + thread->used, message, size);
 	thread->used += size;
-	return true;
+	return 0;
 }
 
 static size_t start_of_message(const struct thread *thread, size_t end)
@@ -108,10 +108,10 @@ int open_ranges_push(const char *message)
 {
 	int level;
 
-	if (!own && !join())
+	if (!own && join())
 		return -1;
 	pthread_mutex_lock(&own->lock);
-	level = append(own, message ? message : "") ? own->depth++ : -1;
+	level = append(own, message ? message : "") ? -1 : own->depth++;
 	pthread_mutex_unlock(&own->lock);
 	return level;
 }

@@ -7,17 +7,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-void roctxMarkA(const char *message);
-int roctxRangePushA(const char *message);
-int roctxRangePop(void);
-uint64_t roctxRangeStartA(const char *message);
-void roctxRangeStop(uint64_t id);
-void roctxRegisterTracerCallback(roctx_tracer_callback callback);
-
-#define PASSED_ON(X)       \
-	X(roctxMarkA)      \
-	X(roctxRangePushA) \
-	X(roctxRangePop) X(roctxRangeStartA) X(roctxRangeStop) X(roctxRegisterTracerCallback)
+#define PASSED_ON(X)                                  \
+	X(void, roctxMarkA, (const char *))           \
+	X(int, roctxRangePushA, (const char *))       \
+	X(int, roctxRangePop, (void))                 \
+	X(uint64_t, roctxRangeStartA, (const char *)) \
+	X(void, roctxRangeStop, (uint64_t))           \
+	X(void, roctxRegisterTracerCallback, (roctx_tracer_callback))
 
 PASSED_ON(SHADOWED_POINTER)
 
@@ -42,14 +38,10 @@ static void unlock_listeners(void)
 	pthread_mutex_unlock(&listeners_lock);
 }
 
-/* Else a child could inherit the lock from a thread that it does not have. */
-__attribute__((constructor)) static void watch_forks(void)
+__attribute__((constructor)) static void on_load(void)
 {
+	/* Else a child could inherit the lock from a thread that it does not have. */
 	pthread_atfork(lock_listeners, unlock_listeners, unlock_listeners);
-}
-
-__attribute__((constructor)) static void find_shadowed(void)
-{
 	shadowed_open((const char *const[]){ROCTX_NAMES, NULL});
 	PASSED_ON(SHADOWED_BIND)
 }

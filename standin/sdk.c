@@ -22,13 +22,11 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define DEFINE(result, name, parameters, arguments, answer)            \
-	static result(*real_##name) parameters;                        \
 	result name parameters                                         \
 	{                                                              \
 		return real_##name ? real_##name arguments : (answer); \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
-#define BIND(result, name, ...) SHADOWED_BIND(name)
 
 static __thread int depth;
 static _Atomic uint64_t last_id;
@@ -39,10 +37,11 @@ static int store_thread_id(uint64_t *tid)
 	return 0;
 }
 
+CALLS(SHADOWED_POINTER)
 CALLS(DEFINE)
 
 __attribute__((constructor)) static void find_shadowed(void)
 {
 	shadowed_open((const char *const[]){ROCTX_SDK_NAMES, NULL});
-	CALLS(BIND)
+	CALLS(SHADOWED_BIND)
 }

@@ -1,13 +1,13 @@
 /*
- * What the descriptors declare. An API describes itself once, as API(id, name, category, route, rows), and
- *its exports, thunks, default wrappers and entry in `tracectl inspect` all expand from that. The rows are:
+ * What the descriptors declare. An API describes itself once, as API(id, name, category, route, rows). Its
+ * exports, thunks, default wrappers and entry in `tracectl inspect` all expand from that. The rows are:
  *
  * CALL(symbol, result type, parameters, recorded, absent): a function of the API's library that we intercept.
- *	`parameters` is (void), or (type, name)(type, name) and so on.
- *	`recorded` is plain(arguments) for a range named after the symbol. The arguments, such as
- *	arg_signed("status", result), are evaluated after the call and may use the parameters and `result`.
- *	layered(arguments) is the same for ROUTE_LAYERED. With `wrapped`, the API's folder defines
- *wrap_SYMBOL. `absent` is the answer if no such library is loaded: an expression, or nothing for void.
+ *   - `parameters` is (void), or (type, name)(type, name) and so on.
+ *   - `recorded` is plain(arguments) for a range named after the symbol. The arguments, such as
+ *     arg_signed("status", result), are evaluated after the call and may use the parameters and `result`.
+ *     layered(arguments) is the same for ROUTE_LAYERED. With `wrapped`, the folder defines wrap_SYMBOL.
+ *   - `absent` is the answer if no such library is loaded: an expression, or nothing for void.
  * PROBE(symbol): a program that starts with this call defined has the API's calls bound as it loads.
  * EXPORT(symbol, result type, parameters): a function that the API's folder defines and the library exports.
  * ON_LOAD(function): runs in every process as it loads.
@@ -49,6 +49,11 @@
 #define IF_BY_HANDLE_ROUTE_LINK(...)
 #define IF_BY_HANDLE_ROUTE_HANDLE(...) __VA_ARGS__
 #define IF_BY_HANDLE_ROUTE_LAYERED(...) __VA_ARGS__
+
+/* The API dictates a function's parameters, so most leave some unused. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define CALLER __builtin_return_address(0)
 
 struct library;
 

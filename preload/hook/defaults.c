@@ -21,7 +21,6 @@
 #define DEFINE(...) DEFINE_BY(__VA_ARGS__)
 #define DEFINE_BY(symbol, type, parameters, definer, ...) definer(symbol, type, parameters, __VA_ARGS__)
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 #define CALL(symbol, type, parameters, recorded, absent)      \
 	DEFINE(symbol, type, parameters, RECORDED_##recorded) \
 	static type absent_##symbol(PARAMETERS(parameters))   \

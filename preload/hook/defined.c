@@ -1,7 +1,8 @@
-/* A failed dlsym allocates and formats a message, which costs a short process a twentieth of its life. */
-#include "preload/hook/defined.h"
-
-#include "common/at_load.h"
+/*
+ * Asks the Bloom filter that each loaded object has for its symbols, to spare the load a dlsym that would
+ * fail: that allocates and formats a message, which costs a short process a twentieth of its life.
+ */
+#include "preload/hook/resolve.h"
 
 #include <link.h>
 
@@ -31,7 +32,6 @@ static AT_LOAD bool may_define(const ElfW(Dyn) * entry, uintptr_t missing_bias, 
 
 static AT_LOAD int check_object(struct dl_phdr_info *object, size_t size, void *hash)
 {
-	(void)size;
 	for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
 	     segment++) {
 		const ElfW(Dyn) *dynamic = (const void *)(object->dlpi_addr + segment->p_vaddr);

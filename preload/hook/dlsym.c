@@ -1,17 +1,20 @@
-/* Built without sanitizers: their runtimes look up symbols before they are ready to check anything. */
-#include "preload/hook/dlsym.h"
-
-#include "common/at_load.h"
+/*
+ * The dlsym hook, on the program's threads. A look-up of an intercepted call on a library's handle would go
+ * past our exports, so it is answered with a thunk. For all others, dlsym_entry.S jumps to the real dlsym.
+ *
+ * Built without sanitizers: their runtimes look up symbols before they are ready to check anything.
+ */
 #include "preload/hook/library.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 #ifdef __x86_64__
 #define FIRST_DLSYM_VERSION "GLIBC_2.2.5"
 #else
 #define FIRST_DLSYM_VERSION "GLIBC_2.17"
 #endif
+
+typedef void *(*dlsym_function)(void *handle, const char *name);
 
 static _Atomic(dlsym_function) libc_function TOUCHED_AT_LOAD;
 static _Atomic(dlsym_function) next_function TOUCHED_AT_LOAD;
@@ -58,18 +61,18 @@ static bool asked_by_listener(enum call call, const void *caller)
 
 static void *intercepting_dlsym(void *handle, const char *name)
 {
+	KEEP_ERRNO();
 	enum call call = call_named(name);
-	int saved_errno = errno;
 	/* Our own look-ups come first: the program's must be the one that dlerror() reports on. */
-	bool passed_on = asked_by_listener(call, __builtin_return_address(0));
+	bool passed_on = asked_by_listener(call, CALLER);
 	void *found = next_dlsym()(handle, name);
 
 	if (found && !passed_on && !address_is_ours(found))
 		found = (void *)library_intercept(call, (function)found, found);
-	errno = saved_errno;
 	return found;
 }
 
+/* For dlsym_entry.S: the function to jump to. */
 dlsym_function dlsym_choose(void *handle, const char *name)
 {
 	if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || call_named(name) == CALL_COUNT)

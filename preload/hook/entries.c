@@ -5,12 +5,9 @@
  */
 #include "preload/hook/resolve.h"
 
-#define CALLER __builtin_return_address(0)
-
 /* The look-up is kept apart, so that the export needs no stack frame. */
 #define CALL(symbol, type, parameters, ...)                                                       \
-	static __attribute__((noinline))                                                          \
-	type resolve_##symbol(PARAMETERS_THEN(parameters, const void *site_))                     \
+	static NOINLINE type resolve_##symbol(PARAMETERS_THEN(parameters, const void *site_))     \
 	{                                                                                         \
 		return wrap_##symbol(                                                             \
 			ARGUMENTS_THEN(parameters, resolve_export(CALL_##symbol, site_), site_)); \

@@ -1,11 +1,9 @@
 #include "preload/hook/library.h"
 
-#include "common/at_load.h"
 #include "preload/record/channels.h"
 #include "runtime/say.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 struct library libraries[LIBRARY_LIMIT];
 

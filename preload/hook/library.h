@@ -47,6 +47,8 @@ struct library *library_absent(enum call call);
 /* What to hand to the program in place of `target`. Only for an API that is reached by handle. */
 function library_intercept(enum call call, function target, const void *owner);
 
+/* In dlsym.c: the C library's own, past every hook. RTLD_NEXT means the next after libtrace.so. */
+void *libc_dlsym(void *handle, const char *name);
 /* In entries.c. */
 function call_export(enum call call);
 function call_thunk(enum call call, const struct library *library);

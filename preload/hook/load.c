@@ -3,14 +3,13 @@
 #include "runtime/origin.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 /* NOLINTNEXTLINE: pthread_atfork() needs it, and we link without the start files that would define it. */
 void *__dso_handle = &__dso_handle;
 
 static __attribute__((constructor)) void on_load(void)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO();
 
 	origin_note();
 #define ON_LOAD(function) function();
@@ -18,5 +17,4 @@ static __attribute__((constructor)) void on_load(void)
 #define PROBE(symbol) resolve_if_linked(CALL_##symbol);
 #include "preload/hook/rows.h"
 	dlerror();
-	errno = saved_errno;
 }

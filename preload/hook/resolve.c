@@ -1,13 +1,9 @@
 #include "preload/hook/resolve.h"
 
-#include "common/at_load.h"
-#include "preload/hook/defined.h"
-#include "preload/hook/dlsym.h"
 #include "preload/record/producer.h"
 #include "runtime/say.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -40,7 +36,6 @@ static _Atomic unsigned long long absent_at_loads[CALL_COUNT];
 
 static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
 {
-	(void)size;
 	*(unsigned long long *)loads = info->dlpi_adds;
 	return 1;
 }
@@ -49,7 +44,6 @@ static int match_object(struct dl_phdr_info *info, size_t size, void *context)
 {
 	struct object *object = context;
 
-	(void)size;
 	object->start = UINTPTR_MAX;
 	object->end = 0;
 	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
@@ -112,6 +106,7 @@ static struct caller *caller_at(uintptr_t site)
 	return NULL;
 }
 
+/* Its stores pair with the loads in caller_at() and bound_for_caller(). */
 static void remember(const struct object *object, enum call call, struct library *library)
 {
 	struct caller *caller = caller_at(object->address);
@@ -171,6 +166,7 @@ static struct library *look_up(enum call call, const void *site, bool anywhere)
 	if (!target && anywhere)
 		target = find_anywhere(call);
 	library = target ? bind_pinned(call, target) : NULL;
+	/* Pairs with resolve_global(). */
 	if (library && serves_all)
 		atomic_store_explicit(&global_libraries[call], library, memory_order_release);
 	else if (library)
@@ -202,8 +198,7 @@ static struct library *look_up_api(enum call call, const void *site)
 	return library;
 }
 
-/* A layered library's tail call to one of its own functions returns into our wrapper: any address in it will
- * do. */
+/* A layered library's tail call to itself seems to come from our wrapper. Any address in it will serve. */
 static const void *true_caller(const void *site)
 {
 	for (enum call call = 0; this_thread.serving && call < CALL_COUNT && address_is_ours(site); call++) {
@@ -214,11 +209,11 @@ static const void *true_caller(const void *site)
 	return site;
 }
 
-static __attribute__((noinline)) struct library *resolve_afresh(enum call call, const void *site)
+static NOINLINE struct library *resolve_afresh(enum call call, const void *site)
 {
 	struct library *library = NULL;
 	unsigned long long loads = 0;
-	int saved_errno = errno;
+	KEEP_ERRNO();
 
 	/* The loader may call the program's allocator, and that may call us. */
 	if (this_thread.resolving)
@@ -228,7 +223,6 @@ static __attribute__((noinline)) struct library *resolve_afresh(enum call call, 
 	if (loads != atomic_load(&absent_at_loads[call]) && !(library = look_up_api(call, site)))
 		atomic_store(&absent_at_loads[call], loads);
 	this_thread.resolving = false;
-	errno = saved_errno;
 	return library ? library : library_absent(call);
 }
 

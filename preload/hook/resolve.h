@@ -3,8 +3,7 @@
  *
  * That is the next global definition, which then serves every caller. Failing that, it is the one in the
  * caller's own scope, as for a plug-in opened with RTLD_LOCAL, and is remembered for that caller alone.
- * Failing that, it is any loaded one. If there is none, the search is repeated only after another library has
- * loaded.
+ * Failing that, it is any loaded one. If there is none, we search again only once another library loads.
  */
 #pragma once
 
@@ -15,7 +14,7 @@ extern _Atomic(struct library *) global_libraries[CALL_COUNT] __attribute__((vis
 /* The library that serves every caller, once it is known. */
 static inline struct library *resolve_global(enum call call)
 {
-	/* Pairs with the stores in resolve.c: the library's function is bound. */
+	/* Pairs with look_up() and resolve_if_linked(): the library's function is bound. */
 	return atomic_load_explicit(&global_libraries[call], memory_order_acquire);
 }
 
@@ -23,3 +22,5 @@ static inline struct library *resolve_global(enum call call)
 struct library *resolve_export(enum call call, const void *site);
 /* At load: if a linked library defines `probe`, binds that API, so that its calls need no look-up later. */
 void resolve_if_linked(enum call probe);
+/* In defined.c. False only if no loaded object but ours defines the symbol. */
+bool may_be_defined_by_others(const char *name);

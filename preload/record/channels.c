@@ -1,7 +1,5 @@
 #include "preload/record/channels.h"
 
-#include "common/at_load.h"
-
 #include <sched.h>
 
 enum {

@@ -133,7 +133,6 @@ static void record_measured(struct producer *self, const struct entry *original)
 void event_record_generally(const struct entry *entry)
 {
 	struct capture *capture;
-	int saved_errno;
 
 	if (atomic_load(&epoch_page.state) == CAPTURE_ON && !channel_is_recorded(entry->channel))
 		return;
@@ -142,7 +141,7 @@ void event_record_generally(const struct entry *entry)
 		return;
 	}
 	thread_set_busy(true);
-	saved_errno = errno;
+	KEEP_ERRNO();
 	capture = capture_get();
 	if (!capture) {
 		count_dropped(entry);
@@ -156,7 +155,6 @@ void event_record_generally(const struct entry *entry)
 		else
 			count_dropped(entry);
 	}
-	errno = saved_errno;
 	thread_set_busy(false);
 }
 

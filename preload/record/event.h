@@ -10,7 +10,6 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define NOINLINE __attribute__((noinline))
 
 enum {
 	INLINE_ARGS_MAX = 8

@@ -2,7 +2,6 @@
 
 #include "preload/record/channels.h"
 #include "preload/record/event.h"
-#include "preload/record/paused_starts.h"
 #include "preload/record/unrecorded.h"
 #include "runtime/collection.h"
 
@@ -144,7 +143,7 @@ void pause_skip(struct producer *self, const struct entry *entry)
 
 void pause_request(uint64_t tid, bool paused)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO();
 	struct capture *capture;
 
 	if (thread_is_busy())
@@ -159,5 +158,4 @@ void pause_request(uint64_t tid, bool paused)
 			catch_up(self, atomic_load(&epoch_page.epoch));
 	}
 	thread_set_busy(false);
-	errno = saved_errno;
 }

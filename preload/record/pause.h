@@ -3,7 +3,7 @@
 
 #include "preload/record/producer.h"
 
-/* All but pause_request() are steps of the general path. */
+/* The first four are steps of the general path. */
 
 /* Counts the entry towards a window's boundary, and brings the thread up to date. True if it is paused. */
 bool pause_before(struct producer *self, const struct entry *entry, uint32_t *epoch);
@@ -16,3 +16,9 @@ bool pause_watches_events(const struct capture *capture);
 
 /* The program's own pause or resume. A `tid` of 0 means all threads. */
 void pause_request(uint64_t tid, bool paused);
+
+/* paused_starts.c. A start whose place is taken is left out, and its stop will be unmatched. */
+void paused_starts_add(const struct entry *start, uint64_t paused_tick);
+bool paused_starts_try_remove(const struct entry *stop);
+/* Records, as cut, the starts from pauses before `resumed_tick`. */
+void paused_starts_record(struct producer *self, uint64_t resumed_tick);

@@ -1,4 +1,5 @@
-#include "preload/record/paused_starts.h"
+/* Async ranges begun in a pause, kept to name those still open at its end. Any thread, without a lock. */
+#include "preload/record/pause.h"
 
 enum {
 	PLACES = 2048,

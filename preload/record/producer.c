@@ -25,7 +25,7 @@ static void record_os_name(struct producer *self)
 static void thread_ends(void *value)
 {
 	struct producer *self = value;
-	int saved_errno = errno;
+	KEEP_ERRNO();
 
 	if (atomic_load(&epoch_page.state) != CAPTURE_ON || self->capture_id != capture_id() ||
 	    thread_is_busy())
@@ -35,7 +35,6 @@ static void thread_ends(void *value)
 		record_os_name(self);
 	ring_announce_exit(&self->ring);
 	thread_set_busy(false);
-	errno = saved_errno;
 }
 
 static void create_exit_key(void)

@@ -28,26 +28,18 @@ static bool is_quoted(const struct elf_file *file, const char *text)
 	return false;
 }
 
-static bool is_symbol(const char *name, const void *wanted)
+static bool is_call_among(const char *name, const struct api_sign *signs)
 {
-	return !strcmp(name, wanted);
-}
-
-static bool is_call_of(const char *name, const void *wanted)
-{
-	const struct known_api *api = wanted;
-
 	/* Most names in a large library are mangled, and none of ours is. */
 	if (name[0] == '_' && name[1] == 'Z')
 		return false;
-	for (const struct api_sign *sign = api->signs; sign->text; sign++)
+	for (const struct api_sign *sign = signs; sign->text; sign++)
 		if (sign->kind == SIGN_CALL && !strcmp(name, sign->text))
 			return true;
 	return false;
 }
 
-static unsigned signs_in_table(const struct elf_file *file, unsigned table,
-			       bool (*matches)(const char *name, const void *wanted), const void *wanted)
+static unsigned signs_in_table(const struct elf_file *file, unsigned table, const struct api_sign *calls)
 {
 	GElf_Shdr header;
 	Elf_Data *symbols = elf_file_section(file, table, &header);
@@ -57,7 +49,7 @@ static unsigned signs_in_table(const struct elf_file *file, unsigned table,
 	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 
-		if (name && matches(name, wanted))
+		if (name && is_call_among(name, calls))
 			signs |= symbol.st_shndx == SHN_UNDEF ? IMPORTED : DEFINED;
 	}
 	return signs;
@@ -65,15 +57,16 @@ static unsigned signs_in_table(const struct elf_file *file, unsigned table,
 
 static bool imports(const struct elf_file *file, const char *symbol)
 {
-	return signs_in_table(file, SHT_DYNSYM, is_symbol, symbol) & IMPORTED;
+	return signs_in_table(file, SHT_DYNSYM, (struct api_sign[2]){{.kind = SIGN_CALL, .text = symbol}}) &
+	       IMPORTED;
 }
 
 static unsigned signs_of_calls(const struct elf_file *file, const struct known_api *api, bool is_program)
 {
-	unsigned signs = signs_in_table(file, SHT_DYNSYM, is_call_of, api);
+	unsigned signs = signs_in_table(file, SHT_DYNSYM, api->signs);
 
 	if (is_program)
-		signs |= signs_in_table(file, SHT_SYMTAB, is_call_of, api) & DEFINED;
+		signs |= signs_in_table(file, SHT_SYMTAB, api->signs) & DEFINED;
 	if (signs || api->route < ROUTE_HANDLE || !imports(file, "dlsym"))
 		return signs;
 	for (const struct api_sign *sign = api->signs; sign->text; sign++)

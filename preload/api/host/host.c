@@ -1,14 +1,11 @@
 /* Records each instrumented function as a range, named later by its address, on the program's threads. */
-#include "common/settings.h"
-#include "preload/hook/calls.h"
-#include "preload/hook/dlsym.h"
+#include "preload/hook/library.h"
 #include "preload/record/event.h"
 #include "runtime/origin.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
-typedef void (*hook)(void *function, void *caller);
+typedef void (*hook)(void *instrumented, void *caller);
 
 enum host_state {
 	HOST_UNKNOWN,
@@ -38,7 +35,7 @@ static bool host_is_selected(void)
 
 static NOINLINE enum host_state prepare(void)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO();
 	enum host_state state;
 
 	/* The look-up may call the program's own malloc(), which is instrumented too. */
@@ -50,7 +47,6 @@ static NOINLINE enum host_state prepare(void)
 	state = host_is_selected() ? HOST_ON : HOST_OFF;
 	atomic_store(&host_state, state);
 	this_thread.resolving = false;
-	errno = saved_errno;
 	return state;
 }
 
@@ -62,22 +58,22 @@ static ALWAYS_INLINE enum host_state current_state(void)
 	return LIKELY(state != HOST_UNKNOWN) ? state : prepare();
 }
 
-void __cyg_profile_func_enter(void *function, void *caller)
+void __cyg_profile_func_enter(void *entered, void *caller)
 {
 	enum host_state state = current_state();
 
-	if (state == HOST_ON && !event_try_push(CATEGORY_HOST, function, no_name))
-		event_push(CATEGORY_HOST, function, no_name);
+	if (state == HOST_ON && !event_try_push(CATEGORY_HOST, entered, no_name))
+		event_push(CATEGORY_HOST, entered, no_name);
 	if (state != HOST_UNKNOWN)
-		atomic_load_explicit(&next_enter, memory_order_relaxed)(function, caller);
+		atomic_load_explicit(&next_enter, memory_order_relaxed)(entered, caller);
 }
 
-void __cyg_profile_func_exit(void *function, void *caller)
+void __cyg_profile_func_exit(void *left, void *caller)
 {
 	enum host_state state = current_state();
 
 	if (state == HOST_ON && !event_try_pop(CATEGORY_HOST))
 		event_pop(CATEGORY_HOST);
 	if (state != HOST_UNKNOWN)
-		atomic_load_explicit(&next_exit, memory_order_relaxed)(function, caller);
+		atomic_load_explicit(&next_exit, memory_order_relaxed)(left, caller);
 }

@@ -1,22 +1,71 @@
 /*
- * NVTX's handlers, which every client object takes into its own table. A domain's handle is the number of its
- * channel, and a registered string's is the address of our copy.
+ * NVTX's handlers, which run on the program's threads.
+ *
+ * Each object of a program has its own copy of NVTX, with its own tables of function pointers. At its first
+ * call it loads us, and we fill those tables. There is no library behind us, so we make up every answer: a
+ * domain's handle is the number of its channel, and a registered string's is the address of our copy.
  */
 #include "preload/api/nvtx/nvtx.h"
 
 #include "preload/record/channels.h"
 #include "preload/record/event.h"
 
-#include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define CALLER __builtin_return_address(0)
 
 enum {
 	DEFAULT_DOMAIN = CATEGORY_NVTX,
 	ID_CHANNEL_BITS = 8
 };
+
+/* The program is told its depth even while nothing is recorded, so it is counted apart from the ring's. */
+static __thread struct {
+	uint32_t *of_domains; /* by channel; mapped on demand, because this comes out of the thread's stack */
+	uint32_t of_default;
+} depths __attribute__((tls_model("initial-exec")));
+
+struct depth_page {
+	uint32_t depths[CHANNEL_LIMIT];
+	bool spared;
+};
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void thread_ends(void *value)
+{
+	struct depth_page *page = value;
+
+	/* It stays for one round of destructors, since the program's own may still pop. */
+	if (!page->spared) {
+		page->spared = true;
+		pthread_setspecific(exit_key, page);
+		return;
+	}
+	depths.of_domains = NULL;
+	munmap(page, sizeof(*page));
+}
+
+static void create_exit_key(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, thread_ends);
+}
+
+/* Sets `of_domains`, unless there is no memory. */
+static NOINLINE void map_depths(void)
+{
+	static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+	KEEP_ERRNO();
+	struct depth_page *page = memory_map(sizeof(*page));
+
+	if (page) {
+		depths.of_domains = page->depths;
+		pthread_once(&key_once, create_exit_key);
+		if (has_exit_key)
+			pthread_setspecific(exit_key, page);
+	}
+}
 
 static ALWAYS_INLINE uint8_t channel_of(uintptr_t domain)
 {
@@ -27,8 +76,8 @@ static ALWAYS_INLINE uint8_t channel_of(uintptr_t domain)
 static ALWAYS_INLINE uint32_t *depth_at_hand(uint8_t channel)
 {
 	if (channel == DEFAULT_DOMAIN)
-		return &nvtx_depths.of_default;
-	return nvtx_depths.of_domains ? &nvtx_depths.of_domains[channel] : NULL;
+		return &depths.of_default;
+	return depths.of_domains ? &depths.of_domains[channel] : NULL;
 }
 
 static int level_opened(uint8_t channel)
@@ -36,7 +85,7 @@ static int level_opened(uint8_t channel)
 	uint32_t *depth;
 
 	if (!depth_at_hand(channel))
-		nvtx_map_depths();
+		map_depths();
 	depth = depth_at_hand(channel);
 	return depth ? (int)(*depth)++ : NVTX_NO_TRACKING;
 }
@@ -54,29 +103,24 @@ static uint64_t emit(struct entry *entry)
 	return kind == RECORD_PUSH ? (uint64_t)level_opened(entry->channel) : entry->values[0];
 }
 
-static size_t add_payload(struct arg *arg, const struct nvtx_attributes *attributes)
+/* Without a key if there is none. */
+static struct arg payload_of(const struct nvtx_attributes *attributes)
 {
 	switch (attributes->payload_type) {
 	case NVTX_PAYLOAD_U64:
-		*arg = arg_unsigned("payload", attributes->payload.u64);
-		return 1;
+		return arg_unsigned("payload", attributes->payload.u64);
 	case NVTX_PAYLOAD_I64:
-		*arg = arg_signed("payload", attributes->payload.i64);
-		return 1;
+		return arg_signed("payload", attributes->payload.i64);
 	case NVTX_PAYLOAD_DOUBLE:
-		*arg = arg_double("payload", attributes->payload.f64);
-		return 1;
+		return arg_double("payload", attributes->payload.f64);
 	case NVTX_PAYLOAD_U32:
-		*arg = arg_unsigned("payload", attributes->payload.u32);
-		return 1;
+		return arg_unsigned("payload", attributes->payload.u32);
 	case NVTX_PAYLOAD_I32:
-		*arg = arg_signed("payload", attributes->payload.i32);
-		return 1;
+		return arg_signed("payload", attributes->payload.i32);
 	case NVTX_PAYLOAD_FLOAT:
-		*arg = arg_double("payload", attributes->payload.f32);
-		return 1;
+		return arg_double("payload", attributes->payload.f32);
 	default:
-		return 0;
+		return (struct arg){0};
 	}
 }
 
@@ -89,7 +133,8 @@ static uint64_t emit_text(unsigned kind, uint8_t channel, const void *site, cons
 	if (!attributes)
 		return emit(&entry);
 	entry.args = args;
-	entry.arg_count = add_payload(args, attributes);
+	args[0] = payload_of(attributes);
+	entry.arg_count = args[0].key != NULL;
 	if (attributes->category) {
 		const char *name = nvtx_category_name(channel, attributes->category);
 
@@ -165,86 +210,14 @@ static ALWAYS_INLINE int pop(uint8_t channel)
 	return LIKELY(event_try_pop(channel)) ? level : pop_slowly(channel, level);
 }
 
-static void on_mark_attributes(const struct nvtx_attributes *attributes)
-{
-	emit_attributes(RECORD_MARK, DEFAULT_DOMAIN, CALLER, attributes);
-}
-
-static void on_mark(const char *text)
-{
-	event_mark(DEFAULT_DOMAIN, CALLER, text);
-}
-
-static void on_mark_wide(const wchar_t *text)
-{
-	emit_wide(RECORD_MARK, DEFAULT_DOMAIN, CALLER, text, NULL);
-}
-
-static uint64_t on_start_attributes(const struct nvtx_attributes *attributes)
-{
-	return emit_attributes(RECORD_START, DEFAULT_DOMAIN, CALLER, attributes);
-}
-
-static uint64_t on_start(const char *text)
-{
-	return emit_text(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL);
-}
-
-static uint64_t on_start_wide(const wchar_t *text)
-{
-	return emit_wide(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL);
-}
-
-static void on_end(uint64_t id)
+static void stop(uint64_t id)
 {
 	event_record(&(struct entry){
 		.kind = RECORD_STOP, .channel = channel_of(id % (1 << ID_CHANNEL_BITS)), .values = {id}});
 }
 
-static int on_push_attributes(const struct nvtx_attributes *attributes)
-{
-	return push_attributes(DEFAULT_DOMAIN, CALLER, attributes);
-}
-
-static int on_push(const char *text)
-{
-	return push(DEFAULT_DOMAIN, CALLER, text);
-}
-
-static int on_push_wide(const wchar_t *text)
-{
-	return (int)emit_wide(RECORD_PUSH, DEFAULT_DOMAIN, CALLER, text, NULL);
-}
-
-static int on_pop(void)
-{
-	return pop(DEFAULT_DOMAIN);
-}
-
-static void on_domain_category(uintptr_t domain, uint32_t category, const char *name)
-{
-	nvtx_name_category(channel_of(domain), category, name);
-}
-
-static void on_domain_category_wide(uintptr_t domain, uint32_t category, const wchar_t *name)
-{
-	char narrow[NVTX_TEXT_BYTES];
-
-	on_domain_category(domain, category, nvtx_narrow(narrow, name));
-}
-
-static void on_category(uint32_t category, const char *name)
-{
-	on_domain_category(0, category, name);
-}
-
-static void on_category_wide(uint32_t category, const wchar_t *name)
-{
-	on_domain_category_wide(0, category, name);
-}
-
 /* Programs pass the kernel's id, or a pthread_t cut to 32 bits. A ring can name only its own thread. */
-static void on_thread_name(uint32_t tid, const char *name)
+static void name_thread(uint32_t tid, const char *name)
 {
 	struct entry mark = entry_named(RECORD_MARK, DEFAULT_DOMAIN, NULL, "nvtxNameOsThread");
 	struct arg args[] = {arg_unsigned("tid", tid), arg_string("name", name)};
@@ -258,113 +231,83 @@ static void on_thread_name(uint32_t tid, const char *name)
 	event_record(&mark);
 }
 
-static void on_thread_name_wide(uint32_t tid, const wchar_t *name)
-{
-	char narrow[NVTX_TEXT_BYTES];
-
-	on_thread_name(tid, nvtx_narrow(narrow, name));
-}
-
-static void on_domain_mark(uintptr_t domain, const struct nvtx_attributes *attributes)
-{
-	emit_attributes(RECORD_MARK, channel_of(domain), CALLER, attributes);
-}
-
-static uint64_t on_domain_start(uintptr_t domain, const struct nvtx_attributes *attributes)
-{
-	return emit_attributes(RECORD_START, channel_of(domain), CALLER, attributes);
-}
-
-static void on_domain_end(uintptr_t domain, uint64_t id)
-{
-	(void)domain;
-	on_end(id);
-}
-
-static int on_domain_push(uintptr_t domain, const struct nvtx_attributes *attributes)
-{
-	return push_attributes(channel_of(domain), CALLER, attributes);
-}
-
-static int on_domain_pop(uintptr_t domain)
-{
-	return pop(channel_of(domain));
-}
-
-static const char *on_register(uintptr_t domain, const char *text)
-{
-	(void)domain;
-	return nvtx_keep(text ? text : "");
-}
-
-static const char *on_register_wide(uintptr_t domain, const wchar_t *text)
-{
-	char narrow[NVTX_TEXT_BYTES];
-
-	return on_register(domain, nvtx_narrow(narrow, text));
-}
-
-static uintptr_t on_create(const char *name)
+static uintptr_t create_domain(const char *name)
 {
 	return name ? channel_for(CATEGORY_NVTX, name, name) : DEFAULT_DOMAIN;
 }
 
-static uintptr_t on_create_wide(const wchar_t *name)
-{
-	char narrow[NVTX_TEXT_BYTES];
+#define NARROW(text) nvtx_narrow((char[NVTX_TEXT_BYTES]){0}, text)
 
-	return on_create(name ? nvtx_narrow(narrow, name) : NULL);
-}
+/* NVTX's number and name, the result, the parameters, and what we do. A call without a row does nothing. */
+/* clang-format off */
+#define CORE_HANDLERS(X) \
+	X(1, MarkEx, void, (const struct nvtx_attributes *event), \
+	  emit_attributes(RECORD_MARK, DEFAULT_DOMAIN, CALLER, event)) \
+	X(2, MarkA, void, (const char *text), event_mark(DEFAULT_DOMAIN, CALLER, text)) \
+	X(3, MarkW, void, (const wchar_t *text), emit_wide(RECORD_MARK, DEFAULT_DOMAIN, CALLER, text, NULL)) \
+	X(4, RangeStartEx, uint64_t, (const struct nvtx_attributes *event), \
+	  emit_attributes(RECORD_START, DEFAULT_DOMAIN, CALLER, event)) \
+	X(5, RangeStartA, uint64_t, (const char *text), emit_text(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL)) \
+	X(6, RangeStartW, uint64_t, (const wchar_t *text), \
+	  emit_wide(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL)) \
+	X(7, RangeEnd, void, (uint64_t id), stop(id)) \
+	X(8, RangePushEx, int, (const struct nvtx_attributes *event), push_attributes(DEFAULT_DOMAIN, CALLER, event)) \
+	X(9, RangePushA, int, (const char *text), push(DEFAULT_DOMAIN, CALLER, text)) \
+	X(10, RangePushW, int, (const wchar_t *text), emit_wide(RECORD_PUSH, DEFAULT_DOMAIN, CALLER, text, NULL)) \
+	X(11, RangePop, int, (void), pop(DEFAULT_DOMAIN)) \
+	X(12, NameCategoryA, void, (uint32_t category, const char *name), \
+	  nvtx_name_category(DEFAULT_DOMAIN, category, name)) \
+	X(13, NameCategoryW, void, (uint32_t category, const wchar_t *name), \
+	  nvtx_name_category(DEFAULT_DOMAIN, category, NARROW(name))) \
+	X(14, NameOsThreadA, void, (uint32_t tid, const char *name), name_thread(tid, name)) \
+	X(15, NameOsThreadW, void, (uint32_t tid, const wchar_t *name), name_thread(tid, NARROW(name)))
 
-/* By NVTX's numbers. The client makes a slot that we leave alone do nothing. */
-static const nvtx_handler core_handlers[] = {
-	[1] = (nvtx_handler)on_mark_attributes,
-	[2] = (nvtx_handler)on_mark,
-	[3] = (nvtx_handler)on_mark_wide,
-	[4] = (nvtx_handler)on_start_attributes,
-	[5] = (nvtx_handler)on_start,
-	[6] = (nvtx_handler)on_start_wide,
-	[7] = (nvtx_handler)on_end,
-	[8] = (nvtx_handler)on_push_attributes,
-	[9] = (nvtx_handler)on_push,
-	[10] = (nvtx_handler)on_push_wide,
-	[11] = (nvtx_handler)on_pop,
-	[12] = (nvtx_handler)on_category,
-	[13] = (nvtx_handler)on_category_wide,
-	[14] = (nvtx_handler)on_thread_name,
-	[15] = (nvtx_handler)on_thread_name_wide,
-};
+#define DOMAIN_HANDLERS(X) \
+	X(1, DomainMarkEx, void, (uintptr_t domain, const struct nvtx_attributes *event), \
+	  emit_attributes(RECORD_MARK, channel_of(domain), CALLER, event)) \
+	X(2, DomainRangeStartEx, uint64_t, (uintptr_t domain, const struct nvtx_attributes *event), \
+	  emit_attributes(RECORD_START, channel_of(domain), CALLER, event)) \
+	X(3, DomainRangeEnd, void, (uintptr_t domain, uint64_t id), stop(id)) \
+	X(4, DomainRangePushEx, int, (uintptr_t domain, const struct nvtx_attributes *event), \
+	  push_attributes(channel_of(domain), CALLER, event)) \
+	X(5, DomainRangePop, int, (uintptr_t domain), pop(channel_of(domain))) \
+	X(8, DomainNameCategoryA, void, (uintptr_t domain, uint32_t category, const char *name), \
+	  nvtx_name_category(channel_of(domain), category, name)) \
+	X(9, DomainNameCategoryW, void, (uintptr_t domain, uint32_t category, const wchar_t *name), \
+	  nvtx_name_category(channel_of(domain), category, NARROW(name))) \
+	X(10, DomainRegisterStringA, const char *, (uintptr_t domain, const char *text), nvtx_keep(text ? text : "")) \
+	X(11, DomainRegisterStringW, const char *, (uintptr_t domain, const wchar_t *text), nvtx_keep(NARROW(text))) \
+	X(12, DomainCreateA, uintptr_t, (const char *name), create_domain(name)) \
+	X(13, DomainCreateW, uintptr_t, (const wchar_t *name), create_domain(name ? NARROW(name) : NULL))
+/* clang-format on */
 
-static const nvtx_handler domain_handlers[] = {
-	[1] = (nvtx_handler)on_domain_mark,          [2] = (nvtx_handler)on_domain_start,
-	[3] = (nvtx_handler)on_domain_end,           [4] = (nvtx_handler)on_domain_push,
-	[5] = (nvtx_handler)on_domain_pop,           [8] = (nvtx_handler)on_domain_category,
-	[9] = (nvtx_handler)on_domain_category_wide, [10] = (nvtx_handler)on_register,
-	[11] = (nvtx_handler)on_register_wide,       [12] = (nvtx_handler)on_create,
-	[13] = (nvtx_handler)on_create_wide,
-};
+#define DEFINE_HANDLER(number, name, type, parameters, action) \
+	static type on_##name parameters                       \
+	{                                                      \
+		return (type)(action);                         \
+	}
+#define INSTALL_HANDLER(number, name, ...)     \
+	if ((number) < count && slots[number]) \
+		*slots[number] = (nvtx_handler)on_##name;
 
-static bool fill(const struct nvtx_callbacks *client, int module, const nvtx_handler *handlers, size_t count)
-{
-	nvtx_handler **slots = NULL;
-	unsigned slot_count = 0;
+CORE_HANDLERS(DEFINE_HANDLER)
+DOMAIN_HANDLERS(DEFINE_HANDLER)
 
-	if (!client->get_module(module, &slots, &slot_count) || !slots)
-		return false;
-	for (size_t id = 1; id < count && id < slot_count; id++)
-		if (handlers[id] && slots[id])
-			*slots[id] = handlers[id];
-	return true;
-}
-
-/* Runs once for each client object, perhaps on several threads at once, and starts nothing. */
+/* Called once for each client object, perhaps on several threads at once. It starts nothing. */
 int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 {
 	const struct nvtx_callbacks *client = get_table ? get_table(NVTX_TABLE_CALLBACKS) : NULL;
+	nvtx_handler **slots = NULL;
+	unsigned count = 0;
 
 	if (!client || client->size < sizeof(*client) ||
-	    !fill(client, NVTX_MODULE_CORE, core_handlers, COUNT_OF(core_handlers)))
+	    !client->get_module(NVTX_MODULE_CORE, &slots, &count) || !slots)
 		return 0;
-	fill(client, NVTX_MODULE_DOMAINS, domain_handlers, COUNT_OF(domain_handlers));
+	CORE_HANDLERS(INSTALL_HANDLER)
+	slots = NULL;
+	count = 0;
+	if (client->get_module(NVTX_MODULE_DOMAINS, &slots, &count) && slots) {
+		DOMAIN_HANDLERS(INSTALL_HANDLER)
+	}
 	return 1;
 }

@@ -18,16 +18,3 @@ const char *nvtx_keep(const char *text);
 void nvtx_name_category(uint8_t channel, uint32_t category, const char *name);
 /* NULL if it has none. */
 const char *nvtx_category_name(uint8_t channel, uint32_t category);
-
-/* The program is told its depth even while nothing is recorded, so it is counted apart from the ring's. */
-struct nvtx_depths {
-	uint32_t *
-		of_domains; /* by channel; mapped on demand, as thread-local storage comes out of the stack */
-	uint32_t of_default;
-};
-
-extern __thread struct nvtx_depths nvtx_depths
-	__attribute__((tls_model("initial-exec"), visibility("hidden")));
-
-/* Sets `of_domains`, unless there is no memory. */
-void nvtx_map_depths(void);

@@ -4,7 +4,6 @@
 #include "runtime/origin.h"
 
 #include <dlfcn.h>
-#include <string.h>
 #include <unistd.h>
 
 #define ASSIGNMENT NVTX_VARIABLE "="

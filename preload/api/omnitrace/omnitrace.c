@@ -65,11 +65,12 @@ static ALWAYS_INLINE bool read_annotation(const void *array, size_t index, struc
 }
 
 static ALWAYS_INLINE struct annotated event_of(enum omnitrace_operation operation, const char *name,
-					       const void *annotations, size_t count)
+					       const void *annotations, size_t count, uint8_t channel,
+					       const void *site)
 {
 	static const char switches[][SHORT_NAME_BYTES] = {"start_trace", "stop_trace", "start_thread_trace",
 							  "stop_thread_trace"};
-	struct annotated event = {.kind = RECORD_MARK};
+	struct annotated event = {.kind = RECORD_MARK, .channel = channel, .site = site};
 
 	event.name = operation < OMNITRACE_PUSH_REGION ? switches[operation] : name;
 	if (operation == OMNITRACE_PUSH_REGION || operation == OMNITRACE_PUSH_ANNOTATED_REGION)
@@ -87,15 +88,13 @@ static ALWAYS_INLINE struct annotated event_of(enum omnitrace_operation operatio
 static NOINLINE int pass_on(enum omnitrace_operation operation, const char *name, const void *annotations,
 			    size_t count, function target, uint8_t channel, const void *site)
 {
-	struct annotated event = event_of(operation, name, annotations, count);
+	struct annotated event = event_of(operation, name, annotations, count, channel, site);
 	unsigned *seen = event.kind == RECORD_MARK ? &tally.marks : &tally.depth;
 	unsigned before = *seen;
 	int status = target ? ((callback)target)(name, annotations, count) : OMNITRACE_SUCCESS;
 
 	if (*seen == before) {
 		*seen = event.kind == RECORD_POP_ARGS ? before - 1 : before + 1;
-		event.channel = channel;
-		event.site = site;
 		annotated_record(event, read_annotation);
 	}
 	return status;
@@ -104,14 +103,12 @@ static NOINLINE int pass_on(enum omnitrace_operation operation, const char *name
 static ALWAYS_INLINE int enter(enum omnitrace_operation operation, const char *name, const void *annotations,
 			       size_t count, function real, uint8_t channel, const void *site)
 {
-	struct annotated event = event_of(operation, name, annotations, count);
+	struct annotated event = event_of(operation, name, annotations, count, channel, site);
 	int status;
 
 	if (UNLIKELY(atomic_load_explicit(&configured, memory_order_relaxed))) {
 		status = pass_on(operation, name, annotations, count, real, channel, site);
 	} else {
-		event.channel = channel;
-		event.site = site;
 		annotated_record(event, read_annotation);
 		status = ((callback)real)(name, annotations, count);
 	}
@@ -130,7 +127,7 @@ static ALWAYS_INLINE int enter(enum omnitrace_operation operation, const char *n
 	static int relay_##operation##_##slot(const char *name, const void *annotations, size_t count) \
 	{ \
 		return pass_on(operation, name, annotations, count, relays[operation][slot].target, \
-			       relays[operation][slot].channel, __builtin_return_address(0)); \
+			       relays[operation][slot].channel, CALLER); \
 	}
 #define CHOOSE_RELAY(operation, slot) \
 	case (operation) * RELAY_LIMIT + (slot): return (function)relay_##operation##_##slot;
@@ -189,33 +186,20 @@ static int configure(omnitrace_user_configure_function *real, int mode, struct o
 }
 
 /* clang-format off */
-#define TAKES_0
-#define TAKES_1 const char *name,
-#define TAKES_3 const char *name, const struct omnitrace_annotation *annotations, size_t count,
-#define GIVES_0 NULL, NULL, 0
-#define GIVES_1 name, NULL, 0
-#define GIVES_3 name, annotations, count
-#define WRAP(symbol, operation, parameters) \
-	int wrap_##symbol(TAKES_##parameters struct library *library, const void *site) \
+/* A call that lacks the name or the annotations has zeros in their place. */
+#define FIRST_THREE(name, annotations, count, ...) name, annotations, count
+#define PADDED(...) FIRST_THREE(__VA_ARGS__)
+#define WRAP(symbol, parameters, operation) \
+	int wrap_##symbol(PARAMETERS_THEN(parameters, struct library *library, const void *site)) \
 	{ \
-		return enter(OMNITRACE_##operation, GIVES_##parameters, (function)REAL(library, symbol), \
-			     library_channel(library), site); \
+		return enter(OMNITRACE_##operation, PADDED(ARGUMENTS_THEN(parameters, 0, 0, 0)), \
+			     (function)REAL(library, symbol), library_channel(library), site); \
 	}
 #define WRAP_ALL(prefix) \
-	WRAP(prefix##_start_trace, START_TRACE, 0) \
-	WRAP(prefix##_stop_trace, STOP_TRACE, 0) \
-	WRAP(prefix##_start_thread_trace, START_THREAD_TRACE, 0) \
-	WRAP(prefix##_stop_thread_trace, STOP_THREAD_TRACE, 0) \
-	WRAP(prefix##_push_region, PUSH_REGION, 1) \
-	WRAP(prefix##_pop_region, POP_REGION, 1) \
-	WRAP(prefix##_progress, PROGRESS, 1) \
-	WRAP(prefix##_push_annotated_region, PUSH_ANNOTATED_REGION, 3) \
-	WRAP(prefix##_pop_annotated_region, POP_ANNOTATED_REGION, 3) \
-	WRAP(prefix##_annotated_progress, ANNOTATED_PROGRESS, 3) \
+	OMNITRACE_OPERATION_TABLE(WRAP, prefix) \
 	int wrap_##prefix##_configure(int mode, struct omnitrace_callbacks table, struct omnitrace_callbacks *out, \
 				      struct library *library, const void *site) \
 	{ \
-		(void)site; \
 		return configure(REAL(library, prefix##_configure), mode, table, out, library_channel(library)); \
 	}
 

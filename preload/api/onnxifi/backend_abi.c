@@ -1,13 +1,12 @@
 #include "preload/api/onnxifi/backend_abi.h"
 
-#include "abi/onnxifi.h"
 #include "runtime/capture.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <stdio.h>
 
+/* Extensions that tell of a revision. All but the first are newer than the last layout of trace events. */
 static const enum call telling_calls[] = {CALL_onnxReleaseTraceEvents, CALL_onnxWaitEventFor,
 					  CALL_onnxSetOption, CALL_onnxGetOption,
 					  CALL_onnxGetCurrentBatchSize};
@@ -72,14 +71,13 @@ static void read_exports(struct backend *backend, const struct link_map *object)
 
 static void examine(struct backend *backend, function member)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO();
 	void *object;
 	Dl_info info;
 
 	if (dladdr1((const void *)member, &info, &object, RTLD_DL_LINKMAP))
 		read_exports(backend, object);
 	atomic_store(&backend->examined, member);
-	errno = saved_errno;
 }
 
 static function looked_up(uint8_t channel, enum call call)
@@ -96,14 +94,14 @@ function backend_function(const struct library *library, enum call call)
 {
 	uint8_t channel = library_channel(library);
 	struct backend *backend = &backends[channel];
-	function run = (function)REAL(library, onnxSetIOAndRunGraph);
+	function submit = (function)REAL(library, onnxSetIOAndRunGraph);
 	function found;
 
 	/* Libraries share the category's own channel, so it does not identify one. */
 	if (channel < CATEGORY_COUNT)
 		return NULL;
-	if (run && run != atomic_load(&backend->examined))
-		examine(backend, run);
+	if (submit && submit != atomic_load(&backend->examined))
+		examine(backend, submit);
 	if ((found = atomic_load(&backend->answered[place_of(call)])) ||
 	    (found = atomic_load(&backend->exported[place_of(call)])))
 		return found;
@@ -143,7 +141,7 @@ static function answer_for(onnxGetExtensionFunctionAddress_function *ask, onnxif
 void backend_ask(const struct library *library, onnxifi_handle id)
 {
 	struct backend *backend = &backends[library_channel(library)];
-	int saved_errno = errno;
+	KEEP_ERRNO();
 	function ask;
 
 	if (!capture_settings()->backend_events ||
@@ -156,5 +154,4 @@ void backend_ask(const struct library *library, onnxifi_handle id)
 		if (answer)
 			atomic_store(&backend->answered[place_of(telling_calls[i])], answer);
 	}
-	errno = saved_errno;
 }

@@ -3,7 +3,7 @@
 
 #include "preload/hook/library.h"
 
-/* The backend's own onnxReleaseTraceEvents, or NULL. It came with the run call's seventh parameter. */
+/* Its own onnxReleaseTraceEvents, or NULL. That came with onnxSetIOAndRunGraph's seventh parameter. */
 function backend_release_function(const struct library *library);
 /* Whether the backend has a function that is newer than the last layout of trace events. */
 bool backend_is_recent(const struct library *library);

@@ -1,12 +1,10 @@
 #include "preload/api/onnxifi/backend_events.h"
 
-#include "abi/onnxifi.h"
 #include "preload/api/onnxifi/backend_abi.h"
 #include "preload/api/onnxifi/trace_list.h"
 #include "runtime/capture.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <sched.h>
 
 enum {
@@ -15,25 +13,25 @@ enum {
 };
 
 struct backend_list {
-	atomic_bool held;    /* by a run; for ever, if the backend may still write to `own` */
+	atomic_bool held;    /* by an inference; for ever, if the backend may still write to `own` */
 	atomic_bool copying; /* the program's release waits for this */
 	struct library *library;
 	uintptr_t address;
 	uint64_t begin_ns;
-	_Atomic uint64_t end_ns; /* 0 until the run is seen to be over */
+	_Atomic uint64_t end_ns; /* 0 until the inference is seen to be over */
 	uint64_t capture_id;     /* a forked child inherits lists whose events belong in another trace */
-	uint64_t run;
+	uint64_t inference;
 	uint64_t graph_number;
 	struct onnxifi_trace_list own;
 };
 
-/* Taken in rotation, so that a finished run's entry lasts until the program releases its list. */
+/* Taken in rotation, so that a finished inference's entry lasts until the program releases its list. */
 static struct backend_list lists[LIST_LIMIT];
 static _Atomic size_t lists_taken;
 /* The address of each of the program's lists that is yet to be copied. Who clears it makes the copy. */
 static _Atomic uintptr_t awaited[LIST_LIMIT];
 static _Atomic size_t awaited_count;
-/* What was last copied from an address: a failed run leaves the earlier events in a reused list. */
+/* What was last copied from an address: a failed inference leaves the earlier events in a reused list. */
 static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
 
 static bool is_ours(const struct backend_list *list)
@@ -46,7 +44,7 @@ static _Atomic uint64_t *fingerprint_at(uintptr_t address)
 	return &fingerprints[address / sizeof(uintptr_t) % FINGERPRINT_LIMIT];
 }
 
-/* dladdr() searches every symbol, which is too slow for each run. */
+/* dladdr() searches every symbol, which is too slow for each inference. */
 static uint8_t cached_channel_of(const struct library *library)
 {
 	static _Atomic uint8_t channels[CHANNEL_LIMIT];
@@ -60,7 +58,6 @@ static uint8_t cached_channel_of(const struct library *library)
 
 static void record_list(struct backend_list *list)
 {
-	static atomic_bool said;
 	uint64_t end_ns = atomic_load(&list->end_ns);
 	const struct list_origin origin = {list->address, list->begin_ns, end_ns ? end_ns : monotonic_ns(),
 					   capture_settings()->trace_layout,
@@ -70,20 +67,20 @@ static void record_list(struct backend_list *list)
 	if (trace_list_copy(&origin, is_ours(list) ? 0 : atomic_load(fingerprint_at(list->address)), &copy)) {
 		if (!is_ours(list))
 			atomic_store(fingerprint_at(list->address), copy.fingerprint);
-		trace_spans_record(&copy, cached_channel_of(list->library), list->run, list->graph_number);
+		trace_spans_record(&copy, cached_channel_of(list->library), list->inference,
+				   list->graph_number);
 		trace_list_free(&copy);
-	} else if (copy.problem && !atomic_exchange(&said, true)) {
-		say("backend events are not recorded: %s; LIBTRACE_ONNXIFI_ABI=t0, t1 or t2 sets the layout",
-		    copy.problem);
+	} else if (copy.problem) {
+		say_once(
+			"backend events are not recorded: %s; LIBTRACE_ONNXIFI_ABI=t0, t1 or t2 sets the layout",
+			copy.problem);
 	}
 }
 
-static bool stop_awaiting(struct backend_list *list, uintptr_t address)
+static void stop_awaiting(struct backend_list *list, uintptr_t address)
 {
-	if (!address || !atomic_compare_exchange_strong(&awaited[list - lists], &address, 0))
-		return false;
-	atomic_fetch_sub(&awaited_count, 1);
-	return true;
+	if (address && atomic_compare_exchange_strong(&awaited[list - lists], &address, 0))
+		atomic_fetch_sub(&awaited_count, 1);
 }
 
 /* The wait is bounded, because in a forked child the other thread is gone. */
@@ -99,7 +96,7 @@ static void copy_once(struct backend_list *list, uintptr_t address, bool wanted)
 	atomic_store(&list->copying, false);
 }
 
-/* The last chance for the program's list at `address`. Its contents belong to the newest run that had it. */
+/* Copies the program's list before it is lost. Its contents belong to the newest inference that had it. */
 static void settle(uintptr_t address)
 {
 	size_t taken = atomic_load(&lists_taken);
@@ -133,22 +130,18 @@ static struct backend_list *take_list(struct library *library)
 
 static bool may_supply(const struct library *library)
 {
-	static atomic_bool said;
-
 	if (backend_release_function(library) &&
 	    (capture_settings()->trace_layout || backend_is_recent(library)))
 		return true;
-	if (!atomic_exchange(&said, true))
-		say("LIBTRACE_BACKEND_EVENTS has no effect: %s",
-		    backend_release_function(library)
-			    ? "nothing shows the layout of the backend's events; set LIBTRACE_ONNXIFI_ABI"
-			    : "the backend has no onnxReleaseTraceEvents");
+	say_once("LIBTRACE_BACKEND_EVENTS has no effect: %s",
+		 backend_release_function(library)
+			 ? "nothing shows the layout of the backend's events; set LIBTRACE_ONNXIFI_ABI"
+			 : "the backend has no onnxReleaseTraceEvents");
 	return false;
 }
 
 static struct backend_list *follow(struct library *library, uintptr_t *list_slot)
 {
-	static atomic_bool said;
 	bool takes_list = backend_release_function(library);
 	struct backend_list *list;
 
@@ -157,9 +150,10 @@ static struct backend_list *follow(struct library *library, uintptr_t *list_slot
 	if (*list_slot && takes_list)
 		settle(*list_slot);
 	if (!(list = take_list(library))) {
-		if (takes_list && !atomic_exchange(&said, true))
-			say("%d runs are not known to be over; further runs' backend events are not recorded",
-			    LIST_LIMIT);
+		if (takes_list)
+			say_once(
+				"%d runs are not known to be over; further runs' backend events are not recorded",
+				LIST_LIMIT);
 		return NULL;
 	}
 	if (!*list_slot) {
@@ -172,24 +166,20 @@ static struct backend_list *follow(struct library *library, uintptr_t *list_slot
 
 struct backend_list *backend_events_prepare(struct library *library, uintptr_t *list_slot)
 {
-	struct backend_list *list;
-	int saved_errno;
-
 	if ((!*list_slot && !capture_settings()->backend_events) ||
 	    !capture_records(CATEGORY_ONNXIFI_BACKEND))
 		return NULL;
-	saved_errno = errno;
-	list = follow(library, list_slot);
-	errno = saved_errno;
-	return list;
+	KEEP_ERRNO();
+	return follow(library, list_slot);
 }
 
-void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t run, uint64_t graph_number)
+void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t inference,
+			      uint64_t graph_number)
 {
 	if (!list)
 		return;
 	list->capture_id = capture_id();
-	list->run = run;
+	list->inference = inference;
 	list->graph_number = graph_number;
 	if (!accepted) {
 		atomic_store(&list->held, false);
@@ -230,26 +220,21 @@ static void finish_programs(struct backend_list *list, bool fired)
 
 void backend_events_finish(struct backend_list *list, bool fired, onnxifi_handle event)
 {
-	int saved_errno;
-
 	if (!list)
 		return;
-	saved_errno = errno;
+	KEEP_ERRNO();
 	if (is_ours(list))
 		finish_ours(list, fired, event);
 	else
 		finish_programs(list, fired);
-	errno = saved_errno;
 }
 
-void backend_events_before_release(struct library *library, uintptr_t address)
+void backend_events_before_release(uintptr_t address)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO();
 
-	(void)library;
 	if (address) {
 		settle(address);
 		atomic_store(fingerprint_at(address), 0);
 	}
-	errno = saved_errno;
 }

@@ -20,7 +20,7 @@ static uint32_t bucket_of(const struct handle_table *table, uint64_t key)
 	return (uint32_t)(hash * table->buckets >> 32);
 }
 
-static bool own(const struct handle_table *table, int slot, uint64_t expected)
+static bool try_own(const struct handle_table *table, int slot, uint64_t expected)
 {
 	/* Pairs with handle_publish() and handle_free(). */
 	return atomic_compare_exchange_strong_explicit(&table->keys[slot], &expected, KEY_OWNED,
@@ -40,7 +40,7 @@ int handle_find(const struct handle_table *table, uint64_t key)
 		if (atomic_load_explicit(&table->keys[slot], memory_order_acquire) == key)
 			return slot;
 	}
-	return NO_SLOT;
+	return -ENOENT;
 }
 
 static void raise_to(_Atomic uint8_t *ways_used, uint8_t ways)
@@ -58,24 +58,24 @@ int handle_reserve(const struct handle_table *table, uint64_t key)
 	for (uint32_t way = 0; way < HANDLE_WAYS; way++) {
 		int slot = (int)(way * table->buckets + bucket);
 
-		if (own(table, slot, KEY_FREE)) {
+		if (try_own(table, slot, KEY_FREE)) {
 			raise_to(&table->ways_used[bucket], (uint8_t)(way + 1));
 			return slot;
 		}
 	}
-	return NO_SLOT;
+	return -ENOSPC;
 }
 
 int handle_claim(const struct handle_table *table, uint64_t key)
 {
 	int slot = handle_find(table, key);
 
-	return slot != NO_SLOT && own(table, slot, key) ? slot : NO_SLOT;
+	return slot >= 0 && try_own(table, slot, key) ? slot : -ENOENT;
 }
 
 void handle_publish(const struct handle_table *table, int slot, uint64_t key)
 {
-	/* Pairs with own() and handle_find(). */
+	/* Pairs with try_own() and handle_find(). */
 	atomic_store_explicit(&table->keys[slot], key, memory_order_release);
 }
 

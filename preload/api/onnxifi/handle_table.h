@@ -7,8 +7,7 @@
 #include "preload/hook/library.h"
 
 enum {
-	HANDLE_WAYS = 16,
-	NO_SLOT = -1
+	HANDLE_WAYS = 16
 };
 
 struct handle_table {
@@ -20,7 +19,7 @@ struct handle_table {
 /* Two libraries may hand out the same value, and 0 is a handle like any other. */
 uint64_t handle_key(const struct library *library, onnxifi_handle handle);
 
-/* Each gives a slot or NO_SLOT. One that was reserved or claimed is the caller's until published or freed. */
+/* A slot, or a negative errno. One that is reserved or claimed is the caller's until published or freed. */
 int handle_find(const struct handle_table *table, uint64_t key);
 int handle_reserve(const struct handle_table *table, uint64_t key);
 int handle_claim(const struct handle_table *table, uint64_t key);

@@ -22,7 +22,7 @@ static struct graph *find(const struct library *library, onnxifi_handle graph)
 {
 	int slot = handle_find(&table, handle_key(library, graph));
 
-	return slot == NO_SLOT ? NULL : &graphs[slot];
+	return slot < 0 ? NULL : &graphs[slot];
 }
 
 uint64_t graph_loaded(const struct library *library, onnxifi_handle graph)
@@ -33,7 +33,7 @@ uint64_t graph_loaded(const struct library *library, onnxifi_handle graph)
 
 	graph_releasing(library, graph);
 	slot = handle_reserve(&table, key);
-	if (slot != NO_SLOT) {
+	if (slot >= 0) {
 		atomic_store(&graphs[slot].number, number);
 		atomic_store(&graphs[slot].inputs[0], '\0');
 		handle_publish(&table, slot, key);
@@ -45,7 +45,7 @@ void graph_releasing(const struct library *library, onnxifi_handle graph)
 {
 	int slot = handle_claim(&table, handle_key(library, graph));
 
-	if (slot != NO_SLOT)
+	if (slot >= 0)
 		handle_free(&table, slot);
 }
 

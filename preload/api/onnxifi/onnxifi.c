@@ -2,11 +2,8 @@
 #include "preload/api/onnxifi/backend_abi.h"
 #include "preload/api/onnxifi/inference.h"
 #include "preload/api/onnxifi/loaded_graphs.h"
-#include "preload/api/onnxifi/tensors.h"
 #include "preload/hook/resolve.h"
 #include "preload/hook/visit.h"
-
-#include <errno.h>
 
 /* Neither passed on by a wrapper library nor made by a backend to itself: only such calls make inferences. */
 static bool from_program(struct visit visit)
@@ -36,7 +33,6 @@ static void submitted(struct submission *submission, int32_t status, const struc
 		      const char *inputs)
 {
 	submission->status = status;
-	submission->accepted = onnxifi_succeeded(status);
 	submission->fence = event_fence(status, output_fence);
 	submission->inputs = inputs;
 	inference_submitted(submission);
@@ -102,18 +98,6 @@ int32_t wrap_onnxWaitEventFor(onnxifi_handle event, uint32_t timeout_ms, int32_t
 	return status;
 }
 
-int32_t wrap_onnxReleaseEvent(onnxifi_handle event, struct library *library, const void *site)
-{
-	BEGIN(onnxReleaseEvent);
-	int32_t status;
-
-	if (from_program(visit))
-		inference_event_releasing(library, event);
-	status = REAL(library, onnxReleaseEvent)(event);
-	END(arg_pointer("event", event));
-	return status;
-}
-
 int32_t wrap_onnxInitGraph(onnxifi_handle backend, const uint64_t *properties, size_t model_size,
 			   const void *model, uintptr_t weight_count, const void *weights,
 			   onnxifi_handle *graph, uintptr_t eighth, void *weight_reader,
@@ -156,7 +140,7 @@ int32_t wrap_onnxRunGraph(onnxifi_handle graph, const struct onnxifi_fence *inpu
 {
 	BEGIN(onnxRunGraph);
 	struct submission submission = {
-		.library = library, .site = site, .graph = graph, .tick = inference_tick()};
+		.library = library, .site = site, .graph = graph, .tick = capture_ticks()};
 	struct tensor_text text;
 	/* Now, because the call may block while another thread sets the next inference's. */
 	const char *inputs = graph_inputs(&text, library, graph);
@@ -182,7 +166,7 @@ int32_t wrap_onnxSetIOAndRunGraph(onnxifi_handle graph, uint32_t input_count, co
 
 	if (from_program(visit))
 		submission.list = backend_events_prepare(library, &trace_list);
-	submission.tick = inference_tick();
+	submission.tick = capture_ticks();
 	status = REAL(library, onnxSetIOAndRunGraph)(graph, input_count, inputs, output_count, outputs,
 						     output_fence, trace_list);
 	tensors(&input_text, status, input_count, inputs);
@@ -194,29 +178,21 @@ int32_t wrap_onnxSetIOAndRunGraph(onnxifi_handle graph, uint32_t input_count, co
 	return status;
 }
 
-int32_t wrap_onnxReleaseGraph(onnxifi_handle graph, struct library *library, const void *site)
-{
-	BEGIN(onnxReleaseGraph);
-	int32_t status;
+/* We act before a release, since another thread may get the same address as soon as that is done. */
+#define WRAP_RELEASE(symbol, handle, before)                                                    \
+	int32_t wrap_##symbol(onnxifi_handle handle, struct library *library, const void *site) \
+	{                                                                                       \
+		BEGIN(symbol);                                                                  \
+		if (from_program(visit))                                                        \
+			before;                                                                 \
+		int32_t status = REAL(library, symbol)(handle);                                 \
+		END(arg_pointer(#handle, handle));                                              \
+		return status;                                                                  \
+	}
 
-	if (from_program(visit))
-		graph_releasing(library, graph);
-	status = REAL(library, onnxReleaseGraph)(graph);
-	END(arg_pointer("graph", graph));
-	return status;
-}
-
-int32_t wrap_onnxReleaseTraceEvents(uintptr_t list, struct library *library, const void *site)
-{
-	BEGIN(onnxReleaseTraceEvents);
-	int32_t status;
-
-	if (from_program(visit))
-		backend_events_before_release(library, list);
-	status = REAL(library, onnxReleaseTraceEvents)(list);
-	END(arg_pointer("list", list));
-	return status;
-}
+WRAP_RELEASE(onnxReleaseEvent, event, inference_event_releasing(library, event))
+WRAP_RELEASE(onnxReleaseGraph, graph, graph_releasing(library, graph))
+WRAP_RELEASE(onnxReleaseTraceEvents, list, backend_events_before_release(list))
 
 /* Backends differ on whether an extension's name ends in "Function". */
 static enum call extension_named(const char *name)
@@ -235,7 +211,7 @@ static void intercept_extension(struct library *library, const char *name, funct
 {
 	const void *backend = (const void *)REAL(library, onnxGetExtensionFunctionAddress);
 	enum call call = extension_named(name);
-	int saved_errno = errno;
+	KEEP_ERRNO();
 
 	if (call == CALL_COUNT)
 		return;
@@ -249,7 +225,6 @@ static void intercept_extension(struct library *library, const char *name, funct
 		if (!address_is_ours((const void *)target))
 			*address = library_intercept(call, target, (const void *)target);
 	}
-	errno = saved_errno;
 }
 
 int32_t wrap_onnxGetExtensionFunctionAddress(onnxifi_handle id, const char *name, function *address,

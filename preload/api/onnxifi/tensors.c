@@ -1,7 +1,7 @@
 #include "preload/api/onnxifi/tensors.h"
 
 #include "abi/onnxifi.h"
-#include "format/args.h"
+#include "common/basics.h"
 
 enum {
 	NAME_BYTES = 96,
@@ -14,8 +14,7 @@ static bool has_tag(const uint8_t *descriptor)
 	return ((const struct onnxifi_tensor *)descriptor)->tag == ONNXIFI_TENSOR_TAG;
 }
 
-/* No field gives the revision, but the second descriptor's tag shows it. Two of the smallest cover all tries.
- */
+/* No field gives the revision, but the place of the second tag does. Every try is within two descriptors. */
 static size_t find_stride(const uint8_t *first)
 {
 	static const uint8_t strides[] = {ONNXIFI_TENSOR_STRIDES};

@@ -13,7 +13,7 @@ struct traced_event {
 	char name[223];
 };
 
-/* What is known of the run that filled the list. */
+/* What is known of the inference that filled the list. */
 struct list_origin {
 	uintptr_t address;
 	uint64_t begin_ns;
@@ -29,9 +29,9 @@ struct list_copy {
 	const char *problem;  /* why a list that is not empty gave no events */
 };
 
-/* No address can make it fault. False if there are no events; else the copy must be freed. */
-bool trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy);
+/* No address can make it fault. Returns how many events it copied; if any, the copy must be freed. */
+size_t trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy);
 void trace_list_free(struct list_copy *copy);
 
 /* In trace_spans.c: pairs the events, which reorders them, and records them. */
-void trace_spans_record(struct list_copy *copy, uint8_t channel, uint64_t run, uint64_t graph_number);
+void trace_spans_record(struct list_copy *copy, uint8_t channel, uint64_t inference, uint64_t graph_number);

@@ -1,7 +1,6 @@
 /* Turns a backend's events, which come in any order, into spans. */
 #include "preload/api/onnxifi/trace_list.h"
 #include "preload/record/event.h"
-#include "runtime/capture.h"
 
 /* What pairing leaves in `type`. */
 enum {
@@ -17,14 +16,14 @@ static bool is_after(const struct traced_event *one, const struct traced_event *
 /* Shell sort, because qsort would call the program's allocator. */
 static void sort_by_time(struct traced_event *events, size_t count)
 {
-	for (size_t gap = count; gap > 1;) {
-		gap = gap < 5 ? 1 : (5 * gap - 1) / 11;
-		for (size_t i = gap; i < count; i++) {
+	for (size_t stride = count; stride > 1;) {
+		stride = stride < 5 ? 1 : (5 * stride - 1) / 11;
+		for (size_t i = stride; i < count; i++) {
 			struct traced_event moved = events[i];
 			size_t at = i;
 
-			for (; at >= gap && is_after(&events[at - gap], &moved); at -= gap)
-				events[at] = events[at - gap];
+			for (; at >= stride && is_after(&events[at - stride], &moved); at -= stride)
+				events[at] = events[at - stride];
 			events[at] = moved;
 		}
 	}
@@ -85,10 +84,10 @@ static void pair(struct traced_event *events, size_t count)
 	}
 }
 
-static void record_span(const struct traced_event *event, uint8_t channel, uint64_t run,
+static void record_span(const struct traced_event *event, uint8_t channel, uint64_t inference,
 			uint64_t graph_number)
 {
-	const struct arg args[] = {arg_unsigned("run", run), arg_unsigned("graph_number", graph_number),
+	const struct arg args[] = {arg_unsigned("run", inference), arg_unsigned("graph_number", graph_number),
 				   arg_unsigned("lane", event->lane), arg_bool("instant", true)};
 	struct entry entry = entry_named(RECORD_SPAN, channel, NULL, event->name);
 
@@ -101,7 +100,7 @@ static void record_span(const struct traced_event *event, uint8_t channel, uint6
 	event_record(&entry);
 }
 
-void trace_spans_record(struct list_copy *copy, uint8_t channel, uint64_t run, uint64_t graph_number)
+void trace_spans_record(struct list_copy *copy, uint8_t channel, uint64_t inference, uint64_t graph_number)
 {
 	uint64_t lost = 0;
 
@@ -109,7 +108,7 @@ void trace_spans_record(struct list_copy *copy, uint8_t channel, uint64_t run, u
 	pair(copy->events, copy->count);
 	for (const struct traced_event *event = copy->events; event < copy->events + copy->count; event++) {
 		if (event->type == TYPE_WHOLE || event->type == 'I')
-			record_span(event, channel, run, graph_number);
+			record_span(event, channel, inference, graph_number);
 		else
 			lost += event->type != TYPE_USED && event->type != 'M';
 	}

@@ -31,7 +31,6 @@ int wrap_roctxRangePushA(const char *message, struct library *library, const voi
 
 int wrap_roctxRangePop(struct library *library, const void *site)
 {
-	(void)site;
 	if (UNLIKELY(!event_try_pop(library_channel(library))))
 		return pop_slowly(library);
 	return REAL(library, roctxRangePop)();
@@ -49,7 +48,6 @@ uint64_t wrap_roctxRangeStartA(const char *message, struct library *library, con
 
 void wrap_roctxRangeStop(uint64_t id, struct library *library, const void *site)
 {
-	(void)site;
 	event_record(
 		&(struct entry){.kind = RECORD_STOP, .channel = library_channel(library), .values = {id}});
 	REAL(library, roctxRangeStop)(id);
@@ -57,21 +55,18 @@ void wrap_roctxRangeStop(uint64_t id, struct library *library, const void *site)
 
 int wrap_roctxNameOsThread(const char *name, struct library *library, const void *site)
 {
-	(void)site;
 	event_name_thread(library_channel(library), name);
 	return REAL(library, roctxNameOsThread)(name);
 }
 
 int wrap_roctxProfilerPause(uint64_t tid, struct library *library, const void *site)
 {
-	(void)site;
 	pause_request(tid, true);
 	return REAL(library, roctxProfilerPause)(tid);
 }
 
 int wrap_roctxProfilerResume(uint64_t tid, struct library *library, const void *site)
 {
-	(void)site;
 	pause_request(tid, false);
 	return REAL(library, roctxProfilerResume)(tid);
 }

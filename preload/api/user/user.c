@@ -27,9 +27,9 @@ void libtrace_emit(int action, const char *name, const struct libtrace_value *va
 					[LIBTRACE_EMIT_COUNTER] = RECORD_COUNTER};
 
 	if (action >= LIBTRACE_EMIT_BEGIN && action <= LIBTRACE_EMIT_COUNTER)
-		annotated_record((struct annotated){kinds[action], CATEGORY_USER, __builtin_return_address(0),
-						    name, values, count},
-				 read_value);
+		annotated_record(
+			(struct annotated){kinds[action], CATEGORY_USER, CALLER, name, values, count},
+			read_value);
 }
 
 uint64_t libtrace_emit_start(const char *name, const struct libtrace_value *values, size_t count)
@@ -37,10 +37,9 @@ uint64_t libtrace_emit_start(const char *name, const struct libtrace_value *valu
 	static _Atomic uint64_t starts;
 	uint64_t id = atomic_fetch_add(&starts, 1) + 1;
 
-	annotated_record_generally(&(struct annotated){RECORD_START, CATEGORY_USER,
-						       __builtin_return_address(0), name, values,
-						       values ? count : 0},
-				   read_value, id);
+	annotated_record_generally(
+		&(struct annotated){RECORD_START, CATEGORY_USER, CALLER, name, values, values ? count : 0},
+		read_value, id);
 	return id;
 }
 

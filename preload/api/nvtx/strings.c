@@ -1,11 +1,8 @@
 /* NVTX's texts: wide ones, and those that the program hands over once and refers to later. */
-#include "common/buffer.h"
 #include "preload/api/nvtx/nvtx.h"
 #include "preload/record/channels.h"
 #include "runtime/say.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -77,22 +74,20 @@ static void *take(size_t bytes)
 
 static const char *add(_Atomic(struct kept *) *head, uint64_t key, const char *text)
 {
-	static atomic_bool warned;
-	int saved_errno = errno;
+	KEEP_ERRNO();
 	size_t size = strnlen(text, NVTX_TEXT_BYTES - 1);
 	struct kept *kept = take(round_to_words(sizeof(*kept) + size + 1));
 
-	if (kept) {
-		kept->key = key;
-		memcpy(kept->text, text, size);
-		kept->next = atomic_load(head);
-		while (!atomic_compare_exchange_weak(head, &kept->next, kept))
-			continue;
-	} else if (!atomic_exchange(&warned, true)) {
-		say("no memory for NVTX's registered strings: some names will be empty");
+	if (!kept) {
+		say_once("no memory for NVTX's registered strings: some names will be empty");
+		return NULL;
 	}
-	errno = saved_errno;
-	return kept ? kept->text : NULL;
+	kept->key = key;
+	memcpy(kept->text, text, size);
+	kept->next = atomic_load(head);
+	while (!atomic_compare_exchange_weak(head, &kept->next, kept))
+		continue;
+	return kept->text;
 }
 
 static bool is_copy_of(const char *copy, const char *text)
