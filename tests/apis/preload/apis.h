@@ -1,3 +1,2 @@
-/* Comes before the product's list on the include path, so the hook is built with none of the product's APIs.
- */
+/* Hides the product's list on the include path, so the hook is built with none of the product's APIs. */
 #include "tests/apis/signatures.h"
