@@ -24,7 +24,7 @@
 struct capture {
 	struct pool pool;
 	struct ring_set rings;
-	pthread_mutex_t channels_lock; /* guards additions to the process page's table of channels */
+	pthread_mutex_t channels_lock; /* guards additions to the page's table of channels; row 4 above */
 	atomic_bool channel_in_page[CHANNEL_LIMIT];
 	struct window window;
 };

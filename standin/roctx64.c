@@ -22,7 +22,7 @@ struct listener {
 	void *argument;
 };
 
-/* Keeps a callback with its own argument. */
+/* Keeps a callback with its own argument. No other lock is taken under it. */
 static pthread_mutex_t listeners_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct listener listeners[ROCTX_OPERATIONS];
 static _Atomic(roctx_tracer_callback) tracer;

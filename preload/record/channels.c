@@ -9,7 +9,7 @@ enum {
 
 static _Atomic uint64_t made_keys[MADE_LIMIT] TOUCHED_AT_LOAD;
 static struct {
-	atomic_bool filling;
+	atomic_bool filling; /* others wait for `ready`; last in runtime/capture.h's lock order */
 	atomic_bool ready;
 	struct channel_info info;
 } made[MADE_LIMIT];
@@ -44,7 +44,7 @@ AT_LOAD uint8_t channel_for(enum category category, const char *identity, const 
 		made[slot].info.category = (uint8_t)category;
 		memcpy(made[slot].info.name, shown_name,
 		       text_fit(shown_name, sizeof(made[slot].info.name) - 1));
-		/* Pairs with the load below. */
+		/* Pairs with the load of `ready` below. */
 		atomic_store(&made[slot].ready, true);
 	}
 	for (int i = 0; i < READY_YIELDS; i++) {

@@ -14,7 +14,7 @@ enum {
 
 struct backend_list {
 	atomic_bool held;    /* by an inference; for ever, if the backend may still write to `own` */
-	atomic_bool copying; /* the program's release waits for this */
+	atomic_bool copying; /* the program's release waits for it; first in runtime/capture.h's lock order */
 	struct library *library;
 	uintptr_t address;
 	uint64_t begin_ns;
