@@ -1,12 +1,18 @@
+target_compile_options(test_nested_calls PRIVATE -finstrument-functions)
+target_link_libraries(api_stress PRIVATE test_lockless_backend test_omnitrace_user test_nested_calls)
+
 # Instrumented too, so that ThreadSanitizer is set up before libtrace.so and sees both sides of each call.
+# The test libraries are not: it must not take their atomics for an ordering of libtrace's accesses.
 if(LIBTRACE_SANITIZE MATCHES thread)
-  target_compile_options(stress PRIVATE -fsanitize=thread)
-  target_link_options(stress PRIVATE -fsanitize=thread)
+  foreach(program stress api_stress)
+    target_compile_options(${program} PRIVATE -fsanitize=thread)
+    target_link_options(${program} PRIVATE -fsanitize=thread)
+  endforeach()
 endif()
 
 # What `scripts/test --sanitize thread` builds.
 add_custom_target(concurrency)
-add_dependencies(concurrency trace stress)
+add_dependencies(concurrency trace stress api_stress)
 if(LIBTRACE_TOOLS)
   add_dependencies(concurrency tracectl)
 endif()

@@ -1,9 +1,10 @@
-"""Threads and the collector share rings without a race. `scripts/test --sanitize thread` runs this module."""
+"""Threads share each API, and rings with the collector, without a race. `scripts/test --sanitize thread` runs this."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
-from harness import events, losses, program, report, run
+from harness import EMULATOR, SOURCE, counts, events, library, losses, program, report, run
 
 RECORDS_PER_ROUND = 5
 # A race ends the program with a status. The sanitizer's pause at exit would only fill the disk.
@@ -58,3 +59,75 @@ def test_exit_while_threads_record(buffer):
     assert len(marks) == threads
     assert all(len(numbers) >= rounds and numbers == list(range(len(numbers))) for numbers in marks)
     assert report()["damaged"] == 0
+
+
+THREADS, ROUNDS, SHARED_INFERENCES = 8, 300, 50
+CALLS = THREADS * ROUNDS
+# What api_stress.c records: for each folder of preload/api/, its ranges and its marks.
+RECORDED = {
+    "roctx": ({"roctx range": CALLS, "roctx async": CALLS}, {"roctx mark": CALLS}),
+    # More trace lists than libtrace has places for, so that those are reused.
+    "onnxifi": (
+        {
+            **dict.fromkeys(["onnxSetGraphIO", "onnxRunGraph", "onnxReleaseEvent", "onnxGetEventState"], CALLS),
+            **dict.fromkeys(["onnxReleaseTraceEvents", "onnxWaitEventFor", "onnxReleaseGraph"], CALLS),
+            "onnxGetExtensionFunctionAddress": THREADS,
+            "onnxInitGraph": CALLS + 1,
+            "onnxWaitEvent": CALLS + THREADS * SHARED_INFERENCES,
+            "onnxSetIOAndRunGraph": 2 * CALLS + SHARED_INFERENCES,
+            "inference": 3 * CALLS + SHARED_INFERENCES,
+            "conv": 2 * CALLS + SHARED_INFERENCES,
+        },
+        {},
+    ),
+    "nvtx": (
+        dict.fromkeys(["nvtx range", "nvtx domain range", "nvtx async"], CALLS),
+        {f"nvtx mark {number}": THREADS for number in range(ROUNDS)},
+    ),
+    "omnitrace": ({"omnitrace range": CALLS}, {"omnitrace mark": CALLS}),
+    "user": ({"user range": CALLS, "user async": CALLS}, {"user mark": CALLS}),
+    "host": ({"outer_function": CALLS, "inner_function": 2 * CALLS}, {}),
+}
+needs_process_vm_readv = pytest.mark.deselect_if(EMULATOR, reason="the emulator has no process_vm_readv")
+APIS = [pytest.param(api, marks=needs_process_vm_readv if api == "onnxifi" else ()) for api in RECORDED]
+
+
+def test_no_api_is_left_out():
+    folders = {path.parent.name for path in SOURCE.glob("preload/api/*/descriptor.h")}
+    assert folders == set(RECORDED), "use each API in api_stress.c, and put what that records in RECORDED"
+
+
+def check_apis(route, *apis, **settings):
+    settings.update(categories="+host", backend_events=1, onnxifi_abi="t2", TSAN_OPTIONS=TSAN_OPTIONS)
+    result = run([program("api_stress"), route, THREADS, ROUNDS, *apis], traced=True, **settings)
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
+    summary = report()
+    for index, kind in enumerate(("ranges", "marks")):
+        # A function's name is followed by its line.
+        found = {name.partition(" (")[0]: count for name, count in counts(summary, kind).items()}
+        assert found == {name: count for api in apis for name, count in RECORDED[api][index].items()}
+    assert losses(summary) == {}
+    if "onnxifi" in apis:
+        numbers = sorted(event["args"]["run"] for event in events("--name", "inference"))
+        assert numbers == list(range(1, RECORDED["onnxifi"][0]["inference"] + 1))
+    if "nvtx" in apis:
+        found = Counter((event["source"], event["args"]["category"]) for event in events("--name", "nvtx async"))
+        assert found == {(f"domain {number}", "named"): CALLS // 4 for number in range(4)}
+    if "user" in apis:
+        assert len(events("--name", "user counter")) == CALLS
+
+
+@pytest.mark.parametrize("route", ["link", "dlsym"])
+@pytest.mark.parametrize("api", APIS)
+def test_threads_share_an_api(api, route):
+    check_apis(route, api)
+
+
+def test_threads_share_the_answers_for_an_absent_library():
+    Path("libtest_roctx.so").symlink_to(library("nested_calls"))  # which has no ROCTX
+    check_apis("link", "roctx", LD_LIBRARY_PATH=Path.cwd())
+
+
+@needs_process_vm_readv
+def test_all_apis_by_both_routes_on_tiny_rings():
+    check_apis("both", *RECORDED, buffer="32k")
