@@ -9,10 +9,12 @@ add_compile_definitions(_GNU_SOURCE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 add_compile_options(-O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--wrap=open)
 
-file(GLOB shared CONFIGURE_DEPENDS ${root}/common/*.c ${root}/format/*.c ${root}/analysis/reader/*.c
-  ${root}/analysis/symbols/*.c ${root}/analysis/import/*.c ${root}/analysis/util/array.c ${root}/analysis/util/utf8.c support/*.c)
+# An archive, so that the linker takes from these folders only what the reader uses.
+set(folders common format analysis/util analysis/symbols analysis/reader analysis/model analysis/import tests/fuzz/support)
+list(TRANSFORM folders REPLACE ".+" "${root}/\\0/*.c")
+file(GLOB shared CONFIGURE_DEPENDS ${folders})
 list(REMOVE_ITEM shared ${root}/common/buffer.c)
-add_library(shared OBJECT ${shared})
+add_library(shared STATIC ${shared})
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 foreach(source ${targets})

@@ -1,4 +1,7 @@
-"""Makes real captures, and writes each kind of seed into a folder of the current directory."""
+"""Seeds for the fuzzers, from our own captures.
+
+As a program, this makes fresh captures, and writes each kind of seed into a folder of the current directory.
+"""
 
 import struct
 import subprocess
@@ -7,6 +10,7 @@ from pathlib import Path
 
 from harness import BUILD, SOURCE, TRACECTL, ring_files, run, script, start, trace_files, wait_until
 
+STORED = SOURCE / "tests" / "traces"
 FILE_HEAD_BYTES, CHUNK_HEAD_BYTES, STORED_BYTES_AT, KIND_AT, BLOCK_BYTES = 56, 136, 40, 14, 16384
 MIXED = ["name", "main", "pop", "push", "aten::add, seq = 1, sizes = [[2]]", "start", "a", "pairs", "3", "é"]
 MIXED += "unique 12 numbered-%ld thread push left mark m stop 1 stop 9 end start b push inner".split()
@@ -44,18 +48,35 @@ def unpack(frame):
     return subprocess.check_output(["lz4", "-dc"], input=frame)
 
 
-def write(kind, seeds):
-    Path(kind).mkdir(exist_ok=True)
+def seeds_in(directory):
+    """By kind, which a fuzzer names in its first comment."""
+    traces = [path.read_bytes() for path in trace_files(directory)]
+    return {
+        "files": traces,
+        "chunks": [head + unpack(frame) for trace in traces for head, frame in chunks(trace)],
+        "timelines": [path.read_bytes() for path in sorted(directory.glob("*.armnn"))],
+        "rings": [ring_seed(path) for path in ring_files(directory)],
+    }
+
+
+def fresh_seeds():
+    """What this build records. Times and ids differ from one call to the next."""
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        capture(directory)
+        for number, path in enumerate(trace_files(directory)):
+            timeline = subprocess.check_output([TRACECTL, "export", path, "--format", "armnn"])
+            (directory / f"{number}.armnn").write_bytes(timeline)
+        return seeds_in(directory)
+
+
+def write(folder, seeds):
+    Path(folder).mkdir(exist_ok=True)
     for number, seed in enumerate(seeds):
-        Path(kind, str(number)).write_bytes(seed)
+        Path(folder, str(number)).write_bytes(seed)
 
 
-with tempfile.TemporaryDirectory() as directory:
-    capture(Path(directory))
-    traces = [path.read_bytes() for path in trace_files(directory) + trace_files(SOURCE / "tests" / "traces")]
-    write("files", traces)
-    write("chunks", [head + unpack(frame) for trace in traces for head, frame in chunks(trace)])
-    exports = [[TRACECTL, "export", path, "--format", "armnn"] for path in trace_files(directory)]
-    captures = [path.read_bytes() for path in (SOURCE / "tests" / "traces").glob("*.armnn")]
-    write("timelines", [*captures, *(subprocess.check_output(export) for export in exports)])
-    write("rings", map(ring_seed, ring_files(directory)))
+if __name__ == "__main__":
+    stored = seeds_in(STORED)
+    for kind, fresh in fresh_seeds().items():
+        write(kind, fresh + stored[kind])
