@@ -7,8 +7,7 @@
 #include "format/decoder.h"
 #include "format/encoder.h"
 
-/* It may store one byte too many: that spares a branch which the sizes of real time steps make hard to
- * predict. */
+/* It may store one byte too many: that spares a branch which real time steps make hard to predict. */
 static ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
 	bool two_bytes;

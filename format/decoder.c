@@ -42,11 +42,6 @@ int decoder_read_chunk(struct decoder *decoder, const struct chunk_head *head, c
 	return decoder->malformed ? 0 : records_read(decoder);
 }
 
-void decoder_init(struct decoder *decoder)
-{
-	memset(decoder, 0, offsetof(struct decoder, open));
-}
-
 void decoder_free(struct decoder *decoder)
 {
 	buffer_free(&decoder->labels);

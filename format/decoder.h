@@ -44,6 +44,7 @@ struct column_reader {
 	const uint8_t *end;
 };
 
+/* It starts zeroed, up to `open`. */
 struct decoder {
 	/* Set by the owner. to_utf8() may write three bytes for each, and a NUL. */
 	const struct libtrace_process *process;
@@ -54,8 +55,7 @@ struct decoder {
 	libtrace_handler on_async_end;
 	void *owner;
 
-	/* Set by whoever wants the events. on_section_end(), if any, takes the place of a thread's last ones.
-	 */
+	/* Set by whoever wants the events. Any on_section_end() replaces a thread's last ones. */
 	unsigned types;
 	libtrace_handler on_event;
 	int (*on_section_end)(const struct decoder *decoder);
@@ -80,7 +80,6 @@ struct decoder {
 	struct libtrace_event open[OPEN_RANGES_MAX + 1];
 };
 
-void decoder_init(struct decoder *decoder);
 void decoder_free(struct decoder *decoder);
 /* Stops at the first callback that gives other than 0, and returns that. Damage sets `malformed`. */
 int decoder_read_chunk(struct decoder *decoder, const struct chunk_head *head, const uint8_t *raw);

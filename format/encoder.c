@@ -1,11 +1,8 @@
 /* The encoder's memory, and the start and end of a chunk. */
-#include "format/columns.h"
-#include "format/label_table.h"
-#include "format/section.h"
+#include "format/encoding.h"
 
 enum {
-	/* No record, and no open range that it closes, adds more to a column than this for each of its words.
-	 */
+	/* The most that a column gains for each word of a record, and for each open range that ends. */
 	GROWTH_PER_WORD = 16,
 	SECTION_MARGIN = 256 + CHANNEL_LIMIT * (sizeof(struct channel_info) + 8),
 };

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "format/frame.h"
-#include "format/ring.h"
+#include "format/record.h"
 
 /* What the encoder keeps of a thread from one section to the next. */
 struct thread_state {
@@ -31,8 +31,8 @@ struct open_range {
 	const uint8_t *record;
 	uint64_t start_ns;
 	uint64_t child_ns;
-	uint32_t plain_pop; /* the first half of a pop that needs no more than the fast loop does; else no
-			       pop's */
+	uint32_t plain_pop; /* the first four bytes of its pop, if the fast loop can take that; else no pop's
+			     */
 };
 
 /* Whom the encoder tells of what it meets. `record` is the one with the name; any function may be NULL. */
@@ -81,16 +81,5 @@ size_t encoder_size(const struct encoder *encoder);
 /* Appends the chunk to `out` and starts the next. The caller fills in the head's identity beforehand. */
 int encoder_finish_chunk(struct encoder *encoder, struct buffer *out);
 
-/* An open range, taken apart. */
-struct carried_parts {
-	struct carried_range times;
-	struct record_head head;
-	uint64_t site;
-	const void *name;
-	size_t name_bytes;
-	const void *args;
-	size_t args_bytes;
-};
-
 /* Appends to a list of open ranges, such as `thread_state.open_ranges`. */
-int carried_range_append(struct buffer *list, struct carried_parts parts);
+int carried_range_append(struct buffer *list, struct carried_range times, struct record push);

@@ -34,8 +34,7 @@ static size_t frame_bound(size_t raw_bytes)
 
 static uint8_t *put_u32(uint8_t *out, uint32_t value)
 {
-	memcpy(out, &value, 4);
-	return out + 4;
+	return mempcpy(out, &value, 4);
 }
 
 static uint32_t get_u32(const uint8_t *in)

@@ -5,8 +5,6 @@
 #include "format/args.h"
 #include "format/file.h"
 
-#include <errno.h>
-
 /* Fills in the constants and the checksum. */
 void file_head_seal(struct file_head *head);
 bool file_head_valid(const struct file_head *head);

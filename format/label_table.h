@@ -2,13 +2,13 @@
 #pragma once
 
 #include "format/encoder.h"
-#include "format/record.h"
 
 enum {
 	LABEL_SLOT_BITS = 11,
 	LABEL_SLOTS = 1 << LABEL_SLOT_BITS,
 	LABEL_PROBES = 4,
-	LABEL_HEAD_BYTES = 32
+	LABEL_HEAD_BYTES = 32,
+	GENERATION_SHIFT = 16 /* in a key's tag */
 };
 
 typedef uint64_t two_words __attribute__((vector_size(16)));
@@ -32,19 +32,14 @@ static ALWAYS_INLINE uint32_t hash_to_bits(uint64_t hash, int bits)
 struct label_key {
 	two_words head[2]; /* the start of the name, padded with zeros */
 	uint64_t site_and_size;
-	uint64_t
-		tag; /* kind and channel, and above them the chunk's generation: a new chunk empties the table
-		      */
+	/* Kind and channel, and above them the chunk's generation: a new chunk empties the table. */
+	uint64_t tag;
 };
 
 struct label_slot {
 	struct label_key key;
 	uint32_t name_at; /* in the encoder's `names` */
 	uint32_t op;
-};
-
-enum {
-	GENERATION_SHIFT = 16
 };
 
 /* Loads up to LABEL_HEAD_BYTES past the end of the record. */
@@ -120,9 +115,7 @@ static ALWAYS_INLINE bool label_find(const struct encoder *encoder, const uint8_
 }
 
 int labels_reserve(struct encoder *encoder, size_t record_bytes);
-/* For a label that label_find() missed, of a channel that is defined. Writes all but the op, which it
- * returns.
- */
+/* For a label that label_find() missed, of a defined channel. Writes all but the op, and returns that. */
 enum op label_define(struct encoder *encoder, const uint8_t *record, struct label_slot *slot);
 /* Writes the use of a record's label, and its arguments. */
 void label_put(struct encoder *encoder, const struct record *record);

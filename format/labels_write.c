@@ -2,8 +2,7 @@
  * Defines labels. Names that never repeat mostly differ in a few digits, so a new label is written as edits
  * to an earlier one where that is shorter. LZ4 would find the same, at several times the cost.
  */
-#include "format/columns.h"
-#include "format/label_table.h"
+#include "format/encoding.h"
 
 enum {
 	SHAPE_SLOT_BITS = 12,
@@ -39,14 +38,14 @@ static void define_channel(struct encoder *encoder, uint8_t channel)
 	put_sized(encoder, COLUMN_TEXT, info->name, strnlen(info->name, sizeof(info->name)));
 }
 
-/* Without their low halves, all digits are one byte. */
+/* Without their low four bits, all digits are one byte. */
 static struct shape_slot *shape_of(const struct encoder *encoder, const uint8_t *name, size_t size)
 {
-	const uint64_t high_halves = 0xf0f0f0f0f0f0f0f0ULL;
-	two_words sum = {load_word(name - 8), load_word(name + size - 8) & high_halves};
+	const uint64_t high_nibbles = 0xf0f0f0f0f0f0f0f0ULL;
+	two_words sum = {load_word(name - 8), load_word(name + size - 8) & high_nibbles};
 
 	for (size_t i = 0; i + 16 <= size; i += 16)
-		sum += (load_two_words(name + i) & high_halves) >> 4;
+		sum += (load_two_words(name + i) & high_nibbles) >> 4;
 	return (struct shape_slot *)encoder->shapes.bytes +
 	       hash_to_bits(sum[0] * HASH_ODD + sum[1], SHAPE_SLOT_BITS);
 }

@@ -1,7 +1,5 @@
 /* The encoder's inner loop: what add_record() does for the records that make up nearly all of a trace. */
-#include "format/columns.h"
-#include "format/label_table.h"
-#include "format/section.h"
+#include "format/encoding.h"
 
 static __attribute__((noinline)) void put_end_args(struct encoder *encoder, const uint8_t *args, size_t size)
 {

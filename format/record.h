@@ -1,4 +1,4 @@
-/* Takes a ring record apart. */
+/* Takes a ring record apart, and puts one together away from the hot path. */
 #pragma once
 
 #include "format/args.h"
@@ -8,6 +8,8 @@ struct record {
 	const uint8_t *bytes;
 	size_t size;
 	struct record_head head;
+	uint64_t site;
+	const void *name;
 	size_t name_bytes;
 	const uint8_t *values;
 	const uint8_t *args;
@@ -35,6 +37,8 @@ static inline bool record_parse(const uint8_t *at, const uint8_t *end, struct re
 		return !(record->head.kind & RECORD_HAS_ARGS);
 	if (room < 16)
 		return false;
+	record->site = load_word(at + 8) & SITE_MASK;
+	record->name = at + 16;
 	record->name_bytes = load_word(at + 8) >> SITE_BITS;
 	record->size = record_size(record->head.kind, record->name_bytes, 0);
 	if (record->name_bytes > NAME_MAX_BYTES || record->size > room)
@@ -46,4 +50,20 @@ static inline bool record_parse(const uint8_t *at, const uint8_t *end, struct re
 		record->size += round_to_words(record->args_bytes);
 	}
 	return record->args_bytes <= ARGS_MAX_BYTES && record->size <= room;
+}
+
+/* Writes a labelled record of record_size() bytes, but for its values. Returns their place. */
+static inline uint8_t *record_write(uint8_t *out, const struct record *record)
+{
+	uint8_t *args = out + record_size(record->head.kind, record->name_bytes, 0);
+
+	memcpy(out, &record->head, sizeof(record->head));
+	store_word(out + 8, (record->site & SITE_MASK) | (uint64_t)record->name_bytes << SITE_BITS);
+	memcpy(out + 16, record->name, record->name_bytes);
+	if (record->head.kind & RECORD_HAS_ARGS) {
+		store_word(args - 8, record->args_bytes);
+		if (record->args_bytes)
+			memcpy(args, record->args, record->args_bytes);
+	}
+	return out + 16 + round_to_words(record->name_bytes);
 }

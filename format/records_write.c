@@ -1,8 +1,6 @@
 /* Turns each kind of ring record into a chunk's operations. */
 #include "common/categories.h"
-#include "format/columns.h"
-#include "format/label_table.h"
-#include "format/section.h"
+#include "format/encoding.h"
 
 static uint64_t put_time(struct encoder *encoder, struct thread_state *thread, uint32_t tick_low)
 {
@@ -47,8 +45,7 @@ static void end_range(struct encoder *encoder, struct thread_state *thread, size
 	memmove(open + index, open + index + 1, above * sizeof(*open));
 }
 
-/* Cuts the channel's ranges from `depth` up: their ends were not recorded. Returns the next one's index + 1.
- */
+/* Cuts the channel's ranges from `depth` up, whose ends were unrecorded. Returns the next one's index + 1. */
 static size_t unwind(struct encoder *encoder, struct thread_state *thread, const struct record *record,
 		     uint16_t depth)
 {
@@ -107,7 +104,7 @@ static void name_thread(struct encoder *encoder, struct thread_state *thread, co
 {
 	size_t size = record->name_bytes < THREAD_NAME_BYTES ? record->name_bytes : THREAD_NAME_BYTES - 1;
 
-	memcpy(thread->name, record->bytes + 16, size);
+	memcpy(thread->name, record->name, size);
 	thread->name[size] = '\0';
 	put(encoder, COLUMN_OPS, OP_THREAD_NAME);
 	put_sized(encoder, COLUMN_TEXT, thread->name, size);

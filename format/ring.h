@@ -53,8 +53,7 @@ struct process_page {
 	_Atomic uint32_t current_line; /* index into `lines`: a kill cannot leave the current one torn */
 	struct clock_line lines[2];
 	_Alignas(64) _Atomic uint64_t dropped;
-	_Alignas(
-		64) _Atomic uint32_t wake; /* the collector's futex, an enum wake_state; anyone may wake it */
+	_Alignas(64) _Atomic uint32_t wake; /* the collector's futex, an enum wake_state; anyone wakes it */
 	_Alignas(64) _Atomic uint32_t control[16];
 	_Atomic uint64_t paused_tick; /* since when all threads are paused, or 0 */
 	char trace_path[2040];
@@ -68,8 +67,7 @@ struct block {
 	_Atomic uint32_t sequence; /* its place in the owner's chain, from 1 */
 	_Atomic uint32_t used; /* owner: where whole records end, plus BLOCK_SEALED once it has moved on */
 	uint32_t tid;
-	/* Collector: where the records that are not yet in the trace begin, and above that, their tick_high.
-	 */
+	/* Collector: where the records that the trace still lacks begin, and above that, their tick_high. */
 	_Atomic uint64_t consumed;
 	_Atomic uint64_t unrecorded_tick; /* owner: when it stopped recording, if it has */
 	_Atomic(struct block *) next;     /* meaningless outside the process */
@@ -100,7 +98,7 @@ enum {
 enum record_kind {
 	/* Short. */
 	RECORD_POP = 1,
-	RECORD_TICK_HIGH, /* `tick_low` holds the upper half of the ticks that follow */
+	RECORD_TICK_HIGH, /* `tick_low` holds the upper 32 bits of the ticks that follow */
 	RECORD_UNWIND,    /* the channel's ranges from `depth` up ended unrecorded */
 	RECORD_SURPLUS_POP,
 	/* Labelled. */

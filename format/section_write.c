@@ -1,8 +1,5 @@
 /* The ends of a section, and the open ranges that a thread carries from one to the next. */
-#include "format/section.h"
-
-#include "format/columns.h"
-#include "format/label_table.h"
+#include "format/encoding.h"
 
 enum {
 	/* Past this, a thread's open ranges lose their arguments and the ends of their names. */
@@ -38,31 +35,20 @@ void encoder_begin_section(struct encoder *encoder, struct thread_state *thread)
 	}
 }
 
-int carried_range_append(struct buffer *list, struct carried_parts parts)
+int carried_range_append(struct buffer *list, struct carried_range times, struct record push)
 {
 	size_t size;
-	uint8_t *out;
 
-	if (list->size > CARRY_MAX_BYTES && (parts.args_bytes || parts.name_bytes > CARRY_SHORT_NAME)) {
-		parts.head.kind = (parts.head.kind & ~RECORD_HAS_ARGS) | RECORD_TRUNCATED;
-		if (parts.name_bytes > CARRY_SHORT_NAME)
-			parts.name_bytes = text_fit(parts.name, CARRY_SHORT_NAME);
+	if (list->size > CARRY_MAX_BYTES && (push.args_bytes || push.name_bytes > CARRY_SHORT_NAME)) {
+		push.head.kind = (push.head.kind & ~RECORD_HAS_ARGS) | RECORD_TRUNCATED;
+		if (push.name_bytes > CARRY_SHORT_NAME)
+			push.name_bytes = text_fit(push.name, CARRY_SHORT_NAME);
 	}
-	size = sizeof(parts.times) + record_size(parts.head.kind, parts.name_bytes, parts.args_bytes);
+	size = sizeof(times) + record_size(push.head.kind, push.name_bytes, push.args_bytes);
 	if (buffer_reserve(list, size + BLOCK_SLACK))
 		return -ENOMEM;
-	out = list->bytes + list->size;
+	record_write(mempcpy(list->bytes + list->size, &times, sizeof(times)), &push);
 	list->size += size;
-	out = mempcpy(out, &parts.times, sizeof(parts.times));
-	out = mempcpy(out, &parts.head, sizeof(parts.head));
-	store_word(out, (parts.site & SITE_MASK) | (uint64_t)parts.name_bytes << SITE_BITS);
-	memcpy(out + 8, parts.name, parts.name_bytes);
-	out += 8 + round_to_words(parts.name_bytes);
-	if (parts.head.kind & RECORD_HAS_ARGS) {
-		store_word(out, parts.args_bytes);
-		if (parts.args_bytes)
-			memcpy(out + 8, parts.args, parts.args_bytes);
-	}
 	return 0;
 }
 
@@ -72,19 +58,11 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 	encoder->raw.size = 0;
 	for (size_t i = 0; i < encoder->open_count; i++) {
 		const struct open_range *open = &open_ranges(encoder)[i];
+		struct carried_range times = {open->start_ns, open->child_ns};
 		struct record record;
 
-		if (!record_parse(open->record, open->record + BLOCK_BYTES, &record))
-			continue;
-		encoder->failed |=
-			0 > carried_range_append(&encoder->raw,
-						 (struct carried_parts){{open->start_ns, open->child_ns},
-									record.head,
-									load_word(record.bytes + 8),
-									record.bytes + 16,
-									record.name_bytes,
-									record.args,
-									record.args_bytes});
+		if (record_parse(open->record, open->record + BLOCK_BYTES, &record))
+			encoder->failed |= carried_range_append(&encoder->raw, times, record) < 0;
 	}
 	thread->open_ranges.size = 0;
 	if (encoder->raw.size)

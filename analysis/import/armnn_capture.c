@@ -1,6 +1,6 @@
 #include "analysis/import/armnn_capture.h"
 
-#include "format/record.h"
+#include "analysis/util/array.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -28,28 +28,26 @@ struct cursor {
 	uint8_t *end;
 };
 
-static enum armnn_origin origin_of(const struct opening *opening)
+static enum import_claim claim_of(const struct opening *opening)
 {
 	uint32_t magic = opening->metadata.magic;
 
 	if (opening->head.kind != ARMNN_METADATA ||
 	    (magic != ARMNN_MAGIC && magic != __builtin_bswap32(ARMNN_MAGIC)))
-		return ARMNN_NOT_A_CAPTURE;
-	return memcmp(opening->identity, ARMNN_OUR_IDENTITY, sizeof(opening->identity)) ? ARMNN_FROM_ARM_NN
-											: ARMNN_FROM_EXPORT;
+		return CLAIM_NONE;
+	return memcmp(opening->identity, ARMNN_OUR_IDENTITY, sizeof(opening->identity)) ? CLAIM_ALWAYS
+											: CLAIM_IF_NAMED;
 }
 
-enum armnn_origin armnn_sniff(const char *path)
+enum import_claim armnn_claim(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct opening opening;
-	bool whole;
+	bool whole = fd >= 0 && !read_exactly(fd, &opening, sizeof(opening), 0);
 
-	if (fd < 0)
-		return ARMNN_NOT_A_CAPTURE;
-	whole = !read_exactly(fd, &opening, sizeof(opening), 0);
-	close(fd);
-	return whole ? origin_of(&opening) : ARMNN_NOT_A_CAPTURE;
+	if (fd >= 0)
+		close(fd);
+	return whole ? claim_of(&opening) : CLAIM_NONE;
 }
 
 /* NULL if fewer bytes are left. */
@@ -177,52 +175,43 @@ static bool take_message(struct armnn_capture *capture, struct cursor *body, str
 }
 
 /* Messages have no length of their own, so a bad one costs the rest of its packet. */
-static int take_messages(struct armnn_capture *capture, struct libtrace_reader *reader, struct trace *trace,
-			 struct cursor body)
+static int take_messages(struct armnn_capture *capture, struct cursor body)
 {
 	while (body.at < body.end) {
 		uint64_t offset = (uint64_t)(body.at - capture->bytes);
 		struct filing filing = {0};
 
 		if (!capture->tid_bytes || !take_message(capture, &body, &filing)) {
-			trace_damaged(trace, "a packet is damaged", offset);
+			trace_damaged(capture->import->trace, "a packet is damaged", offset);
 			break;
 		}
 		if (!filing.index)
 			continue;
 		if (!ARRAY_GROW(filing.index->entries, filing.index->count))
-			return reader_fail(reader, "out of memory");
+			return reader_fail(capture->import->reader, "out of memory");
 		filing.index->entries[filing.index->count++] =
 			(struct armnn_entry){filing.key, offset + sizeof(uint32_t)};
 	}
 	return 0;
 }
 
-static int take_metadata(const struct armnn_capture *capture, struct libtrace_reader *reader,
-			 struct trace *trace, struct cursor body)
+static int take_metadata(const struct armnn_capture *capture, struct cursor body)
 {
 	size_t size = (size_t)(body.end - body.at);
 	struct armnn_metadata metadata;
-	const char **command;
 	char *name;
 
 	if (size < sizeof(metadata))
 		return 0;
 	memcpy(&metadata, body.at, sizeof(metadata));
-	trace->process.pid = metadata.pid;
+	capture->import->process->pid = metadata.pid;
 	if (metadata.process_at >= size ||
 	    !memchr(body.at + metadata.process_at, 0, size - metadata.process_at))
 		return 0;
 	name = (char *)body.at + metadata.process_at;
 	if (capture->is_export)
 		unescape(name);
-	command = calloc(2, sizeof(*command));
-	if (!command)
-		return reader_fail(reader, "out of memory");
-	free((void *)trace->process.command);
-	trace->process.command = command;
-	command[0] = utf8_duplicate(name, strlen(name));
-	return command[0] ? 0 : reader_fail(reader, "out of memory");
+	return trace_add_to_command(capture->import->trace, name);
 }
 
 static bool take_packet(struct cursor *file, uint32_t *kind, struct cursor *body)
@@ -238,8 +227,9 @@ static bool take_packet(struct cursor *file, uint32_t *kind, struct cursor *body
 	return body->at;
 }
 
-static int take_packets(struct armnn_capture *capture, struct libtrace_reader *reader, struct trace *trace)
+static int take_packets(struct armnn_capture *capture)
 {
+	const struct import *import = capture->import;
 	struct cursor file = {capture->bytes, capture->bytes + capture->size};
 	int result = 0;
 
@@ -250,47 +240,50 @@ static int take_packets(struct armnn_capture *capture, struct libtrace_reader *r
 
 		if (!take_packet(&file, &kind, &body)) {
 			if (capture->tid_bytes)
-				trace_damaged(trace, "it is cut short or damaged", offset);
+				trace_damaged(import->trace, "it is cut short or damaged", offset);
 			break;
 		}
 		if (!offset)
-			result = take_metadata(capture, reader, trace, body);
+			result = take_metadata(capture, body);
 		else if (kind == ARMNN_MESSAGES)
-			result = take_messages(capture, reader, trace, body);
+			result = take_messages(capture, body);
 		else if (kind == ARMNN_DIRECTORY && !take_directory(capture, body))
 			result = reader_fail(
-				reader, "%s: its message directory is damaged, or not that of Arm NN 20.08",
-				trace->file_path);
+				import->reader,
+				"%s: its message directory is damaged, or not that of Arm NN 20.08",
+				import->path);
 	}
 	if (!result && !capture->tid_bytes)
 		return reader_fail(
-			reader,
+			import->reader,
 			"%s is an Arm NN capture with no timeline: it is cut short, or m_TimelineEnabled was off",
-			trace->file_path);
+			import->path);
 	return result;
 }
 
-static int read_whole(struct armnn_capture *capture, struct libtrace_reader *reader, const char *path, int fd)
+static int read_whole(struct armnn_capture *capture, int fd)
 {
+	const struct import *import = capture->import;
 	struct opening opening;
 	struct stat status;
 
-	if (fstat(fd, &status) || read_exactly(fd, &opening, sizeof(opening), 0))
-		return reader_fail(reader, "cannot read %s: %m", path);
+	if (fd < 0 || fstat(fd, &status) || read_exactly(fd, &opening, sizeof(opening), 0))
+		return reader_fail(import->reader, "cannot read %s: %m", import->path);
 	if (opening.metadata.magic != ARMNN_MAGIC)
-		return reader_fail(reader, "%s is a big-endian Arm NN capture, which cannot be read", path);
+		return reader_fail(import->reader, "%s is a big-endian Arm NN capture, which cannot be read",
+				   import->path);
 	if (status.st_size > ARMNN_READ_MAX_BYTES)
 		return reader_fail(
-			reader,
+			import->reader,
 			"%s is over %d MiB, the limit for an Arm NN capture: `head -c %dM` gives a part that can be read",
-			path, ARMNN_READ_MAX_BYTES >> 20, ARMNN_READ_MAX_BYTES >> 20);
-	capture->is_export = origin_of(&opening) == ARMNN_FROM_EXPORT;
+			import->path, ARMNN_READ_MAX_BYTES >> 20, ARMNN_READ_MAX_BYTES >> 20);
+	capture->is_export = claim_of(&opening) == CLAIM_IF_NAMED;
 	capture->modified_ns =
 		(uint32_t)status.st_mtim.tv_sec * (int64_t)NS_PER_SECOND + status.st_mtim.tv_nsec;
 	capture->size = (size_t)status.st_size;
 	capture->bytes = malloc(capture->size);
 	if (!capture->bytes || read_exactly(fd, capture->bytes, capture->size, 0))
-		return reader_fail(reader, "cannot read %s: %m", path);
+		return reader_fail(import->reader, "cannot read %s: %m", import->path);
 	return 0;
 }
 
@@ -299,22 +292,21 @@ static int compare_entries(const void *left, const void *right)
 	const struct armnn_entry *a = left;
 	const struct armnn_entry *b = right;
 
-	return a->key != b->key ? (a->key < b->key ? -1 : 1)
-				: (a->offset > b->offset) - (a->offset < b->offset);
+	return ORDER(a->key, b->key) ?: ORDER(a->offset, b->offset);
 }
 
-int armnn_capture_read(struct armnn_capture *capture, struct libtrace_reader *reader, struct trace *trace)
+int armnn_capture_read(struct armnn_capture *capture, const struct import *import)
 {
 	struct armnn_index *indexes[] = {&capture->labels,     &capture->classes, &capture->events,
 					 &capture->attributes, &capture->moments, &capture->owners};
-	int fd = open(trace->file_path, O_RDONLY | O_CLOEXEC);
+	int fd = open(import->path, O_RDONLY | O_CLOEXEC);
 	int result;
 
-	if (fd < 0)
-		return reader_fail(reader, "cannot read %s: %m", trace->file_path);
-	result = read_whole(capture, reader, trace->file_path, fd);
-	close(fd);
-	if (result || take_packets(capture, reader, trace))
+	capture->import = import;
+	result = read_whole(capture, fd);
+	if (fd >= 0)
+		close(fd);
+	if (result || take_packets(capture))
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(indexes); i++)
 		if (indexes[i]->count)
@@ -389,11 +381,10 @@ const char *armnn_class_name(const struct armnn_capture *capture, uint64_t guid)
 	return fields ? armnn_label_text(capture, load_word(fields + 8)) : "";
 }
 
-bool armnn_event_instant(const struct armnn_capture *capture, uint64_t guid, struct armnn_instant *instant)
+struct armnn_instant armnn_event_instant(const struct armnn_capture *capture, uint64_t guid)
 {
 	const uint8_t *fields = fields_of(capture, &capture->events, guid);
 
-	if (fields)
-		*instant = (struct armnn_instant){load_word(fields), (uint32_t)load_word(fields + 8)};
-	return fields;
+	return fields ? (struct armnn_instant){load_word(fields), (uint32_t)load_word(fields + 8)}
+		      : (struct armnn_instant){UINT64_MAX, 0};
 }

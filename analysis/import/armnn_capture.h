@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/armnn.h"
-#include "analysis/import/armnn.h"
+#include "analysis/reader/importer.h"
 
 struct armnn_entry {
 	uint64_t key;
@@ -16,6 +16,7 @@ struct armnn_index {
 };
 
 struct armnn_capture {
+	const struct import *import;
 	uint8_t *bytes;
 	size_t size;
 	int64_t modified_ns;
@@ -34,8 +35,13 @@ struct armnn_instant {
 	uint32_t tid;
 };
 
+/* By the file's first bytes: captures have no suffix. */
+enum import_claim armnn_claim(const char *path);
+/* Describes the process, and turns the whole capture into chunks. */
+int armnn_load(const struct import *import);
+
 /* Also sets the process's pid and command. Free the capture whatever the result. */
-int armnn_capture_read(struct armnn_capture *capture, struct libtrace_reader *reader, struct trace *trace);
+int armnn_capture_read(struct armnn_capture *capture, const struct import *import);
 void armnn_capture_free(struct armnn_capture *capture);
 
 /* Takes the next relationship with this key. Start with *place = armnn_find(index, key). */
@@ -43,7 +49,7 @@ size_t armnn_find(const struct armnn_index *index, uint64_t key);
 bool armnn_next_link(const struct armnn_capture *capture, const struct armnn_index *index, uint64_t key,
 		     size_t *place, struct armnn_relationship *link);
 
-/* Each is empty, or false, for a GUID that was never declared. */
+/* Each text is empty, and the time is UINT64_MAX, for a GUID that was never declared. */
 const char *armnn_label_text(const struct armnn_capture *capture, uint64_t guid);
 const char *armnn_class_name(const struct armnn_capture *capture, uint64_t guid);
-bool armnn_event_instant(const struct armnn_capture *capture, uint64_t guid, struct armnn_instant *instant);
+struct armnn_instant armnn_event_instant(const struct armnn_capture *capture, uint64_t guid);

@@ -28,36 +28,28 @@ static int compare_ends(const void *left, const void *right)
 	const struct libtrace_event *a = left;
 	const struct libtrace_event *b = right;
 
-	return a->id != b->id ? (a->id < b->id ? -1 : 1) : label_of(a)->channel - label_of(b)->channel;
+	return ORDER(a->id, b->id) ?: ORDER(label_of(a)->channel, label_of(b)->channel);
 }
 
 static struct held_end *copy_end(const struct libtrace_event *event)
 {
-	const char *texts[] = {event->label->name, event->label->source, label_of(event)->suffixes,
-			       event->thread_name};
-	size_t bytes = sizeof(struct held_end) + event->encoded_sizes[0];
+	struct held_end copy = {*event, *label_of(event), sizeof(copy) + event->encoded_sizes[0]};
+	const char **texts[] = {&copy.label.shown.name, &copy.label.shown.source, &copy.label.suffixes,
+				&copy.event.thread_name};
 	struct held_end *end;
 	char *at;
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		bytes += strlen(texts[i]) + 1;
-	end = malloc(bytes);
+		copy.bytes += strlen(*texts[i]) + 1;
+	end = malloc(copy.bytes);
 	if (!end)
 		return NULL;
 	at = end->data;
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		const char *original = texts[i];
-
-		texts[i] = at;
-		at = stpcpy(at, original) + 1;
+		*texts[i] = strcpy(at, *texts[i]);
+		at += strlen(at) + 1;
 	}
-	end->bytes = bytes;
-	end->label = *label_of(event);
-	end->label.shown.name = texts[0];
-	end->label.shown.source = texts[1];
-	end->label.suffixes = texts[2];
-	end->event = *event;
-	end->event.thread_name = texts[3];
+	*end = copy;
 	end->event.label = &end->label.shown;
 	if (event->encoded_sizes[0])
 		end->event.encoded_args[0] = memcpy(at, event->encoded_args[0], event->encoded_sizes[0]);

@@ -70,10 +70,10 @@ static int add_event(const struct libtrace_event *event, void *context)
 
 	/* A backend's events may begin together, but each was recorded at a time of its own. */
 	if (event->flags & LIBTRACE_ASYNC)
-		return !tables_add(&batch->tables, event, id_at(base, (int64_t)batch->chunks->decoder.now_ns),
-				   inference_of(batch, event));
-	return !tables_add(&batch->tables, event, id_at(base, event->ts_ns),
-			   event->parent ? id_at(base, event->parent->ts_ns) : 0);
+		return tables_add(&batch->tables, event, id_at(base, (int64_t)batch->chunks->decoder.now_ns),
+				  inference_of(batch, event));
+	return tables_add(&batch->tables, event, id_at(base, event->ts_ns),
+			  event->parent ? id_at(base, event->parent->ts_ns) : 0);
 }
 
 static int add_joined(const struct libtrace_event *range, void *context)
@@ -85,10 +85,10 @@ static int add_joined(const struct libtrace_event *range, void *context)
 		return 0;
 	/* The label may be a copy from before the tables were cleared. */
 	range->label->memo = NULL;
-	return !tables_add(&batch->tables, range,
-			   is_in(range, CATEGORY_ONNXIFI) ? inference_id(batch, range->id)
-							  : id_at(base, range->ts_ns),
-			   0);
+	return tables_add(&batch->tables, range,
+			  is_in(range, CATEGORY_ONNXIFI) ? inference_id(batch, range->id)
+							 : id_at(base, range->ts_ns),
+			  0);
 }
 
 static void rewind_to(struct libtrace_batch *batch, struct trace *trace)

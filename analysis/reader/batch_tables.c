@@ -23,45 +23,34 @@ struct row {
 #undef X
 };
 
-static bool resize(void *column, size_t count, size_t value_size)
-{
-	void *values;
-
-	memcpy(&values, column, sizeof(values));
-	values = reallocarray(values, count, value_size);
-	if (values)
-		memcpy(column, &values, sizeof(values));
-	return values;
-}
-
-static bool grow(struct table *table, enum table_id which, size_t more)
+static int grow(struct table *table, enum table_id which, size_t more)
 {
 	size_t capacity = 2 * table->capacity + more + FIRST_CAPACITY;
 
-#define X(name, type, shown, tables)                                                      \
-	if ((tables)&1 << which && !resize((void *)&table->name, capacity, sizeof(type))) \
-		return false;
+#define X(name, type, shown, tables)                                                            \
+	if ((tables)&1 << which && !array_resize((void *)&table->name, capacity, sizeof(type))) \
+		return -1;
 	FIELD_TABLE(X)
 #undef X
 	table->capacity = capacity;
-	return true;
+	return 0;
 }
 
 /* `which` is a constant, so only that table's stores remain. */
-static ALWAYS_INLINE bool append(struct tables *all, enum table_id which, const struct row *row)
+static ALWAYS_INLINE int append(struct tables *all, enum table_id which, const struct row *row)
 {
 	struct table *table = &all->of[which];
 	size_t at = table->count;
 
-	if (at == table->capacity && !grow(table, which, 1))
-		return false;
+	if (at == table->capacity && grow(table, which, 1))
+		return -1;
 #define X(name, type, shown, tables) \
 	if ((tables)&1 << which)     \
 		table->name[at] = row->name;
 	FIELD_TABLE(X)
 #undef X
 	table->count = at + 1;
-	return true;
+	return 0;
 }
 
 static int compare_pooled(const void *left, const void *right)
@@ -69,16 +58,16 @@ static int compare_pooled(const void *left, const void *right)
 	return strcmp(((const struct pooled *)left)->text, ((const struct pooled *)right)->text);
 }
 
-static bool append_text(struct tables *tables, enum table_id which, const char *text)
+static int append_text(struct tables *tables, enum table_id which, const char *text)
 {
 	struct table *table = &tables->of[which];
 	size_t size = strlen(text) + 1;
 
-	if (table->capacity - table->count < size && !grow(table, which, size))
-		return false;
+	if (table->capacity - table->count < size && grow(table, which, size))
+		return -1;
 	memcpy(table->bytes + table->count, text, size);
 	table->count += size;
-	return true;
+	return 0;
 }
 
 static struct pooled *pool(struct tables *tables, const char *text)
@@ -91,7 +80,7 @@ static struct pooled *pool(struct tables *tables, const char *text)
 		return *found;
 	size = strlen(text) + 1;
 	pooled = calloc(1, sizeof(*pooled) + size);
-	if (!pooled || !append_text(tables, TABLE_STRINGS, text)) {
+	if (!pooled || append_text(tables, TABLE_STRINGS, text)) {
 		free(pooled);
 		return NULL;
 	}
@@ -104,7 +93,7 @@ static struct pooled *pool(struct tables *tables, const char *text)
 }
 
 /* For a text that is usually the same as last time. */
-static bool repool(struct tables *tables, const struct pooled **last, const char *text)
+static const struct pooled *repool(struct tables *tables, const struct pooled **last, const char *text)
 {
 	if (!*last || strcmp((*last)->text, text) != 0)
 		*last = pool(tables, text);
@@ -119,7 +108,7 @@ static bool same_thread(const struct tables *tables, size_t origin, const struct
 }
 
 /* PyTorch's suffixes make a label for each event, so the origin that this name last had often fits. */
-static __attribute__((noinline)) bool add_origin(struct tables *tables, const struct libtrace_event *event)
+static __attribute__((noinline)) int add_origin(struct tables *tables, const struct libtrace_event *event)
 {
 	const struct table *origins = &tables->of[TABLE_ORIGINS];
 	struct libtrace_label *label = event->label;
@@ -131,41 +120,41 @@ static __attribute__((noinline)) bool add_origin(struct tables *tables, const st
 	const struct pooled *source;
 
 	if (!name)
-		return false;
+		return -1;
 	category = name->category;
 	source = name->source;
 	if (!repool(tables, &name->category, label->category) ||
 	    !repool(tables, &name->source, label->source))
-		return false;
+		return -1;
 	if (category != name->category || source != name->source ||
 	    !same_thread(tables, name->origin, event) || origins->process[name->origin] != row.process) {
 		row.name = name->number;
 		row.cat = name->category->number;
 		row.source = name->source->number;
-		if (!append(tables, TABLE_ORIGINS, &row)) {
+		if (append(tables, TABLE_ORIGINS, &row)) {
 			name->category = NULL;
-			return false;
+			return -1;
 		}
 		name->origin = origins->count - 1;
 	}
 	label->memo = (void *)(uintptr_t)(name->origin + 1);
-	return true;
+	return 0;
 }
 
 /* The label's memo is 1 more than the origin that it last had. */
-static bool find_origin(struct tables *tables, const struct libtrace_event *event, uint32_t *origin)
+static int find_origin(struct tables *tables, const struct libtrace_event *event, uint32_t *origin)
 {
 	size_t last = (uintptr_t)event->label->memo;
 
 	if (!repool(tables, &tables->thread_name, event->thread_name) ||
-	    ((!last || !same_thread(tables, last - 1, event)) && !add_origin(tables, event)))
-		return false;
+	    ((!last || !same_thread(tables, last - 1, event)) && add_origin(tables, event)))
+		return -1;
 	*origin = (uint32_t)((uintptr_t)event->label->memo - 1);
-	return true;
+	return 0;
 }
 
-static __attribute__((noinline)) bool add_values(struct tables *tables, struct libtrace_event event,
-						 struct row row)
+static __attribute__((noinline)) int add_values(struct tables *tables, struct libtrace_event event,
+						struct row row)
 {
 	struct libtrace_args arg;
 
@@ -176,16 +165,16 @@ static __attribute__((noinline)) bool add_values(struct tables *tables, struct l
 		bool is_text = arg.type == LIBTRACE_ARG_STRING;
 
 		/* Values are not pooled: PyTorch has a new one for each event. */
-		if (!key || (is_text && !append_text(tables, TABLE_TEXTS, arg.text)))
-			return false;
+		if (!key || (is_text && append_text(tables, TABLE_TEXTS, arg.text)))
+			return -1;
 		row.key = key->number;
 		row.type = (uint8_t)arg.type;
 		row.bits = is_text ? tables->text_count++ : arg.value.u;
-		if (event.type == LIBTRACE_COUNTER ? !append(tables, TABLE_COUNTERS, &row)
-						   : !append(tables, TABLE_ARGS, &row))
-			return false;
+		if (event.type == LIBTRACE_COUNTER ? append(tables, TABLE_COUNTERS, &row)
+						   : append(tables, TABLE_ARGS, &row))
+			return -1;
 	}
-	return true;
+	return 0;
 }
 
 static bool has_args(const struct libtrace_event *event)
@@ -193,7 +182,7 @@ static bool has_args(const struct libtrace_event *event)
 	return event->encoded_sizes[0] || event->encoded_sizes[1] || label_of(event)->suffixes[0];
 }
 
-bool tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent)
+int tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent)
 {
 	struct row row = {.id = id,
 			  .parent = parent,
@@ -203,14 +192,14 @@ bool tables_add(struct tables *tables, const struct libtrace_event *event, int64
 			  .dur_ns = event->dur_ns,
 			  .self_ns = event->self_ns};
 
-	if (!find_origin(tables, event, &row.origin))
-		return false;
+	if (find_origin(tables, event, &row.origin))
+		return -1;
 	if (event->type == LIBTRACE_COUNTER)
 		return add_values(tables, *event, row);
-	if (event->type == LIBTRACE_RANGE ? !append(tables, TABLE_RANGES, &row)
-					  : !append(tables, TABLE_MARKS, &row))
-		return false;
-	return !tables->with_args || !has_args(event) || add_values(tables, *event, row);
+	if (event->type == LIBTRACE_RANGE ? append(tables, TABLE_RANGES, &row)
+					  : append(tables, TABLE_MARKS, &row))
+		return -1;
+	return tables->with_args && has_args(event) ? add_values(tables, *event, row) : 0;
 }
 
 const struct libtrace_column *tables_describe(struct tables *all)

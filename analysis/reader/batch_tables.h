@@ -40,13 +40,6 @@ enum table_id {
 	X(bytes,   uint8_t,  "u1",  1 << TABLE_STRINGS | 1 << TABLE_TEXTS)
 /* clang-format on */
 
-enum {
-#define X(name, type, shown, tables) FIELD_##name,
-	FIELD_TABLE(X)
-#undef X
-	FIELD_COUNT
-};
-
 struct table {
 	size_t count;
 	size_t capacity;
@@ -63,11 +56,12 @@ struct tables {
 	uint32_t string_count;
 	uint64_t text_count;
 	const struct pooled *thread_name; /* the latest */
-	struct libtrace_column columns[TABLE_COUNT * FIELD_COUNT + 1];
+	/* More than enough, since a table has a pointer for every field. */
+	struct libtrace_column columns[TABLE_COUNT * sizeof(struct table) / sizeof(void *)];
 };
 
-/* False if there is no memory. It keeps a memo in the label, which is void after tables_clear(). */
-bool tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent);
+/* -1 if there is no memory. It keeps a memo in the label, which is void after tables_clear(). */
+int tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent);
 const struct libtrace_column *tables_describe(struct tables *tables);
 void tables_clear(struct tables *tables);
 void tables_free(struct tables *tables);

@@ -1,10 +1,56 @@
 #include "analysis/reader/chunk_reader.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+static void close_file(struct chunk_reader *chunks)
+{
+	if (chunks->open_trace && chunks->fd >= 0)
+		close(chunks->fd);
+	chunks->open_trace = NULL;
+}
+
+static int fetch(struct chunk_reader *chunks, const struct chunk *chunk, void *bytes, size_t size,
+		 uint64_t skip)
+{
+	if (chunk->in_memory) {
+		memcpy(bytes, chunks->trace->memory + chunk->offset + skip, size);
+		return 0;
+	}
+	if (chunks->open_trace != chunks->trace) {
+		close_file(chunks);
+		chunks->open_trace = chunks->trace;
+		chunks->fd = open(chunks->trace->file_path, O_RDONLY | O_CLOEXEC);
+	}
+	return read_exactly(chunks->fd, bytes, size, chunk->offset + skip);
+}
+
+static void chunk_damaged(struct trace *trace, struct chunk *chunk)
+{
+	if (!atomic_exchange(&chunk->damaged, true))
+		trace_damaged(trace, "a chunk is damaged", chunk->offset);
+}
+
+bool chunk_reader_try_load(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk)
+{
+	struct chunk_head *head = &chunks->head;
+
+	chunks->trace = trace;
+	if (fetch(chunks, chunk, head, sizeof(*head), 0) || !chunk_head_valid(head) ||
+	    buffer_reserve(&chunks->stored, head->stored_bytes) ||
+	    buffer_reserve(&chunks->raw, head->raw_bytes + 1) ||
+	    fetch(chunks, chunk, chunks->stored.bytes, head->stored_bytes, sizeof(*head)) ||
+	    chunk_unpack(head, chunks->stored.bytes, chunks->raw.bytes)) {
+		chunk_damaged(trace, chunk);
+		return false;
+	}
+	return true;
+}
 
 static void name_label(struct label *label, char *name, unsigned category, void *owner)
 {
-	const struct trace *trace = ((struct chunk_reader *)owner)->loader.trace;
+	const struct trace *trace = ((struct chunk_reader *)owner)->trace;
 	char *comma = (char *)pytorch_suffix_find(name);
 
 	if (comma)
@@ -29,11 +75,11 @@ int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct
 {
 	int result;
 
-	if (loader_load(&chunks->loader, trace, chunk))
+	if (!chunk_reader_try_load(chunks, trace, chunk))
 		return 0;
 	chunks->decoder.process = &trace->process;
 	chunks->decoder.window = &trace->window;
-	result = decoder_read_chunk(&chunks->decoder, &chunks->loader.head, chunks->loader.raw.bytes);
+	result = decoder_read_chunk(&chunks->decoder, &chunks->head, chunks->raw.bytes);
 	if (chunks->decoder.malformed)
 		chunk_damaged(trace, chunk);
 	return result;
@@ -45,9 +91,7 @@ struct chunk_reader *chunk_reader_new(void)
 
 	if (!chunks)
 		return NULL;
-	chunks->loader = (struct loader){0};
-	chunks->matcher = NULL;
-	decoder_init(&chunks->decoder);
+	memset(chunks, 0, offsetof(struct chunk_reader, decoder.open));
 	chunks->decoder.to_utf8 = utf8_repair;
 	chunks->decoder.on_label = name_label;
 	chunks->decoder.on_async_end = match_async_end;
@@ -59,7 +103,9 @@ void chunk_reader_free(struct chunk_reader *chunks)
 {
 	if (!chunks)
 		return;
-	loader_free(&chunks->loader);
+	close_file(chunks);
+	buffer_free(&chunks->stored);
+	buffer_free(&chunks->raw);
 	decoder_free(&chunks->decoder);
 	free(chunks);
 }

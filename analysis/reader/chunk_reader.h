@@ -1,11 +1,18 @@
-/* One thread's means of reading event chunks: a loader, and a decoder that the reader's filters steer. */
+/*
+ * One thread's means of reading chunks. It fetches, checks and decompresses them, with one file open at a
+ * time, and has a decoder that the reader's filters steer.
+ */
 #pragma once
 
 #include "analysis/reader/async.h"
-#include "analysis/reader/loader.h"
 
 struct chunk_reader {
-	struct loader loader;
+	const struct trace *trace;      /* of the loaded chunk */
+	const struct trace *open_trace; /* of `fd` */
+	int fd;
+	struct buffer stored;
+	struct buffer raw; /* the loaded chunk: head.raw_bytes */
+	struct chunk_head head;
 	struct async_matcher *matcher; /* NULL if async ranges are not wanted */
 	struct decoder decoder;        /* the user sets its types, handlers and context */
 };
@@ -13,5 +20,7 @@ struct chunk_reader {
 /* NULL if there is no memory. */
 struct chunk_reader *chunk_reader_new(void);
 void chunk_reader_free(struct chunk_reader *chunks);
-/* Returns what a handler did, if not 0. Damage is counted, and is no error. */
+/* Whether the chunk is whole, and so loaded. Damage is counted, and is no error. */
+bool chunk_reader_try_load(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk);
+/* Loads and decodes an event chunk. Returns what a handler did, if not 0. */
 int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk);

@@ -1,7 +1,7 @@
-#include "analysis/reader/circle.h"
+/* A flight recorder's chunks: those that were saved, in any order, and those still in its circle file. */
+#include "analysis/reader/recovery.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,21 +10,9 @@ enum {
 	COPY_STEP_BYTES = 1 << 20
 };
 
-/* The caller frees it. */
-static char *circle_path(const struct trace *trace)
+bool circle_try_copy(const struct trace *trace, struct buffer *copy)
 {
-	const char *suffix = strstr(strrchr(trace->file_path, '/') ?: trace->file_path, TRACE_SUFFIX);
-	char *path;
-
-	if (!suffix ||
-	    asprintf(&path, "%.*s" CIRCLE_SUFFIX, (int)(suffix - trace->file_path), trace->file_path) < 0)
-		return NULL;
-	return path;
-}
-
-bool circle_copy(const struct trace *trace, struct buffer *copy)
-{
-	char *path = circle_path(trace);
+	char *path = trace_sibling(trace, CIRCLE_SUFFIX);
 	int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 	struct stat status;
 	ssize_t got = -1;
@@ -43,19 +31,14 @@ bool circle_copy(const struct trace *trace, struct buffer *copy)
 
 static int compare_sequences(const void *left, const void *right)
 {
-	uint32_t a = ((const struct chunk *)left)->sequence;
-	uint32_t b = ((const struct chunk *)right)->sequence;
-
-	return (a > b) - (a < b);
+	return ORDER(((const struct chunk *)left)->sequence, ((const struct chunk *)right)->sequence);
 }
 
 /* Notes have no sequence number: they come first, as they were written. */
 static int compare_chunks(const void *left, const void *right)
 {
-	uint64_t a = ((const struct chunk *)left)->offset;
-	uint64_t b = ((const struct chunk *)right)->offset;
-
-	return compare_sequences(left, right) ?: (a > b) - (a < b);
+	return compare_sequences(left, right)
+		       ?: ORDER(((const struct chunk *)left)->offset, ((const struct chunk *)right)->offset);
 }
 
 /* A chunk that is partly overwritten, or partly written, is to be expected here and is no damage. */
@@ -69,27 +52,24 @@ static bool is_whole(const struct trace *trace, const uint8_t *at, size_t room, 
 	       !chunk_unpack(head, at + sizeof(*head), scratch->bytes);
 }
 
-static bool take_chunks(struct trace *trace, const struct buffer *copy)
+static int take_chunks(struct trace *trace, const struct buffer *copy)
 {
 	size_t saved_count = trace->chunk_count;
 	struct buffer scratch = {0};
 	struct chunk_head head;
-	bool done = (trace->memory = malloc(copy->size));
+	int result = 0;
 
-	for (size_t at = 0, size; done && at + sizeof(head) <= copy->size; at += size) {
+	for (size_t at = 0, size; !result && at + sizeof(head) <= copy->size; at += size) {
 		size = 1;
 		if (!is_whole(trace, copy->bytes + at, copy->size - at, &head, &scratch))
 			continue;
 		size = sizeof(head) + head.stored_bytes;
-		if (bsearch(&(struct chunk){.sequence = head.sequence}, trace->chunks, saved_count,
-			    sizeof(struct chunk), compare_sequences))
-			continue;
-		memcpy(trace->memory + trace->memory_bytes, copy->bytes + at, size);
-		done = index_add(trace, &head, trace->memory_bytes, true);
-		trace->memory_bytes += size;
+		if (!bsearch(&(struct chunk){.sequence = head.sequence}, trace->chunks, saved_count,
+			     sizeof(struct chunk), compare_sequences))
+			result = index_add_in_memory(trace, copy->bytes + at, size);
 	}
 	buffer_free(&scratch);
-	return done;
+	return result;
 }
 
 static void find_overwritten(struct trace *trace)
@@ -103,21 +83,12 @@ static void find_overwritten(struct trace *trace)
 	}
 }
 
-bool circle_merge(struct trace *trace, const struct buffer *copy)
+int circle_merge(struct trace *trace, const struct buffer *copy)
 {
 	qsort(trace->chunks, trace->chunk_count, sizeof(struct chunk), compare_chunks);
-	if (copy->size && !take_chunks(trace, copy))
-		return false;
+	if (take_chunks(trace, copy))
+		return -1;
 	qsort(trace->chunks, trace->chunk_count, sizeof(struct chunk), compare_chunks);
 	find_overwritten(trace);
-	return true;
-}
-
-void circle_remove(const struct trace *trace)
-{
-	char *path = trace->has_circle ? circle_path(trace) : NULL;
-
-	if (path)
-		unlink(path);
-	free(path);
+	return 0;
 }

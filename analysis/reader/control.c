@@ -1,8 +1,7 @@
 #include "analysis/reader/control.h"
 
-#include "analysis/reader/internal.h"
+#include "analysis/reader/recovery.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -24,18 +23,6 @@ static int64_t clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
-}
-
-/* Gives a descriptor and a copy of the page, or -1 and errno. */
-static int open_page(const struct trace *trace, int access, struct process_page *page)
-{
-	int fd = open(trace->ring_path ?: "", access | O_CLOEXEC | O_NONBLOCK);
-
-	if (fd < 0 || (!read_exactly(fd, page, sizeof(*page), 0) && page->capture_id == trace->capture_id))
-		return fd;
-	close(fd);
-	errno = ENOENT;
-	return -1;
 }
 
 /* Tickets wrap. */
@@ -70,7 +57,7 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 		return OUTCOME_ENDED;
 	if (!trace->process.live && (trace->has_rings || trace->flags & FILE_RINGS_FOLDED))
 		return OUTCOME_DEAD;
-	fd = open_page(trace, O_RDWR, &copy);
+	fd = rings_open(trace, trace->ring_path, O_RDWR, &copy);
 	if (fd < 0)
 		return errno == EACCES || errno == EPERM || errno == EROFS ? OUTCOME_DENIED
 									   : OUTCOME_NO_RINGS;
@@ -82,7 +69,7 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 	return OUTCOME_SILENT;
 }
 
-static bool await_answer(const struct posted_request *posted, uint64_t deadline_ns)
+static bool answers_in_time(const struct posted_request *posted, uint64_t deadline_ns)
 {
 	struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
 				    (long)(deadline_ns % NS_PER_SECOND)};
@@ -130,7 +117,7 @@ int control_request(struct libtrace_reader *reader, unsigned request, uint64_t t
 	for (size_t i = 0; i < reader->trace_count; i++) {
 		if (!posted[i].page)
 			continue;
-		if (!await_answer(&posted[i], deadline_ns))
+		if (!answers_in_time(&posted[i], deadline_ns))
 			outcomes[i] = why_silent(reader->traces[i]);
 		else if (request == CONTROL_SNAPSHOT && !reader->traces[i]->is_flight)
 			outcomes[i] = OUTCOME_NOTED;
@@ -147,7 +134,7 @@ struct process_state control_state(const struct libtrace_reader *reader, size_t 
 	const struct trace *trace = reader->traces[process];
 	struct process_state state = {.now_ns = trace->process.last_ns};
 	struct process_page page;
-	int fd = trace->process.live ? open_page(trace, O_RDONLY, &page) : -1;
+	int fd = trace->process.live ? rings_open(trace, trace->ring_path, O_RDONLY, &page) : -1;
 	const struct clock_triple *clock;
 	uint64_t now_ns;
 

@@ -2,7 +2,18 @@
 #include "analysis/reader/internal.h"
 
 #include <fnmatch.h>
+#include <regex.h>
 #include <stdlib.h>
+
+struct group {
+	regex_t pattern;
+	char *name;
+};
+
+struct interval {
+	uint64_t first;
+	uint64_t last;
+};
 
 enum filter_id {
 	BY_NAME,
@@ -180,11 +191,6 @@ bool filters_keep_label(const struct filters *filters, struct libtrace_label *la
 		if (!regexec(&filters->groups[i].pattern, original, 0, NULL, 0))
 			label->name = filters->groups[i].name;
 	return name_matches(filters, label->name) || name_matches(filters, original);
-}
-
-void filters_init(struct filters *filters)
-{
-	*filters = (struct filters){.categories = CATEGORIES_ALL, .to_ns = UINT64_MAX};
 }
 
 void filters_free(struct filters *filters)

@@ -1,17 +1,18 @@
 #include "analysis/reader/fold.h"
 
-#include "analysis/reader/circle.h"
+#include "analysis/reader/recovery.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
-	return !size || pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+	return !size || pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size ? 0 : -1;
 }
 
 /* At every step the file and the rings together still hold each record once. */
-static bool append(int fd, const struct trace *trace, const struct buffer *note_chunk)
+static int append(int fd, const struct trace *trace, const struct buffer *note_chunk)
 {
 	uint64_t notes_at = trace->indexed_bytes + trace->foldable_bytes;
 	struct file_head head = {.flags = trace->flags |
@@ -21,24 +22,27 @@ static bool append(int fd, const struct trace *trace, const struct buffer *note_
 				 .least_bytes = notes_at + note_chunk->size};
 
 	file_head_seal(&head);
-	return !ftruncate(fd, (off_t)trace->indexed_bytes) &&
-	       write_at(fd, trace->memory, trace->foldable_bytes, trace->indexed_bytes) &&
-	       write_at(fd, note_chunk->bytes, note_chunk->size, notes_at) &&
-	       write_at(fd, &head, sizeof(head), 0);
+	if (ftruncate(fd, (off_t)trace->indexed_bytes) ||
+	    write_at(fd, trace->memory, trace->foldable_bytes, trace->indexed_bytes) ||
+	    write_at(fd, note_chunk->bytes, note_chunk->size, notes_at))
+		return -1;
+	return write_at(fd, &head, sizeof(head), 0);
 }
 
-/* A process that gave up its privileges could not remove its own. The path comes from a file: check it. */
-static void remove_rings(const struct trace *trace)
+/* A process that gave up its privileges could not remove these. A file names the rings, so check them. */
+static void remove_leftovers(const struct trace *trace)
 {
-	int fd = trace->ring_path ? open(trace->ring_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	char *circle = trace->has_circle ? trace_sibling(trace, CIRCLE_SUFFIX) : NULL;
 	struct process_page page;
+	int fd = rings_open(trace, trace->ring_path, O_RDONLY, &page);
 
-	if (fd < 0)
-		return;
-	if (!read_exactly(fd, &page, sizeof(page), 0) && page.magic == RING_MAGIC &&
-	    page.capture_id == trace->capture_id)
+	if (fd >= 0 && page.magic == RING_MAGIC)
 		unlink(trace->ring_path);
-	close(fd);
+	if (fd >= 0)
+		close(fd);
+	if (circle)
+		unlink(circle);
+	free(circle);
 }
 
 int trace_fold(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
@@ -54,12 +58,10 @@ int trace_fold(struct libtrace_reader *reader, size_t process, const struct buff
 	if (trace->process.live || trace->damaged || trace->flags & FILE_WRITE_FAILED)
 		return 0;
 	fd = open(trace->file_path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-	if (fd < 0 || chunk_pack(&note_chunk, &head, notes, &scratch) || !append(fd, trace, &note_chunk)) {
+	if (fd < 0 || chunk_pack(&note_chunk, &head, notes, &scratch) || append(fd, trace, &note_chunk))
 		result = reader_fail(reader, "cannot add to %s: %m", trace->file_path);
-	} else {
-		remove_rings(trace);
-		circle_remove(trace);
-	}
+	else
+		remove_leftovers(trace);
 	if (fd >= 0)
 		close(fd);
 	buffer_free(&note_chunk);

@@ -9,8 +9,7 @@ struct process_groups {
 	const size_t *of_process;
 	/* Gives the context that the handler gets for the group's events. Calls may overlap. */
 	void *(*begin)(size_t group, void *context);
-	/* Takes it back. Calls come one at a time, in the groups' order. A result other than 0 stops the
-	 * read. */
+	/* Takes it back, one call at a time in the groups' order. Any result but 0 stops the read. */
 	int (*end)(void *group_context, void *context);
 	void *context;
 };

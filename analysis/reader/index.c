@@ -1,7 +1,7 @@
 /* Finds a file's chunks by their heads, stepping over whatever is damaged. */
 #include "analysis/reader/internal.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,13 +29,13 @@ static bool plausible(uint64_t ns)
 	return ns < 1ULL << 62;
 }
 
-bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offset, bool in_memory)
+static int index_add(struct trace *trace, const struct chunk_head *head, uint64_t offset, bool in_memory)
 {
 	struct libtrace_process *process = &trace->process;
 	const struct clock_triple *clock = &head->clock.newer;
 
 	if (!ARRAY_GROW(trace->chunks, trace->chunk_count))
-		return false;
+		return reader_fail(trace->reader, "out of memory");
 	if (!trace->chunk_count && plausible(clock->monotonic_ns) && plausible(clock->wall_ns)) {
 		process->start_ns = (int64_t)clock->monotonic_ns;
 		process->wall_offset_ns = (int64_t)clock->wall_ns - process->start_ns;
@@ -48,7 +48,7 @@ bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offs
 	trace->capture_id = head->capture_id;
 	process->pid = head->pid;
 	if (head->kind != CHUNK_EVENTS)
-		return true;
+		return 0;
 	process->recorded += head->records;
 	if (head->dropped > process->dropped)
 		process->dropped = head->dropped;
@@ -56,25 +56,37 @@ bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offs
 		process->first_ns = (int64_t)head->first_ns;
 	if (plausible(head->last_ns) && (int64_t)head->last_ns > process->last_ns)
 		process->last_ns = (int64_t)head->last_ns;
-	return true;
+	return 0;
 }
 
-bool index_add_in_memory(struct trace *trace, const struct buffer *packed)
+int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size)
 {
-	uint8_t *grown = realloc(trace->memory, trace->memory_bytes + packed->size);
+	uint8_t *grown = realloc(trace->memory, trace->memory_bytes + size);
 	size_t offset = trace->memory_bytes;
 	struct chunk_head head;
 
 	if (!grown)
-		return false;
+		return reader_fail(trace->reader, "out of memory");
 	trace->memory = grown;
-	trace->memory_bytes += packed->size;
-	memcpy(grown + offset, packed->bytes, packed->size);
-	memcpy(&head, packed->bytes, sizeof(head));
+	trace->memory_bytes += size;
+	memcpy(grown + offset, packed, size);
+	memcpy(&head, packed, sizeof(head));
 	return index_add(trace, &head, offset, true);
 }
 
-static bool read_chunk_head(const struct trace *trace, int fd, uint64_t offset, struct chunk_head *head)
+int trace_add_encoded(struct trace *trace, struct encoder *encoder, size_t most_bytes)
+{
+	struct buffer packed = {0};
+	bool failed;
+
+	encoder->head.sequence++;
+	failed = encoder_finish_chunk(encoder, &packed) ||
+		 index_add_in_memory(trace, packed.bytes, packed.size);
+	buffer_free(&packed);
+	return failed || trace->memory_bytes > most_bytes ? reader_fail(trace->reader, "out of memory") : 0;
+}
+
+static bool has_chunk_head(const struct trace *trace, int fd, uint64_t offset, struct chunk_head *head)
 {
 	return !read_exactly(fd, head, sizeof(*head), offset) && chunk_head_valid(head) &&
 	       (!trace->capture_id || head->capture_id == trace->capture_id);
@@ -94,22 +106,22 @@ static uint64_t search(const struct trace *trace, int fd, uint64_t offset, uint6
 			break;
 		for (uint8_t *at = window;
 		     (at = memmem(at, size - (size_t)(at - window), marker, sizeof(marker))); at++)
-			if (read_chunk_head(trace, fd, offset + (uint64_t)(at - window), &head))
+			if (has_chunk_head(trace, fd, offset + (uint64_t)(at - window), &head))
 				return offset + (uint64_t)(at - window);
 	}
 	return end;
 }
 
-static int newer_format(struct libtrace_reader *reader, const struct trace *trace, unsigned version)
+static int newer_format(const struct trace *trace, unsigned version)
 {
 	return reader_fail(
-		reader,
+		trace->reader,
 		"%s has trace format version %u, but this release reads up to version %d: use a newer libtrace",
 		trace->file_path, version, FORMAT_VERSION);
 }
 
 /* A live process rewrites its head, so one bad reading proves nothing. */
-static bool read_file_head(int fd, struct file_head *head)
+static bool has_file_head(int fd, struct file_head *head)
 {
 	for (int attempt = 0; attempt < 2; attempt++)
 		if (!read_exactly(fd, head, sizeof(*head), 0) && file_head_valid(head))
@@ -117,14 +129,14 @@ static bool read_file_head(int fd, struct file_head *head)
 	return false;
 }
 
-static int take_file_head(struct libtrace_reader *reader, struct trace *trace, int fd)
+static int take_file_head(struct trace *trace, int fd)
 {
 	struct file_head head = {0};
-	bool valid = read_file_head(fd, &head);
+	bool valid = has_file_head(fd, &head);
 	uint64_t reach = trace->file_bytes < FOREIGN_SEARCH_BYTES ? trace->file_bytes : FOREIGN_SEARCH_BYTES;
 
 	if (valid && head.version > FORMAT_VERSION)
-		return newer_format(reader, trace, head.version);
+		return newer_format(trace, head.version);
 	if (valid) {
 		trace->capture_id = head.capture_id;
 		trace->flags = head.flags;
@@ -138,14 +150,16 @@ static int take_file_head(struct libtrace_reader *reader, struct trace *trace, i
 	if (valid)
 		return 0;
 	if (!trace->file_bytes)
-		return reader_fail(reader, "%s is empty", trace->file_path);
+		return reader_fail(trace->reader, "%s is empty", trace->file_path);
 	if (search(trace, fd, 0, reach) == reach)
 		return head.magic == FILE_MAGIC && head.version > FORMAT_VERSION
-			       ? newer_format(reader, trace, head.version)
+			       ? newer_format(trace, head.version)
 		       : head.magic == FILE_MAGIC
-			       ? reader_fail(reader, "%s is cut short or damaged, and has no whole chunk",
+			       ? reader_fail(trace->reader,
+					     "%s is cut short or damaged, and has no whole chunk",
 					     trace->file_path)
-			       : reader_fail(reader, "%s is not a libtrace trace file", trace->file_path);
+			       : reader_fail(trace->reader, "%s is not a libtrace trace file",
+					     trace->file_path);
 	trace->lost_head = true;
 	trace_damaged(trace,
 		      head.version > FORMAT_VERSION ? "its head is damaged, or of a newer format version,"
@@ -154,15 +168,15 @@ static int take_file_head(struct libtrace_reader *reader, struct trace *trace, i
 	return 0;
 }
 
-int index_update(struct libtrace_reader *reader, struct trace *trace, int fd)
+static int list_new_chunks(struct trace *trace, int fd)
 {
 	struct stat status;
 	uint64_t offset;
 
 	if (fstat(fd, &status))
-		return reader_fail(reader, "cannot read %s: %m", trace->file_path);
+		return reader_fail(trace->reader, "cannot read %s: %m", trace->file_path);
 	trace->file_bytes = (uint64_t)status.st_size;
-	if (take_file_head(reader, trace, fd))
+	if (take_file_head(trace, fd))
 		return -1;
 	/* Again, so that the size is no older than the head's claim about it. */
 	if (!fstat(fd, &status))
@@ -170,7 +184,7 @@ int index_update(struct libtrace_reader *reader, struct trace *trace, int fd)
 	for (offset = trace->indexed_bytes; offset < trace->file_bytes;) {
 		struct chunk_head head;
 
-		if (!read_chunk_head(trace, fd, offset, &head)) {
+		if (!has_chunk_head(trace, fd, offset, &head)) {
 			trace->tail_is_garbage = offset + sizeof(head) <= trace->file_bytes;
 			offset = search(trace, fd, offset + 1, trace->file_bytes);
 			continue;
@@ -178,13 +192,25 @@ int index_update(struct libtrace_reader *reader, struct trace *trace, int fd)
 		if (offset + sizeof(head) + head.stored_bytes > trace->file_bytes)
 			break;
 		if (head.version > FORMAT_VERSION)
-			return newer_format(reader, trace, head.version);
+			return newer_format(trace, head.version);
 		if (offset != trace->indexed_bytes)
 			trace_damaged(trace, "a chunk is damaged", trace->indexed_bytes);
-		if (!index_add(trace, &head, offset, false))
-			return reader_fail(reader, "out of memory");
+		if (index_add(trace, &head, offset, false))
+			return -1;
 		trace->tail_is_garbage = false;
 		offset = trace->indexed_bytes = offset + sizeof(head) + head.stored_bytes;
 	}
 	return 0;
+}
+
+int index_update(struct trace *trace)
+{
+	int fd = open(trace->file_path, O_RDONLY | O_CLOEXEC);
+	int result;
+
+	if (fd < 0)
+		return reader_fail(trace->reader, "cannot read %s: %m", trace->file_path);
+	result = list_new_chunks(trace, fd);
+	close(fd);
+	return result;
 }

@@ -1,14 +1,20 @@
-/* What the reader's files share. */
+/*
+ * What the reader's files share. Other folders use libtrace/reader.h, for_model.h, control.h, fold.h and
+ * importer.h instead.
+ *
+ * Opening a trace lists its chunks by their heads (index.c), then adds chunks in memory for whatever had not
+ * reached the file (recovery.h). A read decodes the listed chunks, and need not care where each came from.
+ */
 #pragma once
 
+#include "analysis/reader/importer.h"
+#include "analysis/symbols/sites.h"
 #include "analysis/util/array.h"
 #include "analysis/util/utf8.h"
 #include "common/parse.h"
 #include "format/decoder.h"
-#include "format/encoder.h"
 
 #include <pthread.h>
-#include <regex.h>
 #include <sys/types.h>
 
 /* Where a chunk is, and enough of its head to decide whether to read it. */
@@ -41,7 +47,7 @@ struct trace {
 	uint64_t file_bytes;
 	bool tail_is_garbage; /* as opposed to the start of a chunk */
 	bool lost_head;
-	bool is_armnn; /* a capture of Arm NN's, all of whose chunks are in `memory` */
+	bool is_imported; /* all of its chunks are in `memory` */
 	bool is_flight;
 	bool has_circle;
 	bool has_rings;
@@ -56,6 +62,8 @@ struct trace {
 	int64_t overwritten_until_ns; /* 0 unless a flight recorder has let events go */
 	struct time_window window;
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */
+	bool has_space;        /* its modules are read when the first site is named */
+	struct address_space space;
 };
 
 /* Whether the chunk may hold events of the trace's time window. */
@@ -64,16 +72,6 @@ static inline bool chunk_in_window(const struct trace *trace, const struct chunk
 	return (int64_t)chunk->last_ns >= trace->window.from_ns &&
 	       (int64_t)chunk->reach_ns <= trace->window.to_ns;
 }
-
-struct group {
-	regex_t pattern;
-	char *name;
-};
-
-struct interval {
-	uint64_t first;
-	uint64_t last;
-};
 
 struct filters {
 	char **names;
@@ -96,7 +94,8 @@ struct libtrace_reader {
 	struct trace **traces;
 	size_t trace_count;
 	size_t run_count;
-	struct sites *sites;
+	pthread_mutex_t sites_lock; /* also guards each trace's `space`; taken before message_lock */
+	struct sites sites;
 	uint64_t unreadable_files;
 	_Atomic uint64_t unmatched;
 	pthread_mutex_t message_lock;
@@ -107,36 +106,36 @@ struct libtrace_reader {
 	char error[3072];
 };
 
-/* reader.c. reader_fail() returns -1. */
-int reader_fail(struct libtrace_reader *reader, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* reader.c */
 void reader_warn(struct libtrace_reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-/* Counts the damage, and warns of a file's first. */
-void trace_damaged(struct trace *trace, const char *what, uint64_t offset);
 
-/* trace.c. NULL, with the reader's error set, if the file is of no use. */
-struct trace *trace_open(struct libtrace_reader *reader, const char *path);
+/* trace.c. The first importer whose claim is at least `least`, or NULL. */
+const struct importer *importer_for(const char *path, enum import_claim least);
+/* `trace` starts zeroed. Free it whatever the result. */
+int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path);
 /* Takes in the rings and the ranges that are still open. */
-int trace_complete(struct libtrace_reader *reader, struct trace *trace);
+int trace_complete(struct trace *trace);
+/* The path of the trace with another suffix, or NULL. The caller frees it. */
+char *trace_sibling(const struct trace *trace, const char *suffix);
 void trace_free(struct trace *trace);
 
 /* index.c: lists the chunks that the file has gained since the last call. */
-int index_update(struct libtrace_reader *reader, struct trace *trace, int fd);
-bool index_add(struct trace *trace, const struct chunk_head *head, uint64_t offset, bool in_memory);
+int index_update(struct trace *trace);
 /* Appends a packed chunk to `memory`, and lists it. */
-bool index_add_in_memory(struct trace *trace, const struct buffer *packed);
-int read_exactly(int fd, void *bytes, size_t size, uint64_t offset);
+int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size);
+
+/* notes.c */
+int notes_read(struct trace *trace, libtrace_handler handler, void *context);
 
 /* args.c: the next ", key = " of PyTorch's in `text`, or NULL. */
 const char *pytorch_suffix_find(const char *text);
 
 /* filter.c */
-void filters_init(struct filters *filters);
 void filters_free(struct filters *filters);
 bool filters_keep_process(const struct filters *filters, const struct libtrace_process *process);
 /* Renames the label if a group takes it. */
 bool filters_keep_label(const struct filters *filters, struct libtrace_label *label, unsigned category);
 
-/* runs.c: sorts the traces by their start, and works out their runs and common timeline. */
+/* runs.c: sorts the traces by their start, works out their runs and timeline, and drops the unwanted. */
 int runs_assign(struct libtrace_reader *reader);

@@ -1,12 +1,11 @@
-#include "analysis/reader/leftover.h"
-
+/* Encodes what the rings still hold, and the ranges that are still open. */
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/reader/recovery.h"
 
 #include <search.h>
 #include <stdlib.h>
 
 enum {
-	CHUNK_TARGET_BYTES = 1 << 20,
 	THREADS_MAX = 1 << 18
 };
 
@@ -25,16 +24,13 @@ struct recovery {
 	uint32_t last_damaged; /* what a thread had open before this chunk may have ended in it */
 	struct channel_info channels[CHANNEL_LIMIT];
 	struct encoder encoder;
-	struct buffer packed;
 	bool failed;
 };
 
 static int compare_threads(const void *left, const void *right)
 {
-	uint32_t a = ((const struct known_thread *)left)->state.serial;
-	uint32_t b = ((const struct known_thread *)right)->state.serial;
-
-	return (a > b) - (a < b);
+	return ORDER(((const struct known_thread *)left)->state.serial,
+		     ((const struct known_thread *)right)->state.serial);
 }
 
 static void free_thread(void *thread)
@@ -83,18 +79,15 @@ static int remember_thread(const struct decoder *decoder)
 	for (size_t i = 0; i < decoder->open_count && !thread->ended; i++) {
 		const struct libtrace_event *range = &decoder->open[i];
 		const struct label *label = label_of(range);
+		struct record push = {.head = {label->kind, label->channel, (uint16_t)range->id, 0},
+				      .site = label->shown.site,
+				      .name = label->raw,
+				      .name_bytes = label->raw_bytes,
+				      .args = range->encoded_args[0],
+				      .args_bytes = range->encoded_sizes[0]};
+		struct carried_range times = {(uint64_t)range->ts_ns, (uint64_t)range->self_ns};
 
-		recovery->failed |=
-			0 >
-			carried_range_append(
-				&thread->state.open_ranges,
-				(struct carried_parts){{(uint64_t)range->ts_ns, (uint64_t)range->self_ns},
-						       {label->kind, label->channel, (uint16_t)range->id, 0},
-						       label->shown.site,
-						       label->raw,
-						       label->raw_bytes,
-						       range->encoded_args[0],
-						       range->encoded_sizes[0]});
+		recovery->failed |= carried_range_append(&thread->state.open_ranges, times, push) < 0;
 	}
 	return 0;
 }
@@ -134,11 +127,9 @@ static void finish_chunk(struct recovery *recovery)
 
 	if (!encoder_size(encoder) && !encoder->failed)
 		return;
-	encoder->head.sequence++;
 	encoder->head.dropped = trace->process.dropped + encoder->dropped;
-	encoder->dropped = recovery->packed.size = 0;
-	recovery->failed |= encoder_finish_chunk(encoder, &recovery->packed) ||
-			    !index_add_in_memory(trace, &recovery->packed);
+	encoder->dropped = 0;
+	recovery->failed |= trace_add_encoded(trace, encoder, SIZE_MAX) < 0;
 }
 
 static void encode_section(struct recovery *recovery, struct known_thread *thread,
@@ -153,7 +144,7 @@ static void encode_section(struct recovery *recovery, struct known_thread *threa
 	encoder_end_section(encoder, &thread->state, false);
 	thread->cut_ns = block->unrecorded_tick ? tick_to_ns(&encoder->scale, block->unrecorded_tick) : 0;
 	thread->seen_in = UINT32_MAX;
-	if (encoder_size(encoder) >= CHUNK_TARGET_BYTES)
+	if (encoder_size(encoder) >= MEMORY_CHUNK_BYTES)
 		finish_chunk(recovery);
 }
 
@@ -168,7 +159,7 @@ static void encode_block(struct recovery *recovery, const struct block_copy *blo
 	struct ring_position *position = thread ? &thread->state.position : NULL;
 	bool chunks_lost = recovery->trace->damaged || recovery->rings->page.flags;
 
-	if (!thread || thread->ended || block->sequence < position->sequence)
+	if (!thread || thread->ended || block->consumed.sequence < position->sequence)
 		return;
 	if (is_before(*position, block->consumed)) {
 		/* The block before it is not sealed: we copied that too early, or a kill came in between. */
@@ -200,12 +191,11 @@ static void report_open_ranges(const void *node, VISIT visit, void *context)
 						       : 0;
 	encoder_begin_section(&recovery->encoder, &thread->state);
 	encoder_end_section(&recovery->encoder, &thread->state, true);
-	if (encoder_size(&recovery->encoder) >= CHUNK_TARGET_BYTES)
+	if (encoder_size(&recovery->encoder) >= MEMORY_CHUNK_BYTES)
 		finish_chunk(recovery);
 }
 
-int leftover_encode(struct libtrace_reader *reader, struct trace *trace, const struct ring_copy *rings,
-		    uint32_t replay_from)
+int leftover_encode(struct trace *trace, const struct ring_copy *rings, uint32_t replay_from)
 {
 	struct recovery recovery = {.trace = trace, .rings = rings};
 
@@ -229,8 +219,8 @@ int leftover_encode(struct libtrace_reader *reader, struct trace *trace, const s
 	finish_chunk(&recovery);
 	tdestroy(recovery.threads, free_thread);
 	encoder_free(&recovery.encoder);
-	buffer_free(&recovery.packed);
-	return recovery.failed ? reader_fail(reader, "%s: out of memory, or more than %d threads at once",
-					     trace->file_path, THREADS_MAX)
-			       : 0;
+	return recovery.failed
+		       ? reader_fail(trace->reader, "%s: out of memory, or more than %d threads at once",
+				     trace->file_path, THREADS_MAX)
+		       : 0;
 }

@@ -8,8 +8,9 @@ struct job {
 	struct libtrace_reader *reader;
 	unsigned types;
 	libtrace_handler handler;
-	const struct process_groups *groups; /* NULL if workers take a chunk at a time */
-	pthread_mutex_t lock;                /* guards the place below */
+	int (*read)(struct chunk_reader *chunks, struct job *job); /* what each worker does */
+	const struct process_groups *groups;                       /* for read_groups() */
+	pthread_mutex_t lock;                                      /* guards the place below */
 	pthread_cond_t group_ended;
 	size_t groups_begun;
 	size_t groups_ended;
@@ -98,37 +99,12 @@ static int read_trace(struct chunk_reader *chunks, struct job *job, struct trace
 	return result ? result : finished;
 }
 
-static struct chunk_reader *chunk_reader_for(const struct job *job, void *context)
+static int read_in_order(struct chunk_reader *chunks, struct job *job)
 {
-	struct chunk_reader *chunks = chunk_reader_new();
-
-	if (chunks) {
-		chunks->decoder.types = job->types;
-		chunks->decoder.on_event = job->handler;
-		chunks->decoder.context = context;
-	}
-	return chunks;
-}
-
-static void retire(struct libtrace_reader *reader, struct chunk_reader *chunks)
-{
-	atomic_fetch_add(&reader->unmatched, chunks->decoder.unmatched);
-	chunk_reader_free(chunks);
-}
-
-int libtrace_read(struct libtrace_reader *reader, unsigned types, libtrace_handler handler, void *context)
-{
-	struct job job = {.reader = reader, .types = types, .handler = handler};
-	struct chunk_reader *chunks = chunk_reader_for(&job, context);
 	int result = 0;
 
-	if (!chunks)
-		return reader_fail(reader, "out of memory");
-	begin_job(&job);
-	for (size_t i = 0; i < reader->trace_count && !result; i++)
-		result = read_trace(chunks, &job, reader->traces[i], false);
-	retire(reader, chunks);
-	tell_progress(&job, true);
+	for (size_t i = 0; i < job->reader->trace_count && !result; i++)
+		result = read_trace(chunks, job, job->reader->traces[i], false);
 	return result;
 }
 
@@ -192,17 +168,24 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct job *job = worker->job;
-	struct chunk_reader *chunks = chunk_reader_for(job, worker->context);
-	int result = !chunks       ? reader_fail(job->reader, "out of memory")
-		     : job->groups ? read_groups(chunks, job)
-				   : read_parts(chunks, job);
+	struct chunk_reader *chunks = chunk_reader_new();
+	int result;
 
+	if (chunks) {
+		chunks->decoder.types = job->types;
+		chunks->decoder.on_event = job->handler;
+		chunks->decoder.context = worker->context;
+		result = job->read(chunks, job);
+		atomic_fetch_add(&job->reader->unmatched, chunks->decoder.unmatched);
+		chunk_reader_free(chunks);
+	} else {
+		result = reader_fail(job->reader, "out of memory");
+	}
 	atomic_compare_exchange_strong(&job->result, &(int){0}, result);
-	if (chunks)
-		retire(job->reader, chunks);
 	return NULL;
 }
 
+/* The calling thread is the first of them. */
 static int read_on_workers(struct job job, void *const *contexts, size_t workers)
 {
 	struct worker *crew = calloc(workers, sizeof(*crew));
@@ -228,17 +211,22 @@ static int read_on_workers(struct job job, void *const *contexts, size_t workers
 int libtrace_read_parallel(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
 			   void *const *contexts, size_t workers)
 {
-	if (workers < 2)
-		return workers ? libtrace_read(reader, types, handler, contexts[0])
-			       : reader_fail(reader, "no workers");
-	return read_on_workers((struct job){.reader = reader, .types = types, .handler = handler}, contexts,
-			       workers);
+	struct job job = {.reader = reader, .types = types, .handler = handler};
+
+	job.read = workers > 1 ? read_parts : read_in_order;
+	return workers ? read_on_workers(job, contexts, workers) : reader_fail(reader, "no workers");
+}
+
+int libtrace_read(struct libtrace_reader *reader, unsigned types, libtrace_handler handler, void *context)
+{
+	return libtrace_read_parallel(reader, types, handler, &context, 1);
 }
 
 int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
 		       const struct process_groups *groups, size_t workers)
 {
-	return read_on_workers(
-		(struct job){.reader = reader, .types = types, .handler = handler, .groups = groups}, NULL,
-		workers);
+	struct job job = {.reader = reader, .types = types, .handler = handler, .groups = groups};
+
+	job.read = read_groups;
+	return read_on_workers(job, NULL, workers);
 }

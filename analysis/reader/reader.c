@@ -1,7 +1,6 @@
 /* The reader as a whole: finding the traces, choosing among them, and its messages. */
-#include "analysis/import/armnn.h"
 #include "analysis/reader/for_model.h"
-#include "analysis/symbols/sites.h"
+#include "analysis/reader/internal.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -54,22 +53,20 @@ void trace_damaged(struct trace *trace, const char *what, uint64_t offset)
 /* The files that could not be used. One alone is an error; among others, each is a warning. */
 struct search {
 	size_t files;
-	bool failure_unreported;
-	char failure[sizeof(((struct libtrace_reader *)0)->error)];
+	char failure[sizeof(((struct libtrace_reader *)0)->error)]; /* the latest, until it is reported */
 };
 
 static void report_failure(struct libtrace_reader *reader, struct search *search)
 {
-	if (search->failure_unreported)
+	if (search->failure[0])
 		reader_warn(reader, "%s; skipping it", search->failure);
-	search->failure_unreported = false;
+	search->failure[0] = '\0';
 }
 
 static void note_failure(struct libtrace_reader *reader, struct search *search)
 {
 	report_failure(reader, search);
 	reader->unreadable_files++;
-	search->failure_unreported = true;
 	strcpy(search->failure, reader->error);
 }
 
@@ -78,40 +75,35 @@ static void add_file(struct libtrace_reader *reader, struct search *search, cons
 {
 	const char *run_id = reader->filters.run_id;
 	struct trace *trace;
+	int result;
 
 	for (size_t i = 0; i < reader->trace_count; i++)
 		if (reader->traces[i]->inode == status->st_ino && reader->traces[i]->device == status->st_dev)
 			return;
 	search->files++;
-	trace = trace_open(reader, path);
-	if (trace && run_id && strcmp(run_id, trace->process.run_id) != 0) {
+	trace = ARRAY_GROW(reader->traces, reader->trace_count) ? calloc(1, sizeof(*trace)) : NULL;
+	result = trace ? trace_open(trace, reader, path) : reader_fail(reader, "out of memory");
+	if (!result && run_id && strcmp(run_id, trace->process.run_id) != 0) {
 		trace_free(trace);
-		return;
-	}
-	if (!trace || (!trace->is_armnn && trace_complete(reader, trace)) ||
-	    !ARRAY_GROW(reader->traces, reader->trace_count)) {
+	} else if (result || (!trace->is_imported && trace_complete(trace))) {
 		trace_free(trace);
 		note_failure(reader, search);
-		return;
+	} else {
+		trace->device = status->st_dev;
+		trace->inode = status->st_ino;
+		reader->traces[reader->trace_count++] = trace;
 	}
-	trace->device = status->st_dev;
-	trace->inode = status->st_ino;
-	reader->traces[reader->trace_count++] = trace;
 }
 
-static bool has_trace_suffix(const FTSENT *entry)
+/* A file that the user named, or one in a directory that looks like a trace. */
+static bool is_wanted(const FTSENT *entry)
 {
 	size_t size = strlen(TRACE_SUFFIX);
 
-	return entry->fts_namelen > size &&
-	       !strcmp(entry->fts_name + entry->fts_namelen - size, TRACE_SUFFIX);
-}
-
-/* An export that lies among its traces must not be counted with them. */
-static bool is_wanted(const FTSENT *entry)
-{
-	return !entry->fts_level || has_trace_suffix(entry) ||
-	       armnn_sniff(entry->fts_path) == ARMNN_FROM_ARM_NN;
+	return !entry->fts_level ||
+	       (entry->fts_namelen > size &&
+		!strcmp(entry->fts_name + entry->fts_namelen - size, TRACE_SUFFIX)) ||
+	       importer_for(entry->fts_path, CLAIM_ALWAYS);
 }
 
 static int add_path(struct libtrace_reader *reader, struct search *search, const char *path)
@@ -140,36 +132,6 @@ static int add_path(struct libtrace_reader *reader, struct search *search, const
 	return 0;
 }
 
-/* Drops the traces that the filters leave out, and numbers the rest and their runs afresh. */
-static int select_traces(struct libtrace_reader *reader)
-{
-	size_t *new_runs = calloc(reader->run_count, sizeof(size_t));
-	size_t newest_run = reader->run_count - 1;
-	size_t kept = 0;
-
-	if (!new_runs)
-		return reader_fail(reader, "out of memory");
-	reader->run_count = 0;
-	for (size_t i = 0; i < reader->trace_count; i++) {
-		struct trace *trace = reader->traces[i];
-		struct libtrace_process *process = &trace->process;
-
-		if ((reader->filters.last && process->run != newest_run) ||
-		    !filters_keep_process(&reader->filters, process)) {
-			trace_free(trace);
-			continue;
-		}
-		if (!new_runs[process->run])
-			new_runs[process->run] = ++reader->run_count;
-		process->run = new_runs[process->run] - 1;
-		process->index = kept;
-		reader->traces[kept++] = trace;
-	}
-	reader->trace_count = kept;
-	free(new_runs);
-	return kept ? 0 : reader_fail(reader, "no process has that pid or rank");
-}
-
 int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size_t count)
 {
 	struct search search = {0};
@@ -179,7 +141,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 	for (size_t i = 0; i < count; i++)
 		if (add_path(reader, &search, paths[i]))
 			return -1;
-	if (!reader->trace_count && search.failure_unreported)
+	if (!reader->trace_count && search.failure[0])
 		return reader_fail(reader, "%s", search.failure);
 	if (!reader->trace_count && search.files)
 		return reader_fail(reader, "no trace belongs to run %s", reader->filters.run_id);
@@ -189,7 +151,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 				   ") in %s: a process writes one at its first traced call",
 				   paths[0]);
 	report_failure(reader, &search);
-	return runs_assign(reader) ? -1 : select_traces(reader);
+	return runs_assign(reader);
 }
 
 struct libtrace_reader *libtrace_reader_new(void)
@@ -198,13 +160,9 @@ struct libtrace_reader *libtrace_reader_new(void)
 
 	if (!reader)
 		return NULL;
-	reader->sites = sites_new();
-	if (!reader->sites) {
-		free(reader);
-		return NULL;
-	}
+	pthread_mutex_init(&reader->sites_lock, NULL);
 	pthread_mutex_init(&reader->message_lock, NULL);
-	filters_init(&reader->filters);
+	reader->filters = (struct filters){.categories = CATEGORIES_ALL, .to_ns = UINT64_MAX};
 	return reader;
 }
 
@@ -215,7 +173,7 @@ void libtrace_reader_free(struct libtrace_reader *reader)
 	for (size_t i = 0; i < reader->trace_count; i++)
 		trace_free(reader->traces[i]);
 	free(reader->traces);
-	sites_free(reader->sites);
+	sites_free(&reader->sites);
 	filters_free(&reader->filters);
 	free(reader);
 }

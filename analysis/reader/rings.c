@@ -1,8 +1,7 @@
-#include "analysis/reader/rings.h"
+/* Makes a private copy of what a ring file holds. */
+#include "analysis/reader/recovery.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -15,17 +14,24 @@ static bool is_own_page(int fd, const struct trace *trace, struct process_page *
 	       page->version == RING_VERSION && page->capture_id == trace->capture_id;
 }
 
-static int open_rings(struct trace *trace, struct process_page *page)
+int rings_open(const struct trace *trace, const char *path, int access, struct process_page *page)
 {
-	const char *suffix = strstr(strrchr(trace->file_path, '/') ?: trace->file_path, TRACE_SUFFIX);
-	char *beside = NULL;
+	int fd = open(path ?: "", access | O_CLOEXEC | O_NONBLOCK);
 
-	if (suffix &&
-	    asprintf(&beside, "%.*s" RING_SUFFIX, (int)(suffix - trace->file_path), trace->file_path) < 0)
-		beside = NULL;
+	if (fd < 0 || (!read_exactly(fd, page, sizeof(*page), 0) && page->capture_id == trace->capture_id))
+		return fd;
+	close(fd);
+	errno = ENOENT;
+	return -1;
+}
+
+static int find_rings(struct trace *trace, struct process_page *page)
+{
+	char *beside = trace_sibling(trace, RING_SUFFIX);
+
 	for (int place = 0; place < 2; place++) {
 		const char *path = place ? trace->ring_path : beside;
-		int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+		int fd = rings_open(trace, path, O_RDONLY, page);
 
 		if (fd >= 0 && is_own_page(fd, trace, page)) {
 			free(place ? beside : trace->ring_path);
@@ -40,7 +46,7 @@ static int open_rings(struct trace *trace, struct process_page *page)
 }
 
 /* One read of a head may mix two owners' fields, so each read must find the owner that the last one did. */
-static bool read_head_again(int fd, uint64_t offset, const struct block *last, struct block *head)
+static bool has_same_owner(int fd, uint64_t offset, const struct block *last, struct block *head)
 {
 	/* Pairs with link_block() in the traced process. */
 	atomic_thread_fence(memory_order_acquire);
@@ -49,13 +55,12 @@ static bool read_head_again(int fd, uint64_t offset, const struct block *last, s
 }
 
 /* A live process may recycle the block meanwhile, but then its records have reached the trace file. */
-static bool copy_block(int fd, uint64_t offset, const struct block *head, struct block_copy *copy)
+static bool try_copy_block(int fd, uint64_t offset, const struct block *head, struct block_copy *copy)
 {
 	struct block again;
 
 	*copy = (struct block_copy){
 		head->thread,
-		head->sequence,
 		head->tid,
 		head->used & ~BLOCK_SEALED,
 		head->used & BLOCK_SEALED,
@@ -66,7 +71,7 @@ static bool copy_block(int fd, uint64_t offset, const struct block *head, struct
 		return false;
 	copy->bytes = calloc(1, copy->used + BLOCK_SLACK);
 	if (copy->bytes && !read_exactly(fd, copy->bytes, copy->used, offset) &&
-	    read_head_again(fd, offset, head, &again) && (again.used & ~BLOCK_SEALED) >= copy->used)
+	    has_same_owner(fd, offset, head, &again) && (again.used & ~BLOCK_SEALED) >= copy->used)
 		return true;
 	free(copy->bytes);
 	return false;
@@ -77,9 +82,7 @@ static int compare_blocks(const void *left, const void *right)
 	const struct block_copy *a = left;
 	const struct block_copy *b = right;
 
-	if (a->thread != b->thread)
-		return a->thread < b->thread ? -1 : 1;
-	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+	return ORDER(a->thread, b->thread) ?: ORDER(a->consumed.sequence, b->consumed.sequence);
 }
 
 static void copy_blocks(struct trace *trace, int fd, struct ring_copy *rings)
@@ -90,10 +93,10 @@ static void copy_blocks(struct trace *trace, int fd, struct ring_copy *rings)
 
 	for (uint64_t offset = BLOCK_BYTES; !read_exactly(fd, &glimpse, sizeof(glimpse), offset);
 	     offset += BLOCK_BYTES) {
-		if (!glimpse.thread || !read_head_again(fd, offset, &glimpse, &head))
+		if (!glimpse.thread || !has_same_owner(fd, offset, &glimpse, &head))
 			continue;
 		if (copied < COPY_MAX_BYTES && ARRAY_GROW(rings->blocks, rings->block_count) &&
-		    copy_block(fd, offset, &head, &rings->blocks[rings->block_count]))
+		    try_copy_block(fd, offset, &head, &rings->blocks[rings->block_count]))
 			copied += rings->blocks[rings->block_count++].used;
 		else if (!rings->live)
 			trace_damaged(trace, "its ring file is damaged", offset);
@@ -105,7 +108,7 @@ static void copy_blocks(struct trace *trace, int fd, struct ring_copy *rings)
 struct ring_copy *rings_copy(struct trace *trace)
 {
 	struct ring_copy *rings = aligned_alloc(_Alignof(struct ring_copy), sizeof(*rings));
-	int fd = rings ? open_rings(trace, &rings->page) : -1;
+	int fd = rings ? find_rings(trace, &rings->page) : -1;
 
 	if (fd < 0) {
 		free(rings);

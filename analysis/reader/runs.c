@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-/* How long after a parent's last event a child may start, and how far one boot's wall clock may be stepped.
- */
+/* How long after a parent's last event a child may start, and how far a wall clock may be stepped. */
 #define SLACK_NS (60 * (int64_t)NS_PER_SECOND)
 
 static int64_t wall_start(const struct libtrace_process *process)
@@ -17,8 +16,7 @@ static int compare_starts(const void *left, const void *right)
 	const struct libtrace_process *a = &(*(struct trace *const *)left)->process;
 	const struct libtrace_process *b = &(*(struct trace *const *)right)->process;
 
-	return wall_start(a) != wall_start(b) ? (wall_start(a) < wall_start(b) ? -1 : 1)
-					      : strcmp(a->path, b->path);
+	return ORDER(wall_start(a), wall_start(b)) ?: strcmp(a->path, b->path);
 }
 
 static bool same_run(const struct trace *earlier, const struct trace *later)
@@ -112,6 +110,32 @@ static void align(struct libtrace_reader *reader, int64_t *run_firsts)
 	}
 }
 
+/* Drops the traces that the filters leave out, and numbers the rest and their runs afresh. */
+static void select_traces(struct libtrace_reader *reader, size_t *new_runs)
+{
+	size_t newest_run = reader->run_count - 1;
+	size_t kept = 0;
+
+	memset(new_runs, 0, reader->run_count * sizeof(*new_runs));
+	reader->run_count = 0;
+	for (size_t i = 0; i < reader->trace_count; i++) {
+		struct trace *trace = reader->traces[i];
+		struct libtrace_process *process = &trace->process;
+
+		if ((reader->filters.last && process->run != newest_run) ||
+		    !filters_keep_process(&reader->filters, process)) {
+			trace_free(trace);
+			continue;
+		}
+		if (!new_runs[process->run])
+			new_runs[process->run] = ++reader->run_count;
+		process->run = new_runs[process->run] - 1;
+		process->index = kept;
+		reader->traces[kept++] = trace;
+	}
+	reader->trace_count = kept;
+}
+
 int runs_assign(struct libtrace_reader *reader)
 {
 	void *scratch = calloc(reader->trace_count, sizeof(int64_t));
@@ -121,6 +145,7 @@ int runs_assign(struct libtrace_reader *reader)
 	qsort(reader->traces, reader->trace_count, sizeof(struct trace *), compare_starts);
 	number_runs(reader, scratch);
 	align(reader, scratch);
+	select_traces(reader, scratch);
 	free(scratch);
-	return 0;
+	return reader->trace_count ? 0 : reader_fail(reader, "no process has that pid or rank");
 }

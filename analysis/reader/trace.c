@@ -1,26 +1,23 @@
 /* Opens one trace: its chunks, what it says of its process, and whatever its rings still hold. */
-#include "analysis/import/armnn.h"
-#include "analysis/reader/circle.h"
-#include "analysis/reader/leftover.h"
-#include "analysis/reader/notes.h"
+#include "analysis/reader/recovery.h"
 
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static int take_text(const char **field, const char *text)
+static int take_text(struct trace *trace, const char **field, const char *text)
 {
-	char *copy = strdup(text);
+	char *copy = utf8_duplicate(text, strlen(text));
 
 	if (!copy)
-		return -1;
+		return reader_fail(trace->reader, "out of memory");
 	free((void *)*field);
 	*field = copy;
 	return 0;
 }
 
-static int add_to_command(struct libtrace_process *process, const char *word)
+int trace_add_to_command(struct trace *trace, const char *word)
 {
+	struct libtrace_process *process = &trace->process;
 	size_t count = 0;
 
 	while (process->command[count])
@@ -28,9 +25,9 @@ static int add_to_command(struct libtrace_process *process, const char *word)
 	if (count >= ARG_TEXT_MAX_BYTES)
 		return 0;
 	if (!ARRAY_GROW(process->command, count + 1))
-		return -1;
+		return reader_fail(trace->reader, "out of memory");
 	((const char **)process->command)[count + 1] = NULL;
-	return take_text(&((const char **)process->command)[count], word);
+	return take_text(trace, &((const char **)process->command)[count], word);
 }
 
 static int take_fact(struct trace *trace, const struct libtrace_args *arg)
@@ -38,13 +35,13 @@ static int take_fact(struct trace *trace, const struct libtrace_args *arg)
 	struct libtrace_process *process = &trace->process;
 
 	if (!strcmp(arg->key, "host"))
-		return take_text(&process->host, arg->text);
+		return take_text(trace, &process->host, arg->text);
 	if (!strcmp(arg->key, "run"))
-		return take_text(&process->run_id, arg->text);
+		return take_text(trace, &process->run_id, arg->text);
 	if (!strcmp(arg->key, "rings"))
-		return take_text((const char **)&trace->ring_path, arg->text);
+		return take_text(trace, (const char **)&trace->ring_path, arg->text);
 	if (!strcmp(arg->key, "arg"))
-		return add_to_command(process, arg->text);
+		return trace_add_to_command(trace, arg->text);
 	if (!strcmp(arg->key, "parent"))
 		process->parent_pid = (uint32_t)arg->value.u;
 	else if (!strcmp(arg->key, "mode"))
@@ -79,49 +76,48 @@ static int take_note(const struct libtrace_event *note, void *context)
 	return result;
 }
 
-static int update_index(struct libtrace_reader *reader, struct trace *trace)
+const struct importer *importer_for(const char *path, enum import_claim least)
 {
-	int fd = open(trace->file_path, O_RDONLY | O_CLOEXEC);
-	int result;
-
-	if (fd < 0)
-		return reader_fail(reader, "cannot read %s: %m", trace->file_path);
-	result = index_update(reader, trace, fd);
-	close(fd);
-	return result;
+	for (const struct importer *importer = importers; importer->claim; importer++)
+		if (importer->claim(path) >= least)
+			return importer;
+	return NULL;
 }
 
-static int describe(struct libtrace_reader *reader, struct trace *trace, const char *path)
+int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path)
 {
+	const struct importer *importer = importer_for(path, CLAIM_IF_NAMED);
 	struct libtrace_process *process = &trace->process;
 
 	trace->reader = reader;
-	process->rank = -1;
-	process->path = utf8_duplicate(path, strlen(path));
+	trace->is_imported = importer;
 	trace->file_path = strdup(path);
-	if (ARRAY_GROW(process->command, 0))
-		*(const char **)process->command = NULL;
-	if (!process->path || !trace->file_path || !process->command || take_text(&process->host, "") ||
-	    take_text(&process->run_id, ""))
+	process->rank = -1;
+	process->command = calloc(1, sizeof(*process->command));
+	if (!trace->file_path || !process->command || take_text(trace, &process->path, path) ||
+	    take_text(trace, &process->host, "") || take_text(trace, &process->run_id, ""))
 		return reader_fail(reader, "out of memory");
-	if (armnn_sniff(path))
-		return armnn_load(reader, trace);
-	if (update_index(reader, trace))
+	if (importer) {
+		int result = importer->load(&(struct import){path, reader, trace, process});
+
+		process->clean_exit = !trace->damaged;
+		return result;
+	}
+	if (index_update(trace))
 		return -1;
 	if (!trace->chunk_count)
 		return reader_fail(reader, "%s is cut short or damaged, and has no whole chunk", path);
-	return notes_read(trace, take_note, trace) ? reader_fail(reader, "out of memory") : 0;
+	return notes_read(trace, take_note, trace);
 }
 
-struct trace *trace_open(struct libtrace_reader *reader, const char *path)
+char *trace_sibling(const struct trace *trace, const char *suffix)
 {
-	struct trace *trace = calloc(1, sizeof(*trace));
+	const char *own = strstr(strrchr(trace->file_path, '/') ?: trace->file_path, TRACE_SUFFIX);
+	char *path;
 
-	if (trace ? describe(reader, trace, path) : reader_fail(reader, "out of memory")) {
-		trace_free(trace);
+	if (!own || asprintf(&path, "%.*s%s", (int)(own - trace->file_path), trace->file_path, suffix) < 0)
 		return NULL;
-	}
-	return trace;
+	return path;
 }
 
 static bool is_finished(const struct trace *trace)
@@ -152,7 +148,7 @@ static void check_tail(struct trace *trace)
 		trace_damaged(trace, "it is cut short or damaged", trace->indexed_bytes);
 }
 
-static void check_rings(struct libtrace_reader *reader, struct trace *trace, const struct ring_copy *rings)
+static void check_rings(struct trace *trace, const struct ring_copy *rings)
 {
 	if (rings && rings->page.dropped > trace->process.dropped)
 		trace->process.dropped = rings->page.dropped;
@@ -163,7 +159,7 @@ static void check_rings(struct libtrace_reader *reader, struct trace *trace, con
 		return;
 	trace->lost_rings = true;
 	reader_warn(
-		reader,
+		trace->reader,
 		"%s: its last events may be missing: the process did not exit cleanly, and its rings %s%s",
 		trace->file_path,
 		rings || !trace->ring_path || !trace->ring_path[0] ? "were in memory"
@@ -172,45 +168,45 @@ static void check_rings(struct libtrace_reader *reader, struct trace *trace, con
 }
 
 /* Events move from the rings through the circle to the file. Read in that order, none slips past us. */
-static int catch_up(struct libtrace_reader *reader, struct trace *trace)
+static int catch_up(struct trace *trace)
 {
 	struct buffer circle = {0};
 	int result = 0;
 
 	if (!is_finished(trace)) {
-		trace->has_circle = trace->is_flight && circle_copy(trace, &circle);
-		result = update_index(reader, trace);
+		trace->has_circle = trace->is_flight && circle_try_copy(trace, &circle);
+		result = index_update(trace);
 	}
-	if (!result && trace->is_flight && !circle_merge(trace, &circle))
-		result = reader_fail(reader, "out of memory");
+	if (!result && trace->is_flight)
+		result = circle_merge(trace, &circle);
 	buffer_free(&circle);
 	return result;
 }
 
-static void check_circle(struct libtrace_reader *reader, const struct trace *trace)
+static void check_circle(const struct trace *trace)
 {
 	if (trace->is_flight && !trace->has_circle && !is_finished(trace) && !trace->process.live &&
 	    !trace->process.has_status)
-		reader_warn(reader,
+		reader_warn(trace->reader,
 			    "%s: its latest history may be missing: no " CIRCLE_SUFFIX " file is beside it",
 			    trace->file_path);
 }
 
-int trace_complete(struct libtrace_reader *reader, struct trace *trace)
+int trace_complete(struct trace *trace)
 {
 	struct libtrace_process *process = &trace->process;
 	uint32_t replay_from = last_replay_point(trace);
 	struct ring_copy *rings = is_finished(trace) ? NULL : rings_copy(trace);
-	int result = catch_up(reader, trace);
+	int result = catch_up(trace);
 
 	trace->has_rings = rings;
 	process->clean_exit = trace->flags & FILE_CLEAN_EXIT;
 	process->live = rings && rings->live && !process->clean_exit;
 	if (!result) {
 		check_tail(trace);
-		check_rings(reader, trace, rings);
-		check_circle(reader, trace);
-		result = leftover_encode(reader, trace, rings, replay_from);
+		check_rings(trace, rings);
+		check_circle(trace);
+		result = leftover_encode(trace, rings, replay_from);
 	}
 	rings_free(rings);
 	if (!process->first_ns)
@@ -232,6 +228,7 @@ void trace_free(struct trace *trace)
 	free((void *)trace->process.run_id);
 	free(trace->file_path);
 	free(trace->ring_path);
+	free(trace->space.modules);
 	free(trace->chunks);
 	free(trace->memory);
 	free(trace);

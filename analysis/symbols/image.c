@@ -2,6 +2,7 @@
 
 #include "analysis/util/array.h"
 
+#include <dwarf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,14 +23,11 @@ static int compare_functions(const void *left, const void *right)
 	const struct function *a = left;
 	const struct function *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	if (strlen(a->name) != strlen(b->name))
-		return strlen(a->name) > strlen(b->name) ? -1 : 1;
-	return strcmp(a->name, b->name);
+	return ORDER(a->start, b->start) ?: ORDER(strlen(b->name), strlen(a->name)) ?: strcmp(a->name, b->name);
 }
 
-static bool load_functions(struct image *image, const struct elf_file *file, unsigned table)
+/* Returns how many it found. */
+static size_t load_functions(struct image *image, const struct elf_file *file, unsigned table)
 {
 	GElf_Shdr header;
 	Elf_Data *symbols = elf_file_section(file, table, &header);
@@ -98,6 +96,90 @@ static const struct function *function_at(const struct image *image, uint64_t ad
 	}
 	found = low ? &image->functions[low - 1] : NULL;
 	return found && address - found->start < found->size ? found : NULL;
+}
+
+/* Where DWARF says that an address is in the source. The strings live as long as the Dwarf. */
+struct source_place {
+	const char *inlined; /* the function, perhaps mangled, if it was inlined into another; else NULL */
+	const char *file;    /* without its directory; NULL if unknown */
+	int line;
+};
+
+static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
+{
+	if (dwarf_addrdie(dwarf, address, unit))
+		return true;
+	/* Clang writes no index of addresses. */
+	for (Dwarf_CU *at = NULL; !dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL);)
+		if (dwarf_haspc(unit, address) > 0)
+			return true;
+	return false;
+}
+
+/* NVTX and libtrace.h make the traced call from inline functions, whose lines would tell nobody anything. */
+static bool is_annotation_header(const char *path)
+{
+	return strstr(path, "/nvtx3/") || !strcmp(basename(path), "libtrace.h");
+}
+
+static const char *function_name(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+
+	return name ? name : dwarf_diename(function);
+}
+
+static void step_to_caller(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+	Dwarf_Word line;
+
+	place->file = NULL;
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) ||
+	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return;
+	place->file = dwarf_filesrc(files, file, NULL, NULL);
+	place->line = (int)line;
+}
+
+static void follow_inlining(struct source_place *place, Dwarf_Die *unit, Dwarf_Addr address, bool outermost)
+{
+	Dwarf_Die *lexical = NULL;
+	Dwarf_Die *scopes = NULL;
+	int count = dwarf_getscopes(unit, address, &lexical) > 0 ? dwarf_getscopes_die(lexical, &scopes) : 0;
+
+	for (int i = 0; i < count && place->file && !place->inlined; i++) {
+		if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+			continue;
+		if (outermost || is_annotation_header(place->file))
+			step_to_caller(place, unit, &scopes[i]);
+		else
+			place->inlined = function_name(&scopes[i]);
+	}
+	free(scopes);
+	free(lexical);
+}
+
+/* With `outermost`, the place is in the function that has the symbol, not in one inlined into it. */
+static struct source_place source_place_of(Dwarf *dwarf, Dwarf_Addr address, bool outermost)
+{
+	struct source_place place = {0};
+	Dwarf_Line *line;
+	Dwarf_Die unit;
+
+	if (!dwarf || !find_unit(dwarf, address, &unit))
+		return place;
+	line = dwarf_getsrc_die(&unit, address);
+	if (!line || dwarf_lineno(line, &place.line))
+		return place;
+	place.file = dwarf_linesrc(line, NULL, NULL);
+	follow_inlining(&place, &unit, address, outermost);
+	place.file = place.file && place.line > 0 ? basename(place.file) : NULL;
+	return place;
 }
 
 /* Without a symbol version, or a compiler's suffix such as `.cold`, which varies from build to build. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/symbols/elf_file.h"
-#include "analysis/symbols/lines.h"
 
+#include <elfutils/libdw.h>
 #include <stdint.h>
 
 struct image {

@@ -1,8 +1,8 @@
 /* What the encoder's files share of the section that is being written. */
 #pragma once
 
-#include "format/encoder.h"
-#include "format/record.h"
+#include "format/columns.h"
+#include "format/label_table.h"
 
 enum {
 	PREFETCH_BYTES = 1024 /* the records were written on another core */
