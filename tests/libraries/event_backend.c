@@ -35,7 +35,7 @@ enum {
 };
 
 int layout, fill_late, fired, releases, lists_given;
-void (*while_waiting)(void);
+void (*while_submitting)(void), (*while_waiting)(void);
 static struct final_event planned[LIMIT];
 static struct early_event early[LIMIT];
 static void *pointers[LIMIT];
@@ -63,6 +63,8 @@ int32_t onnxSetIOAndRunGraph(void *graph, uint32_t input_count, void *inputs, ui
 			     void *outputs, struct fence *fence, struct list *list)
 {
 	(void)graph, (void)input_count, (void)inputs, (void)output_count, (void)outputs;
+	if (while_submitting)
+		while_submitting();
 	lists_given += !!list;
 	fence->event = list ? list : &no_list;
 	if (!fill_late)

@@ -16,10 +16,18 @@ def variable(name):
 mine = (c_uint64 * 2)()
 fence = (c_uint64 * 3)(0x23E08AAB)
 def submit(planned, passed=mine, unit=1000, clock=time.time_ns):
-    now = clock() // unit + 1
-    for index, (name, kind, at, lane, duration) in enumerate(planned):
-        backend.plan(index, name.encode(), kind.encode(), now + at, lane, duration)
+    # The clock is read inside the call, so that no delay can put the events before it.
+    now = 0
+    @CFUNCTYPE(None)
+    def plan():
+        nonlocal now
+        now = clock() // unit + 1
+        for index, (name, kind, at, lane, duration) in enumerate(planned):
+            backend.plan(index, name.encode(), kind.encode(), now + at, lane, duration)
+    hook = c_void_p.in_dll(backend, "while_submitting")
+    hook.value = cast(plan, c_void_p).value
     backend.onnxSetIOAndRunGraph(c_void_p(16), 0, None, 0, None, fence, passed)
+    hook.value = None
     while clock() // unit <= now + 10:
         pass
 def wait():
