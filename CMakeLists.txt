@@ -89,7 +89,7 @@ if(LIBTRACE_TOOLS)
   find_package(SQLite3 REQUIRED)
   target_link_libraries(analysis PUBLIC reader m SQLite::SQLite3)
   set(html ${PROJECT_SOURCE_DIR}/analysis/render/html)
-  set_source_files_properties(analysis/questions/report/charts.c PROPERTIES
+  set_source_files_properties(analysis/render/html.c PROPERTIES
     COMPILE_DEFINITIONS HTML_DIRECTORY="${html}" OBJECT_DEPENDS "${html}/style.css;${html}/script.js")
 
   sources_in(cli_sources analysis/cli)

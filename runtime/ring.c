@@ -128,7 +128,7 @@ static void link_block(struct ring *ring, struct block *block)
 	atomic_store_explicit(&block->consumed, (uint64_t)ring->tick_high << 32 | BLOCK_HEAD_BYTES,
 			      memory_order_relaxed);
 	atomic_store_explicit(&block->sequence, ++ring->blocks_taken, memory_order_relaxed);
-	/* Pairs with copy_block() in a live reader: an owned block has a whole head. */
+	/* Pairs with has_same_owner() in a live reader: an owned block has a whole head. */
 	atomic_store_explicit(&block->thread, ring->state.serial, memory_order_release);
 	/* Both pair with find_stop() in drain.c: a block that it can reach has a whole head. */
 	if (previous) {

@@ -1,13 +1,10 @@
+/* From a command line to an invocation, and to the help text. */
 #include "analysis/cli/command.h"
 
-#include "analysis/render/progress.h"
 #include "common/settings.h"
 
 #include <ctype.h>
 #include <getopt.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -63,7 +60,7 @@ static void list_options(struct invocation *invocation)
 			(struct option_spec){filter->name, 0, filter->value, filter->meaning};
 }
 
-static _Noreturn void show_help(const struct invocation *invocation)
+void show_help(const struct invocation *invocation)
 {
 	const struct command *command = invocation->command;
 
@@ -86,7 +83,6 @@ static _Noreturn void show_help(const struct invocation *invocation)
 		printf("%*s%s\n", HELP_COLUMN - width, "", spec->meaning);
 	}
 	printf("\nExamples:\n%s", command->examples);
-	exit(STATUS_DONE);
 }
 
 static void take_option(struct invocation *invocation, int code)
@@ -96,20 +92,29 @@ static void take_option(struct invocation *invocation, int code)
 
 		if (code == FIRST_LONG_OPTION + (int)i || code == spec->letter)
 			*APPEND(invocation->options, invocation->option_count) = (struct given_option){
-				spec->name, optarg ? optarg : "", spec, group_of(invocation->command, i)};
+				spec->name, optarg ? optarg : "", spec, 0, group_of(invocation->command, i)};
 	}
 }
 
-void invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv)
+static int refuse_option(const struct invocation *invocation, int code, const char *word)
 {
+	const char *command = invocation->command->name;
+
+	if (code == ':')
+		return fail("%s needs a value", word);
+	if (optopt >= FIRST_LONG_OPTION)
+		return fail("--%s takes no value", invocation->specs[optopt - FIRST_LONG_OPTION].name);
+	return fail("%s is not an option of %s; see `tracectl %s --help`",
+		    optopt > 0 ? (char[]){'-', (char)optopt, 0} : word, command, command);
+}
+
+static int take_options(struct invocation *invocation, int argc, char **argv)
+{
+	SCOPED struct option *options = allocate(invocation->spec_count + 2, sizeof(*options));
 	char letters[128];
-	char *letter = stpcpy(letters, command->groups & TAKES_COMMAND ? "+:h" : ":h");
-	struct option *options;
+	char *letter = stpcpy(letters, invocation->command->groups & TAKES_COMMAND ? "+:h" : ":h");
 	int code;
 
-	*invocation = (struct invocation){.command = command};
-	list_options(invocation);
-	options = allocate(invocation->spec_count + 2, sizeof(*options));
 	options[0] = (struct option){"help", no_argument, NULL, 'h'};
 	for (size_t i = 0; i < invocation->spec_count; i++) {
 		const struct option_spec *spec = &invocation->specs[i];
@@ -119,36 +124,15 @@ void invocation_parse(struct invocation *invocation, const struct command *comma
 		if (spec->letter)
 			letter += snprintf(letter, 3, spec->value ? "%c:" : "%c", spec->letter);
 	}
-	while ((code = getopt_long(argc, argv, letters, options, NULL)) != -1) {
-		if (code == 'h')
-			show_help(invocation);
-		if (code == ':')
-			fail("%s needs a value", argv[optind - 1]);
-		if (code == '?' && optopt >= FIRST_LONG_OPTION)
-			fail("--%s takes no value", invocation->specs[optopt - FIRST_LONG_OPTION].name);
-		if (code == '?' && optopt > 0)
-			fail("-%c is not an option of %s; see `tracectl %s --help`", optopt, command->name,
-			     command->name);
-		if (code == '?')
-			fail("%s is not an option of %s; see `tracectl %s --help`", argv[optind - 1],
-			     command->name, command->name);
+	while ((code = getopt_long(argc, argv, letters, options, NULL)) != -1 && code != 'h') {
+		if (code == ':' || code == '?')
+			return refuse_option(invocation, code, argv[optind - 1]);
 		take_option(invocation, code);
 	}
-	free(options);
+	invocation->wants_help = code == 'h';
 	invocation->operands = argv + optind;
 	invocation->operand_count = (size_t)(argc - optind);
-}
-
-void invocation_free(struct invocation *invocation)
-{
-	for (size_t i = 0; i < invocation->spec_count; i++) {
-		if (group_of(invocation->command, i) == TAKES_SETTINGS) {
-			free((void *)invocation->specs[i].name);
-			free((void *)invocation->specs[i].meaning);
-		}
-	}
-	free(invocation->specs);
-	free(invocation->options);
+	return 0;
 }
 
 static const struct given_option *last_given(const struct invocation *invocation, const char *name)
@@ -166,6 +150,13 @@ const char *option_text(const struct invocation *invocation, const char *name)
 	return option ? option->value : NULL;
 }
 
+uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t fallback)
+{
+	const struct given_option *option = last_given(invocation, name);
+
+	return option ? option->number : fallback;
+}
+
 /* SIZE_MAX if it is none of "a|b|c". */
 static size_t place_among(const char *choices, const char *value)
 {
@@ -181,14 +172,18 @@ static size_t place_among(const char *choices, const char *value)
 	return SIZE_MAX;
 }
 
-size_t option_choice(const struct invocation *invocation, const char *name)
+static int read_number(struct given_option *option)
 {
-	const struct given_option *option = last_given(invocation, name);
-	size_t index = option ? place_among(option->spec->value, option->value) : 0;
+	const char *kind = option->spec->value ?: "";
 
-	if (option && index == SIZE_MAX)
-		fail("--%s: '%s' is not one of %s", name, option->value, option->spec->value);
-	return index;
+	if (!strcmp(kind, "N") && !parse_count(span_of(option->value), &option->number))
+		return fail("--%s: '%s' is not a whole number", option->name, option->value);
+	if (!strcmp(kind, "TIME") && !parse_duration(span_of(option->value), &option->number))
+		return fail("--%s: '%s' is not a time with a unit, such as 1.5s or 200ms", option->name,
+			    option->value);
+	if (strchr(kind, '|') && (option->number = place_among(kind, option->value)) == SIZE_MAX)
+		return fail("--%s: '%s' is not one of %s", option->name, option->value, kind);
+	return 0;
 }
 
 /* Besides these, a format's name is its suffix. */
@@ -204,73 +199,49 @@ static const char *format_of_suffix(const char *suffix)
 	return suffix;
 }
 
-size_t option_format(const struct invocation *invocation, const char *path)
+static void infer_format(struct invocation *invocation)
 {
-	const struct option_spec *spec = invocation->command->options;
-	const char *dot = path ? strrchr(path, '.') : NULL;
-	size_t index;
+	const char *dot = strrchr(option_text(invocation, "output") ?: "", '.');
+	const struct option_spec *spec = invocation->specs;
+	struct given_option format = {.name = "format"};
 
-	if (!dot || option_text(invocation, "format"))
-		return option_choice(invocation, "format");
-	while (strcmp(spec->name, "format") != 0)
+	if (!dot || option_text(invocation, format.name))
+		return;
+	while (strcmp(spec->name, format.name) != 0)
 		spec++;
-	index = place_among(spec->value, format_of_suffix(dot + 1));
-	return index == SIZE_MAX ? 0 : index;
+	format.value = format_of_suffix(dot + 1);
+	format.number = place_among(spec->value, format.value);
+	if (format.number != SIZE_MAX)
+		*APPEND(invocation->options, invocation->option_count) = format;
 }
 
-uint64_t option_count(const struct invocation *invocation, const char *name, uint64_t fallback)
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv)
 {
-	const char *text = option_text(invocation, name);
+	*invocation = (struct invocation){.command = command};
+	list_options(invocation);
+	if (take_options(invocation, argc, argv))
+		return -1;
+	for (size_t i = 0; i < invocation->option_count && !invocation->wants_help; i++) {
+		struct given_option *option = &invocation->options[i];
 
-	if (text && !parse_count(span_of(text), &fallback))
-		fail("--%s: '%s' is not a whole number", name, text);
-	return fallback;
-}
-
-uint64_t option_duration(const struct invocation *invocation, const char *name, uint64_t fallback_ns)
-{
-	const char *text = option_text(invocation, name);
-
-	if (text && !parse_duration(span_of(text), &fallback_ns))
-		fail("--%s: '%s' is not a time with a unit, such as 1.5s or 200ms", name, text);
-	return fallback_ns;
-}
-
-static void show_warning(const char *message, void *unused)
-{
-	(void)unused;
-	warn("%s", message);
-}
-
-struct libtrace_reader *reader_for(const struct invocation *invocation)
-{
-	struct libtrace_reader *reader = libtrace_reader_new();
-
-	if (!reader)
-		fail("out of memory");
-	libtrace_on_warning(reader, show_warning, NULL);
-	for (size_t i = 0; i < invocation->option_count; i++) {
-		const struct given_option *option = &invocation->options[i];
-
-		if (option->group == TAKES_FILTERS &&
-		    libtrace_set_filter(reader, option->name, option->value))
-			fail("--%s", libtrace_error(reader));
+		if (!option->group && option == last_given(invocation, option->name) && read_number(option))
+			return -1;
 	}
-	return reader;
+	infer_format(invocation);
+	answer_begin(&invocation->answer, format_named(option_text(invocation, "format") ?: ""));
+	return 0;
 }
 
-struct libtrace_reader *open_operands(const struct invocation *invocation, size_t first_path)
+void invocation_free(struct invocation *invocation)
 {
-	struct libtrace_reader *reader = reader_for(invocation);
-
-	if (invocation->operand_count <= first_path)
-		fail("%s needs a trace file or directory: tracectl %s %s", invocation->command->name,
-		     invocation->command->name, invocation->command->usage);
-	/* A closed pipe ends the work at once and quietly, even if our parent ignores the signal. */
-	signal(SIGPIPE, SIG_DFL);
-	progress_follow(reader);
-	if (libtrace_open(reader, (const char *const *)invocation->operands + first_path,
-			  invocation->operand_count - first_path))
-		fail("%s", libtrace_error(reader));
-	return reader;
+	for (size_t i = 0; i < invocation->spec_count; i++) {
+		if (group_of(invocation->command, i) == TAKES_SETTINGS) {
+			free((void *)invocation->specs[i].name);
+			free((void *)invocation->specs[i].meaning);
+		}
+	}
+	free(invocation->specs);
+	free(invocation->options);
+	answer_free(&invocation->answer);
+	libtrace_reader_free(invocation->reader);
 }

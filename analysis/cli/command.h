@@ -1,7 +1,12 @@
-/* The commands of tracectl, and their command lines. A new command is a row here and a file beside this one.
+/*
+ * The commands of tracectl. A new one is a row here and a file beside this one.
+ *
+ * A command describes its options, and invocation_parse() checks them before it starts. Most then do three
+ * things: open_reader(), ask their question, and give_answer().
  */
 #pragma once
 
+#include "analysis/render/answer.h"
 #include "analysis/util/message.h"
 #include "libtrace/reader.h"
 
@@ -23,8 +28,10 @@
 
 struct option_spec {
 	const char *name;
-	char letter;       /* or 0 */
-	const char *value; /* a placeholder such as DIR, or the choices as a|b|c; NULL for a switch */
+	char letter; /* or 0 */
+	/* NULL for a switch, else a placeholder such as DIR. N, TIME and choices (a|b|c) are read as numbers.
+	 */
+	const char *value;
 	const char *meaning;
 };
 
@@ -38,6 +45,7 @@ struct given_option {
 	const char *name;
 	const char *value; /* empty for a switch */
 	const struct option_spec *spec;
+	uint64_t number;
 	enum option_group group; /* 0 for the command's own */
 };
 
@@ -49,6 +57,12 @@ struct invocation {
 	size_t option_count;
 	char **operands; /* ends with NULL */
 	size_t operand_count;
+	bool wants_help;
+
+	/* What a command works with, which is freed for it. */
+	struct answer answer; /* begun, in the format that was asked for */
+	struct libtrace_reader *reader;
+	FILE *out;
 };
 
 struct command {
@@ -58,26 +72,28 @@ struct command {
 	const char *examples;
 	const struct option_spec *options; /* ends with a NULL name */
 	unsigned groups;
-	int (*run)(const struct invocation *invocation);
+	int (*execute)(struct invocation *invocation); /* gives the exit status, or -1 */
 };
 
 #define X(name) extern const struct command command_##name;
 COMMAND_TABLE(X)
 #undef X
 
-/* These end the tool with a message if the command line is wrong, and after --help. */
-void invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv);
+/* Free the invocation whatever the result. */
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv);
 void invocation_free(struct invocation *invocation);
+void show_help(const struct invocation *invocation);
 /* The last value given, or NULL. */
 const char *option_text(const struct invocation *invocation, const char *name);
-/* The place of the value among the option's choices, in any letter case; 0 if it is not given. */
-size_t option_choice(const struct invocation *invocation, const char *name);
-/* The same for --format, which by default follows the suffix of the output's path. That may be NULL. */
-size_t option_format(const struct invocation *invocation, const char *path);
-uint64_t option_count(const struct invocation *invocation, const char *name, uint64_t fallback);
-uint64_t option_duration(const struct invocation *invocation, const char *name, uint64_t fallback_ns);
+/* A count, nanoseconds, or a place among the choices. --format also follows the suffix of --output. */
+uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t fallback);
 
-/* A reader with the invocation's filters, that warns on stderr. It is not open yet. */
-struct libtrace_reader *reader_for(const struct invocation *invocation);
-/* The same, open on the operands from `first_path` on. */
-struct libtrace_reader *open_operands(const struct invocation *invocation, size_t first_path);
+/* A reader that warns on stderr and is not open yet, with the given filters but `left_out`. NULL on a
+ * failure. */
+struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out);
+/* Opens `reader` on the operands from `first_path` on. */
+int open_reader(struct invocation *invocation, size_t first_path);
+/* Opens `out`. A command that works long may call it early, to fail early. */
+int open_output(struct invocation *invocation);
+/* Writes `answer` to the output, closes that, and gives the exit status. */
+int give_answer(struct invocation *invocation);

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -27,48 +26,39 @@ struct experiment {
 	struct changes changes;
 };
 
-static void make_directories(const char *path)
+static int make_directories(const char *path)
 {
-	char *copy = text_format("%s/", path);
+	SCOPED char *copy = text_format("%s/", path);
 
 	for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
 		if (mkdir(copy, 0777) && errno != EEXIST)
-			fail("cannot make the directory %s: %m", copy);
+			return fail("cannot make the directory %s: %m", copy);
 	}
-	free(copy);
-}
-
-static bool claim(const char *directory)
-{
-	char *base = text_format("%s/base", directory);
-	char *new = text_format("%s/new", directory);
-	bool claimed;
-
-	make_directories(directory);
-	claimed = access(new, F_OK);
-	if (claimed && mkdir(base, 0777)) {
-		if (errno != EEXIST)
-			fail("cannot make the directory %s: %m", base);
-		claimed = false;
-	}
-	free(base);
-	free(new);
-	return claimed;
+	return 0;
 }
 
 /* The output directory itself, or 2, 3 and so on inside it if earlier comparisons are there. */
 static char *fresh_directory(void)
 {
-	char *top = out_pattern_directory(out_pattern_setting());
-	char *directory = text_copy(top);
+	SCOPED char *top = out_pattern_directory(out_pattern_setting());
 
-	for (unsigned number = 2; !claim(directory); number++) {
-		free(directory);
-		directory = text_format("%s/%u", top, number);
+	for (unsigned number = 1;; number++) {
+		SCOPED char *directory = number > 1 ? text_format("%s/%u", top, number) : text_copy(top);
+		SCOPED char *base = text_format("%s/base", directory);
+		SCOPED char *new = text_format("%s/new", directory);
+
+		if (make_directories(directory))
+			return NULL;
+		if (!access(new, F_OK))
+			continue;
+		if (!mkdir(base, 0777))
+			return text_copy(directory);
+		if (errno != EEXIST) {
+			complain("cannot make the directory %s: %m", base);
+			return NULL;
+		}
 	}
-	free(top);
-	return directory;
 }
 
 static void show_log_tail(FILE *log, const char *path)
@@ -88,7 +78,7 @@ static void show_log_tail(FILE *log, const char *path)
 		complain("| %s", lines[i % LOG_TAIL_LINES]);
 }
 
-static char *failure_of(const struct launch *launch, bool recorded)
+static char *failure_of(const struct launch *launch)
 {
 	int status = launch->wait_status;
 
@@ -97,99 +87,101 @@ static char *failure_of(const struct launch *launch, bool recorded)
 				   strsignal(WTERMSIG(status)));
 	if (WEXITSTATUS(status))
 		return text_format("the command exited with status %d", WEXITSTATUS(status));
-	return recorded ? NULL : text_copy("nothing was recorded; `tracectl inspect PROGRAM` says why");
+	return launch->reader ? NULL : text_copy("nothing was recorded; `tracectl inspect PROGRAM` says why");
 }
 
-/* Returns NULL, or why the run is unusable. */
-static char *run_once(struct experiment *experiment, struct samples *samples, enum side side,
-		      const char *directory, struct batch_place place)
+/* Gives -1, the status to end with after an interruption, or 0. An unusable run breaks the comparison. */
+static int run_once(struct experiment *experiment, struct measurements *measurements, enum side side,
+		    const char *directory, struct batch_place place)
 {
 	char *argv[] = {"/bin/sh", "-c", (char *)experiment->commands[side], NULL};
-	char *log_path = text_format("%s/output.log", directory);
-	char *pattern = out_pattern_literal(directory);
+	SCOPED char *log_path = text_format("%s/output.log", directory);
+	SCOPED char *pattern = out_pattern_literal(directory);
+	SCOPED char *reason = NULL;
 	struct launch launch = {.place = place};
-	struct libtrace_reader *reader;
-	char *reason;
+	int status;
 
-	make_directories(directory);
+	if (make_directories(directory))
+		return -1;
 	launch.log = fopen(log_path, "a+e");
 	if (!launch.log)
-		fail("cannot write %s: %m", log_path);
-	launch_run(&launch, argv, pattern);
-	reader = launch_complete(&launch);
-	launch_end_if_interrupted(&launch);
-	reason = failure_of(&launch, reader)
-			 ?: comparing_read(samples, side, directory, experiment->invocation);
-	if (reason)
+		return fail("cannot write %s: %m", log_path);
+	status = launch_run(&launch, argv, pattern) ?: launch_end_if_interrupted(&launch);
+	if (!status)
+		reason = failure_of(&launch)
+				 ?: comparing_read(measurements, side, directory, experiment->invocation);
+	if (reason) {
 		show_log_tail(launch.log, log_path);
+		experiment->changes.broken =
+			text_format("%s run in %s: %s", side_name(side), directory, reason);
+	}
 	fclose(launch.log);
-	libtrace_reader_free(reader);
 	launch_free(&launch);
-	free(pattern);
-	free(log_path);
-	return reason;
+	return status;
 }
 
-static void run_pairs(struct experiment *experiment, struct samples *samples, uint64_t pairs, bool warm_up)
+static int run_pairs(struct experiment *experiment, struct measurements *measurements, uint64_t pairs,
+		     bool warm_up)
 {
-	struct batch_place place = {.batch = launch_random(), .runs = pairs};
-	struct changes *changes = &experiment->changes;
+	struct batch_place place = {.runs = pairs};
+	int status = launch_random(&place.batch);
 
-	for (place.number = 1; place.number <= pairs && !changes->broken; place.number++) {
+	for (place.number = 1; place.number <= pairs && !status && !experiment->changes.broken;
+	     place.number++) {
 		bool new_first = erand48(experiment->coin) < 0.5;
 
 		launch_show_progress(warm_up ? "warm-up pair" : "pair", place);
-		for (int turn = 0; turn < SIDES && !changes->broken; turn++) {
+		for (int turn = 0; turn < SIDES && !status && !experiment->changes.broken; turn++) {
 			enum side side = turn != new_first ? SIDE_NEW : SIDE_BASE;
-			char *directory =
+			SCOPED char *directory =
 				text_format("%s/%s%s/%04" PRIu64, experiment->directory,
 					    warm_up ? "warm-up/" : "", side_name(side), place.number);
-			char *reason = run_once(experiment, samples, side, directory, place);
 
-			if (reason)
-				changes->broken =
-					text_format("%s run in %s: %s", side_name(side), directory, reason);
-			free(reason);
-			free(directory);
+			status = run_once(experiment, measurements, side, directory, place);
 		}
 	}
+	return status;
 }
 
-static const char *command_of(const struct invocation *invocation, enum side side)
+static int conduct(struct experiment *experiment, uint64_t warm_ups, uint64_t pairs, uint64_t seed)
 {
-	const char *command = option_text(invocation, side_name(side));
+	struct measurements discarded = experiment->changes.measurements;
+	int status;
 
-	if (invocation->operand_count)
-		fail("compare does not expect '%s': quote each command, as in --new './app --batch 8'",
-		     invocation->operands[0]);
-	if (!command || !span_of(command).size)
-		fail("compare needs two commands: tracectl compare --base ./old-app --new ./app");
-	return command;
-}
-
-static int run(const struct invocation *invocation)
-{
-	uint64_t pairs = launch_run_count(invocation, "runs", RUNS_BY_DEFAULT, 1);
-	uint64_t warm_ups = launch_run_count(invocation, "warmup", 1, 0);
-	uint64_t seed = option_count(invocation, "seed", (uint32_t)launch_random());
-	struct experiment experiment = {
-		.invocation = invocation,
-		.commands = {command_of(invocation, SIDE_BASE), command_of(invocation, SIDE_NEW)},
-		.coin = {(uint16_t)seed, (uint16_t)(seed >> 16), (uint16_t)(seed >> 32)},
-	};
-	struct samples discarded;
-
-	comparing_begin(&experiment.changes, invocation);
-	environment_prepare(invocation);
-	experiment.directory = fresh_directory();
+	if (environment_prepare(experiment->invocation) || !(experiment->directory = fresh_directory()))
+		return -1;
 	complain("keeping the runs in %s/base and %s/new; --seed %" PRIu64 " repeats their order",
-		 experiment.directory, experiment.directory, seed);
-	discarded = experiment.changes.samples;
-	run_pairs(&experiment, &discarded, warm_ups, true);
-	samples_free(&discarded);
-	run_pairs(&experiment, &experiment.changes.samples, pairs, false);
+		 experiment->directory, experiment->directory, seed);
+	for (size_t i = 0; i < COUNT_OF(experiment->coin); i++)
+		experiment->coin[i] = (uint16_t)(seed >> 16 * i);
+	status = run_pairs(experiment, &discarded, warm_ups, true);
+	measurements_free(&discarded);
+	return status ?: run_pairs(experiment, &experiment->changes.measurements, pairs, false);
+}
+
+static int execute(struct invocation *invocation)
+{
+	struct experiment experiment = {invocation, .commands = {option_text(invocation, "base") ?: "",
+								 option_text(invocation, "new") ?: ""}};
+	uint64_t pairs = option_number(invocation, "runs", RUNS_BY_DEFAULT);
+	uint64_t warm_ups = option_number(invocation, "warmup", 1);
+	uint64_t random;
+	int status;
+
+	if (launch_check_runs("runs", pairs, 1) || launch_check_runs("warmup", warm_ups, 0) ||
+	    launch_random(&random))
+		return -1;
+	if (invocation->operand_count)
+		return fail("compare does not expect '%s': quote each command, as in --new './app --batch 8'",
+			    invocation->operands[0]);
+	if (!span_of(experiment.commands[SIDE_BASE]).size || !span_of(experiment.commands[SIDE_NEW]).size)
+		return fail("compare needs two commands: tracectl compare --base ./old-app --new ./app");
+	status = comparing_begin(&experiment.changes, invocation)
+		?: conduct(&experiment, warm_ups, pairs, option_number(invocation, "seed", (uint32_t)random))
+		?: comparing_finish(&experiment.changes, invocation);
+	changes_free(&experiment.changes);
 	free(experiment.directory);
-	return comparing_finish(&experiment.changes, invocation, NULL);
+	return status;
 }
 
 const struct command command_compare = {
@@ -209,5 +201,5 @@ const struct command command_compare = {
 			COMPARING_OPTIONS,
 			{0}},
 	.groups = TAKES_SETTINGS | TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -1,30 +1,21 @@
 #include "analysis/cli/comparing.h"
 
-#include "analysis/reader/internal.h"
-#include "analysis/render/destination.h"
-#include "analysis/render/progress.h"
+#include "analysis/cli/progress.h"
 #include "common/parse.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum format {
-	AS_TEXT,
-	AS_JSON,
-	AS_MARKDOWN,
-	AS_JUNIT
-};
+/* A reader would leave the other names out, and they may be what explains a change. */
+#define GATED_NAMES_OPTION "name"
 
 enum {
 	FLOOR_NS_BY_DEFAULT = 100
 };
 
-static unsigned parse_metrics(const char *text)
+static int add_metrics(const char *text, unsigned *metrics)
 {
 	struct span list = span_of(text);
-	unsigned metrics = 0;
 	struct span item;
 
 	while (span_next_item(&list, &item)) {
@@ -33,107 +24,78 @@ static unsigned parse_metrics(const char *text)
 		while (metric < GATE_METRICS && !span_is(item, gate_metric_names[metric]))
 			metric++;
 		if (metric == GATE_METRICS && !span_is(item, "p50"))
-			fail("--metric: '%.*s' is not one of median, total, self, p99 and memory",
-			     (int)item.size, item.text);
-		metrics |= 1U << (metric == GATE_METRICS ? GATE_MEDIAN : metric);
+			return fail("--metric: '%.*s' is not one of median, total, self, p99 and memory",
+				    (int)item.size, item.text);
+		*metrics |= 1U << (metric == GATE_METRICS ? GATE_MEDIAN : metric);
 	}
-	return metrics;
+	return 0;
 }
 
 /* The sign is needed, since 0.5 might mean a half as well as half a percent. */
-static double parse_threshold(const char *text)
+static int parse_threshold(const char *text, double *threshold)
 {
 	char *end;
 	double value = strtod(text, &end);
 
 	if (end == text || !isfinite(value) || value < 0 ||
 	    !(span_is(span_of(end), "%") || (value == 0 && !span_of(end).size)))
-		fail("--threshold: '%s' is not a percentage with its sign, such as 5%% or 2.5%%", text);
-	return value / 100;
+		return fail("--threshold: '%s' is not a percentage with its sign, such as 5%% or 2.5%%",
+			    text);
+	*threshold = value / 100;
+	return 0;
 }
 
-/* A reader would leave the other names out, and they may be what explains a change. */
-static bool is_gated_name(const struct given_option *option)
+int comparing_begin(struct changes *changes, struct invocation *invocation)
 {
-	return !strcmp(option->name, "name");
-}
+	struct measuring *asked = &changes->measurements.asked;
 
-void comparing_begin(struct changes *changes, const struct invocation *invocation)
-{
 	*changes = (struct changes){
-		.samples = SAMPLES_EMPTY,
-		.judging = {.threshold = parse_threshold(option_text(invocation, "threshold") ?: "5%"),
-			    .floor = (double)option_duration(invocation, "floor", FLOOR_NS_BY_DEFAULT)},
+		.measurements =
+			measurements_new((struct measuring){.skip = option_number(invocation, "skip", 0)}),
+		.judging.floor = (double)option_number(invocation, "floor", FLOOR_NS_BY_DEFAULT),
 		.strict = option_text(invocation, "strict"),
 	};
-	changes->samples.skip = option_count(invocation, "skip", 0);
-	option_choice(invocation, "format");
-	libtrace_reader_free(reader_for(invocation));
+	/* This reader only checks the filters, before any run is made. */
+	if (parse_threshold(option_text(invocation, "threshold") ?: "5%", &changes->judging.threshold) ||
+	    !(invocation->reader = reader_for(invocation, NULL)))
+		return -1;
 	for (size_t i = 0; i < invocation->option_count; i++) {
 		const struct given_option *option = &invocation->options[i];
 
-		if (!strcmp(option->name, "metric"))
-			changes->metrics |= parse_metrics(option->value);
-		if (is_gated_name(option))
-			*APPEND(changes->samples.patterns, changes->samples.pattern_count) = option->value;
+		if (!strcmp(option->name, "metric") && add_metrics(option->value, &changes->metrics))
+			return -1;
+		if (!strcmp(option->name, GATED_NAMES_OPTION))
+			*APPEND(asked->patterns, asked->pattern_count) = option->value;
 	}
 	changes->metrics = changes->metrics ?: 1U << GATE_MEDIAN;
+	return 0;
 }
 
-char *comparing_read(struct samples *samples, enum side side, const char *path,
+char *comparing_read(struct measurements *measurements, enum side side, const char *path,
 		     const struct invocation *invocation)
 {
-	struct invocation all_names = {0};
-	struct libtrace_reader *reader;
+	struct libtrace_reader *reader = present(reader_for(invocation, GATED_NAMES_OPTION));
 	char *reason;
 
-	for (size_t i = 0; i < invocation->option_count; i++)
-		if (!is_gated_name(&invocation->options[i]))
-			*APPEND(all_names.options, all_names.option_count) = invocation->options[i];
-	reader = reader_for(&all_names);
-	free(all_names.options);
 	progress_follow(reader);
 	reason = libtrace_open(reader, &path, 1) ? text_copy(libtrace_error(reader))
-						 : samples_add(samples, side, reader);
+						 : measurements_add(measurements, side, reader);
 	libtrace_reader_free(reader);
 	return reason;
 }
 
-/* It may quote paths and patterns, which can hold any bytes. */
-static void repair_reason(struct changes *changes)
+int comparing_finish(struct changes *changes, struct invocation *invocation)
 {
-	char *raw = changes->broken;
-
-	changes->broken = utf8_duplicate(raw, strlen(raw));
-	if (!changes->broken)
-		fail("out of memory");
-	free(raw);
-}
-
-int comparing_finish(struct changes *changes, const struct invocation *invocation, const char *path)
-{
-	enum format format = option_format(invocation, path);
-	int status;
-	FILE *out;
-
 	changes_judge(changes);
 	if (changes->machines_differ)
 		warn("the machines differ, so a change may not be the program's: %s",
 		     changes->machines_differ);
-	if (changes->broken)
-		repair_reason(changes);
-	out = destination_open(path);
-	/* A terminal need not show it twice. */
-	if (changes->broken && !isatty(fileno(out)))
-		complain("%s", changes->broken);
-	if (format == AS_JSON)
-		changes_write_json(changes, out);
-	else if (format == AS_JUNIT)
-		changes_write_junit(changes, invocation->command->name, out);
-	else
-		changes_write_page(changes, &(struct page){.out = out, .markdown = format == AS_MARKDOWN});
-	destination_close(out);
-	status = changes_status(changes);
-	changes_free(changes);
-	return status;
+	/* It may quote paths and patterns, which can hold any bytes. */
+	if (changes->broken) {
+		SCOPED char *raw = changes->broken;
+
+		changes->broken = text_repaired(raw);
+	}
+	changes_answer(changes, &invocation->answer, invocation->command->name);
+	return give_answer(invocation);
 }

@@ -14,10 +14,10 @@
 	{"format", 0, "text|json|md|junit", "text by default"}
 /* clang-format on */
 
-/* Ends the tool if an option is wrong. */
-void comparing_begin(struct changes *changes, const struct invocation *invocation);
+/* Free `changes` whatever the result. */
+int comparing_begin(struct changes *changes, struct invocation *invocation);
 /* Adds the runs under `path`. Returns NULL, or why they are unusable, which the caller frees. */
-char *comparing_read(struct samples *samples, enum side side, const char *path,
+char *comparing_read(struct measurements *measurements, enum side side, const char *path,
 		     const struct invocation *invocation);
-/* Judges, writes the answer to `path` or else stdout, frees `changes`, and gives the exit status. */
-int comparing_finish(struct changes *changes, const struct invocation *invocation, const char *path);
+/* Judges, writes the answer, and gives the exit status. */
+int comparing_finish(struct changes *changes, struct invocation *invocation);

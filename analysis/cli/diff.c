@@ -2,20 +2,19 @@
 #include "analysis/cli/comparing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* A run that fails before its first traced call leaves no trace: only the gap shows it. */
-static char *unfinished_batch(const struct samples *samples, enum side side)
+/* A run that fails before its first traced call leaves no trace: only its missing number shows it. */
+static char *unfinished_batch(const struct measurements *measurements, enum side side)
 {
-	const struct sampled_run *runs = samples->runs[side];
+	const struct measured_run *runs = measurements->runs[side];
 
-	for (size_t i = 0; i < samples->run_counts[side]; i++) {
-		struct batch_place place = runs[i].origin.place;
+	for (size_t i = 0; i < measurements->run_counts[side]; i++) {
+		struct batch_place place = runs[i].provenance.place;
 		uint64_t present = 0;
 
-		for (size_t j = 0; j < samples->run_counts[side]; j++)
-			present += runs[j].origin.place.batch == place.batch;
+		for (size_t j = 0; j < measurements->run_counts[side]; j++)
+			present += runs[j].provenance.place.batch == place.batch;
 		if (present < place.runs)
 			return text_format("it has %" PRIu64 " of the %" PRIu64
 					   " runs that were to be recorded (--last takes one run by itself)",
@@ -27,38 +26,44 @@ static char *unfinished_batch(const struct samples *samples, enum side side)
 /* Directories are searched recursively, so the inner capture's runs would count on both sides. */
 static char *nested_captures(const char *outer, const char *inner)
 {
-	char *outer_path = realpath(outer, NULL);
-	char *inner_path = realpath(inner, NULL);
+	SCOPED char *outer_path = realpath(outer, NULL);
+	SCOPED char *inner_path = realpath(inner, NULL);
 	size_t size = outer_path ? strlen(outer_path) : 0;
 	bool nested = size && inner_path && !strncmp(outer_path, inner_path, size) && inner_path[size] == '/';
 
-	free(outer_path);
-	free(inner_path);
 	return nested ? text_format("%s lies inside %s, so its runs would count on both sides", inner, outer)
 		      : NULL;
 }
 
-static int run(const struct invocation *invocation)
+static char *read_side(struct measurements *measurements, enum side side, const struct invocation *invocation)
 {
+	const char *path = invocation->operands[side];
+	SCOPED char *reason = comparing_read(measurements, side, path, invocation);
+
+	if (!reason && !option_text(invocation, "last") && !option_text(invocation, "run"))
+		reason = unfinished_batch(measurements, side);
+	return reason ? text_format("%s capture %s: %s", side_name(side), path, reason) : NULL;
+}
+
+static int execute(struct invocation *invocation)
+{
+	char **paths = invocation->operands;
 	struct changes changes;
+	int status;
 
 	if (invocation->operand_count != SIDES)
-		fail("diff needs two captures, each a directory or a trace file: tracectl diff BASE NEW");
-	comparing_begin(&changes, invocation);
-	changes.broken =
-		nested_captures(invocation->operands[SIDE_BASE], invocation->operands[SIDE_NEW])
-			?: nested_captures(invocation->operands[SIDE_NEW], invocation->operands[SIDE_BASE]);
-	for (enum side side = 0; side < SIDES && !changes.broken; side++) {
-		const char *path = invocation->operands[side];
-		char *reason = comparing_read(&changes.samples, side, path, invocation);
-
-		if (!reason && !option_text(invocation, "last") && !option_text(invocation, "run"))
-			reason = unfinished_batch(&changes.samples, side);
-		if (reason)
-			changes.broken = text_format("%s capture %s: %s", side_name(side), path, reason);
-		free(reason);
+		return fail(
+			"diff needs two captures, each a directory or a trace file: tracectl diff BASE NEW");
+	status = comparing_begin(&changes, invocation);
+	if (!status) {
+		changes.broken = nested_captures(paths[SIDE_BASE], paths[SIDE_NEW])
+					 ?: nested_captures(paths[SIDE_NEW], paths[SIDE_BASE]);
+		for (enum side side = 0; side < SIDES && !changes.broken; side++)
+			changes.broken = read_side(&changes.measurements, side, invocation);
+		status = comparing_finish(&changes, invocation);
 	}
-	return comparing_finish(&changes, invocation, option_text(invocation, "output"));
+	changes_free(&changes);
+	return status;
 }
 
 const struct command command_diff = {
@@ -71,5 +76,5 @@ const struct command command_diff = {
 						{"output", 'o', "FILE", "instead of stdout"},
 						{0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -1,26 +1,13 @@
 /* tracectl dump */
 #include "analysis/cli/command.h"
-#include "analysis/questions/report/report.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/units.h"
-
-#include <inttypes.h>
+#include "analysis/export/args.h"
+#include "analysis/export/export.h"
+#include "analysis/model/caveats.h"
+#include "analysis/util/visible.h"
 
 static const char *type_name(const struct libtrace_event *event)
 {
 	return event->type == LIBTRACE_RANGE ? "range" : event->type == LIBTRACE_MARK ? "mark" : "counter";
-}
-
-static void put_field(const char *key, int64_t value)
-{
-	fputs_unlocked(key, stdout);
-	put_integer(stdout, value);
-}
-
-static void put_text_field(const char *key, const char *text)
-{
-	fputs_unlocked(key, stdout);
-	put_json_string(stdout, text);
 }
 
 static const char *site_name(struct libtrace_reader *reader, const struct libtrace_event *event)
@@ -32,26 +19,27 @@ static const char *site_name(struct libtrace_reader *reader, const struct libtra
 
 static int write_json_line(const struct libtrace_event *event, void *reader)
 {
-	put_text_field("{\"type\":", type_name(event));
-	put_text_field(",\"cat\":", event->label->category);
-	put_text_field(",\"name\":", event->label->name);
-	put_field(",\"pid\":", event->process->pid);
-	put_field(",\"tid\":", event->tid);
-	put_field(",\"ts_ns\":", event->ts_ns);
+	struct json json = {.out = stdout};
+
+	json_open(&json, NULL, '{');
+	json_text(&json, "type", type_name(event));
+	json_text(&json, "cat", event->label->category);
+	json_text(&json, "name", event->label->name);
+	json_integer(&json, "pid", event->process->pid);
+	json_integer(&json, "tid", event->tid);
+	json_integer(&json, "ts_ns", event->ts_ns);
 	if (event->type == LIBTRACE_RANGE) {
-		put_field(",\"dur_ns\":", event->dur_ns);
-		put_field(",\"depth\":", event->depth);
-		fputs_unlocked(event->flags & LIBTRACE_ASYNC ? ",\"async\":true" : ",\"async\":false",
-			       stdout);
-		fputs_unlocked(event->flags & LIBTRACE_OPEN ? ",\"open\":true" : ",\"open\":false", stdout);
+		json_integer(&json, "dur_ns", event->dur_ns);
+		json_integer(&json, "depth", event->depth);
+		json_flag(&json, "async", event->flags & LIBTRACE_ASYNC);
+		json_flag(&json, "open", event->flags & LIBTRACE_OPEN);
 	}
 	if (event->label->source[0])
-		put_text_field(",\"source\":", event->label->source);
+		json_text(&json, "source", event->label->source);
 	if (event->label->site)
-		put_text_field(",\"site\":", site_name(reader, event));
-	put_text_field(",\"thread\":", event->thread_name);
-	fputs_unlocked(",\"args\":{", stdout);
-	put_json_args(stdout, event);
+		json_text(&json, "site", site_name(reader, event));
+	json_text(&json, "thread", event->thread_name);
+	json_open_args(&json, "args", event);
 	fputs_unlocked("}}\n", stdout);
 	return ferror_unlocked(stdout);
 }
@@ -80,25 +68,25 @@ static int write_text_line(const struct libtrace_event *event, void *unused)
 		fputs("  ", stdout);
 		put_terminal(stdout, arg.key);
 		putchar('=');
-		put_json_arg_value(stdout, &arg);
+		json_arg(&(struct json){.out = stdout}, NULL, &arg);
 	}
 	putchar('\n');
 	return ferror_unlocked(stdout);
 }
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
-	bool as_json = option_choice(invocation, "format");
-	struct libtrace_reader *reader = open_operands(invocation, 0);
+	bool as_json = option_number(invocation, "format", 0);
 
+	if (open_reader(invocation, 0))
+		return -1;
 	if (!as_json)
 		printf("%14s %9s %7s %7s  %-7s %-8s %s\n", "start (s)", "duration", "pid", "tid", "type",
 		       "category", "name");
-	if (libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER,
-			  as_json ? write_json_line : write_text_line, reader) < 0)
-		fail("%s", libtrace_error(reader));
-	warn_of_losses(reader);
-	libtrace_reader_free(reader);
+	if (pass_in_order(invocation->reader, EXPORTED_TYPES, as_json ? write_json_line : write_text_line,
+			  invocation->reader) < 0)
+		return -1;
+	caveats_warn(invocation->reader, NULL);
 	return STATUS_DONE;
 }
 
@@ -110,5 +98,5 @@ const struct command command_dump = {
 		    "  tracectl dump libtrace-out --format jsonl | jq 'select(.dur_ns > 1e6)'\n",
 	.options = (const struct option_spec[]){{"format", 0, "text|jsonl", "text by default"}, {0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -3,40 +3,36 @@
 #include "abi/nvtx.h"
 #include "analysis/cli/standin.h"
 #include "common/settings.h"
-#include "format/frame.h"
 
 #include <ctype.h>
 #include <libgen.h>
-#include <stdlib.h>
+#include <string.h>
 
 static void add_to_variable(const char *name, const char *item, bool in_front)
 {
 	const char *old = getenv(name);
-	char *joined = old && *old ? text_format("%s:%s", in_front ? item : old, in_front ? old : item)
-				   : text_copy(item);
+	SCOPED char *joined = old && *old ? text_format("%s:%s", in_front ? item : old, in_front ? old : item)
+					  : text_copy(item);
 
 	setenv(name, joined, 1);
-	free(joined);
 }
 
 /* Beside tracectl in a build tree, else where it is installed. */
 static char *find_library(void)
 {
 	static const char *const places[] = {".", LIBTRACE_LIBRARY_FROM_BIN};
-	char *program = realpath("/proc/self/exe", NULL);
+	SCOPED char *program = realpath("/proc/self/exe", NULL);
 	const char *directory = program ? dirname(program) : ".";
 	char *found = NULL;
 
 	for (size_t i = 0; i < COUNT_OF(places) && !found; i++) {
-		char *path = text_format("%s/%s/libtrace.so", directory, places[i]);
+		SCOPED char *path = text_format("%s/%s/libtrace.so", directory, places[i]);
 
 		found = realpath(path, NULL);
-		free(path);
 	}
 	if (!found)
-		fail("cannot find libtrace.so in %s or in %s/%s", directory, directory,
-		     LIBTRACE_LIBRARY_FROM_BIN);
-	free(program);
+		complain("cannot find libtrace.so in %s or in %s/%s", directory, directory,
+			 LIBTRACE_LIBRARY_FROM_BIN);
 	return found;
 }
 
@@ -44,49 +40,40 @@ static char *find_library(void)
 static void offer_to_nvtx(const char *library)
 {
 	const char *tool = getenv(NVTX_VARIABLE);
-	char *resolved = tool ? realpath(tool, NULL) : NULL;
+	SCOPED char *resolved = tool ? realpath(tool, NULL) : NULL;
 
 	if (!tool || !*tool || (resolved && !strcmp(resolved, library)))
 		setenv(NVTX_VARIABLE, library, 1);
 	else
 		warn("NVTX is not captured: " NVTX_VARIABLE " names another tool, %s", tool);
-	free(resolved);
 }
 
-static void set_preload(void)
+static void set_preload(const char *library, const char *directory)
 {
-	char *library = find_library();
-
-	if (strchr(library, ':'))
-		fail("the loader cannot preload %s: its path has a colon", library);
 	offer_to_nvtx(library);
 	/* The loader splits LD_PRELOAD at spaces, but not its search path. */
 	add_to_variable("LD_PRELOAD", strchr(library, ' ') ? "libtrace.so" : library, true);
 	if (strchr(library, ' '))
-		add_to_variable("LD_LIBRARY_PATH", dirname(library), false);
+		add_to_variable("LD_LIBRARY_PATH", directory, false);
 	/* AddressSanitizer's runtime otherwise refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", false);
-	free(library);
 }
 
-static void supply_standin(const struct invocation *invocation)
+static void supply_standin(const struct invocation *invocation, const char *library_directory)
 {
-	char *library = find_library();
-	char *directory = standin_directory(dirname(library));
+	SCOPED char *directory = standin_directory(library_directory);
 
-	if (directory) {
-		add_to_variable("LD_LIBRARY_PATH", directory, false);
-		if (invocation->operand_count && !option_text(invocation, "quiet") &&
-		    standin_wanted_by(invocation->operands[0]))
-			warn("no ROCTX library is installed: supplying the stand-in in %s", directory);
-	}
-	free(directory);
-	free(library);
+	if (!directory)
+		return;
+	add_to_variable("LD_LIBRARY_PATH", directory, false);
+	if (invocation->operand_count && !option_text(invocation, "quiet") &&
+	    standin_wanted_by(invocation->operands[0]))
+		warn("no ROCTX library is installed: supplying the stand-in in %s", directory);
 }
 
-static void export_setting(const struct given_option *option)
+static int export_setting(const struct given_option *option)
 {
-	char *variable = text_format(SETTING_PREFIX "%s", option->name);
+	SCOPED char *variable = text_format(SETTING_PREFIX "%s", option->name);
 	char *name = variable + strlen(SETTING_PREFIX);
 	struct setting_problem problem;
 	struct settings scratch;
@@ -95,17 +82,27 @@ static void export_setting(const struct given_option *option)
 		*c = (char)(*c == '-' ? '_' : toupper(*c));
 	settings_init(&scratch);
 	if (settings_apply(&scratch, setting_named(span_of(name)), option->value, &problem))
-		fail("--%s: '%.*s' %s", option->name, (int)problem.value.size, problem.value.text,
-		     problem.reason);
+		return fail("--%s: '%.*s' %s", option->name, (int)problem.value.size, problem.value.text,
+			    problem.reason);
 	setenv(variable, option->value, 1);
-	free(variable);
+	return 0;
 }
 
-void environment_prepare(const struct invocation *invocation)
+int environment_prepare(const struct invocation *invocation)
 {
+	SCOPED char *library = NULL;
+	SCOPED char *directory = NULL;
+
 	for (size_t i = 0; i < invocation->option_count; i++)
-		if (invocation->options[i].group == TAKES_SETTINGS)
-			export_setting(&invocation->options[i]);
-	set_preload();
-	supply_standin(invocation);
+		if (invocation->options[i].group == TAKES_SETTINGS && export_setting(&invocation->options[i]))
+			return -1;
+	library = find_library();
+	if (!library)
+		return -1;
+	if (strchr(library, ':'))
+		return fail("the loader cannot preload %s: its path has a colon", library);
+	directory = dirname(text_copy(library));
+	set_preload(library, directory);
+	supply_standin(invocation, directory);
+	return 0;
 }

@@ -4,4 +4,4 @@
 #include "analysis/cli/command.h"
 
 /* Checks the invocation's settings and puts them, and the preload, in this process's environment. */
-void environment_prepare(const struct invocation *invocation);
+int environment_prepare(const struct invocation *invocation);

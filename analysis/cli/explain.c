@@ -1,18 +1,11 @@
 /* tracectl explain */
 #include "analysis/cli/command.h"
+#include "analysis/model/caveats.h"
 #include "analysis/questions/explain/tail.h"
-#include "analysis/questions/report/report.h"
-#include "analysis/render/destination.h"
+#include "analysis/util/visible.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-
-enum format {
-	AS_TEXT,
-	AS_JSON,
-	AS_MARKDOWN
-};
 
 enum {
 	WORST_BY_DEFAULT = 5
@@ -20,28 +13,20 @@ enum {
 
 static void put_shell_word(FILE *out, const char *word)
 {
+	SCOPED char *quoted = shell_quoted(word);
 	bool plain = *word;
 
 	for (const char *c = word; *c; c++)
 		plain &= isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c);
-	fputs(plain ? "" : "'", out);
-	for (const char *c = word; *c; c++)
-		if (*c == '\'')
-			fputs("'\\''", out);
-		else
-			fputc(*c, out);
-	fputs(plain ? "" : "'", out);
+	fputs(plain ? word : quoted, out);
 }
 
 /* The paths and the choice of run, as a shell needs them. */
 static char *inputs_as_words(const struct invocation *invocation)
 {
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	struct text_stream words;
+	FILE *out = text_stream_open(&words);
 
-	if (!out)
-		fail("out of memory");
 	for (size_t i = 1; i < invocation->operand_count; i++) {
 		fputs(i > 1 ? " " : "", out);
 		fputs(invocation->operands[i][0] == '-' ? "./" : "", out);
@@ -52,38 +37,25 @@ static char *inputs_as_words(const struct invocation *invocation)
 		fputs(" --run ", out);
 		put_shell_word(out, option_text(invocation, "run"));
 	}
-	if (fclose(out))
-		fail("out of memory");
-	return text;
+	return text_stream_close(&words);
 }
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
-	enum format format = option_format(invocation, option_text(invocation, "output"));
-	uint64_t worst_count = option_count(invocation, "top", WORST_BY_DEFAULT);
-	struct libtrace_reader *reader;
-	struct tail tail;
-	char *inputs;
-	FILE *out;
+	uint64_t worst_count = option_number(invocation, "top", WORST_BY_DEFAULT);
+	SCOPED char *inputs = inputs_as_words(invocation);
 
 	if (invocation->operand_count < 2)
-		fail("explain needs a range's name and a trace: tracectl explain %s",
-		     invocation->command->usage);
+		return fail("explain needs a range's name and a trace: tracectl explain %s",
+			    invocation->command->usage);
 	if (worst_count > TAIL_WORST_MAX)
-		fail("--top: explain lists at most %d", TAIL_WORST_MAX);
-	reader = open_operands(invocation, 1);
-	tail_explain(&tail, reader, invocation->operands[0], worst_count);
-	inputs = inputs_as_words(invocation);
-	out = destination_open(option_text(invocation, "output"));
-	if (format == AS_JSON)
-		tail_write_json(&tail, inputs, out);
-	else
-		tail_write_page(&tail, inputs, &(struct page){.out = out, .markdown = format == AS_MARKDOWN});
-	destination_close(out);
-	warn_of_losses(reader);
-	free(inputs);
-	tail_free(&tail);
-	libtrace_reader_free(reader);
+		return fail("--top: explain lists at most %d", TAIL_WORST_MAX);
+	if (open_reader(invocation, 1) ||
+	    explain_ask(&invocation->answer, invocation->reader, invocation->operands[0], worst_count,
+			inputs) ||
+	    give_answer(invocation))
+		return -1;
+	caveats_warn(invocation->reader, NULL);
 	return STATUS_DONE;
 }
 
@@ -100,5 +72,5 @@ const struct command command_explain = {
 						{"top", 0, "N", "list the worst N; 5 by default"},
 						{0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -2,7 +2,7 @@
 #include "analysis/export/export.h"
 
 #include "analysis/cli/command.h"
-#include "analysis/questions/report/report.h"
+#include "analysis/model/caveats.h"
 #include "analysis/render/destination.h"
 
 #define AS_CHOICE(format) "|" #format
@@ -15,20 +15,18 @@ static int stop_reading(const struct libtrace_event *event, void *unused)
 	return 1;
 }
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
 	static int (*const writers[])(struct libtrace_reader *, FILE *) = {EXPORT_TABLE(AS_WRITER)};
-	size_t format = option_format(invocation, option_text(invocation, "output"));
-	struct libtrace_reader *reader = open_operands(invocation, 0);
-	FILE *out = destination_open(option_text(invocation, "output"));
 
-	if (!libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER, stop_reading, NULL))
+	if (open_reader(invocation, 0) || open_output(invocation))
+		return -1;
+	if (!libtrace_read(invocation->reader, EXPORTED_TYPES, stop_reading, NULL))
 		warn("the export has no events: none was recorded, or the filters leave none");
-	if (writers[format](reader, out) < 0)
-		fail("%s", libtrace_error(reader));
-	destination_close(out);
-	warn_of_losses(reader);
-	libtrace_reader_free(reader);
+	if (writers[option_number(invocation, "format", 0)](invocation->reader, invocation->out) < 0 ||
+	    destination_close(invocation->out))
+		return -1;
+	caveats_warn(invocation->reader, NULL);
 	return STATUS_DONE;
 }
 
@@ -44,5 +42,5 @@ const struct command command_export = {
 						{"output", 'o', "FILE", "instead of stdout"},
 						{0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -9,8 +9,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -24,21 +22,18 @@ enum {
 	POLL_MS = 10
 };
 
-uint64_t launch_random(void)
+int launch_random(uint64_t *random)
 {
-	uint64_t random = 0;
-
-	if (getrandom(&random, sizeof(random), 0) < 0)
-		fail("cannot get a random number: %m");
-	return random;
+	return getrandom(random, sizeof(*random), 0) < 0 ? fail("cannot get a random number: %m") : 0;
 }
 
 static char *new_run_id(struct batch_place place)
 {
 	struct span id = span_of(getenv(SETTING_PREFIX "RUN_ID") ?: "");
+	uint64_t random;
 
 	if (!id.size || !strncmp(id.text, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)))
-		return text_format(RECORD_RUN_PREFIX "%016" PRIx64, launch_random());
+		return launch_random(&random) ? NULL : text_format(RECORD_RUN_PREFIX "%016" PRIx64, random);
 	if (place.runs > 1)
 		return text_format("%.*s-%" PRIu64, (int)id.size, id.text, place.number);
 	return text_format("%.*s", (int)id.size, id.text);
@@ -51,8 +46,8 @@ static bool detach(FILE *log)
 	       dup2(fileno(log), STDERR_FILENO) >= 0;
 }
 
-static _Noreturn void execute(const struct launch *launch, char *const *argv, const char *pattern,
-			      int failures)
+static _Noreturn void become_command(const struct launch *launch, char *const *argv, const char *pattern,
+				     int failures)
 {
 	int error;
 
@@ -104,31 +99,29 @@ static void wait_passing_signals(struct launch *launch, pid_t child, const sigse
 	}
 }
 
-void launch_run(struct launch *launch, char *const *argv, const char *pattern)
+static int run_and_wait(struct launch *launch, char *const *argv, const char *pattern)
 {
 	static const int passed[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
 				     SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 	void (*child_handler)(int) = signal(SIGCHLD, SIG_DFL);
-	char *full_pattern = out_pattern_absolute(pattern);
+	SCOPED char *full_pattern = out_pattern_absolute(pattern);
 	sigset_t watched;
 	sigset_t original;
 	int failures[2];
 	pid_t child;
 	int error;
 
-	launch->run_id = new_run_id(launch->place);
-	launch->directory = out_pattern_directory(pattern);
 	sigemptyset(&watched);
 	for (size_t i = 0; i < COUNT_OF(passed); i++)
 		sigaddset(&watched, passed[i]);
 	sigprocmask(SIG_BLOCK, &watched, &original);
 	fflush(NULL);
 	if (pipe2(failures, O_CLOEXEC) || (child = fork()) < 0)
-		fail("cannot start %s: %m", argv[0]);
+		return fail("cannot start %s: %m", argv[0]);
 	if (!child) {
 		signal(SIGCHLD, child_handler);
 		sigprocmask(SIG_SETMASK, &original, NULL);
-		execute(launch, argv, full_pattern, failures[1]);
+		become_command(launch, argv, full_pattern, failures[1]);
 	}
 	close(failures[1]);
 	launch->started = read(failures[0], &error, sizeof(error)) != sizeof(error);
@@ -137,12 +130,12 @@ void launch_run(struct launch *launch, char *const *argv, const char *pattern)
 	close(failures[0]);
 	wait_passing_signals(launch, child, &watched);
 	sigprocmask(SIG_SETMASK, &original, NULL);
-	free(full_pattern);
+	return 0;
 }
 
-struct libtrace_reader *launch_complete(const struct launch *launch)
+static struct libtrace_reader *complete_traces(const struct launch *launch)
 {
-	struct libtrace_reader *reader = reader_for(&(struct invocation){0});
+	struct libtrace_reader *reader = reader_for(&(struct invocation){0}, NULL);
 	int status = launch->wait_status;
 	struct buffer notes = {0};
 
@@ -153,9 +146,9 @@ struct libtrace_reader *launch_complete(const struct launch *launch)
 	}
 	if (note_begin(&notes, "run") ||
 	    note_add(&notes, arg_signed("exit_code", WIFEXITED(status) ? WEXITSTATUS(status) : 0)) ||
-	    note_add(&notes, arg_signed("exit_signal", WIFSIGNALED(status) ? WTERMSIG(status) : 0)) ||
-	    !origin_note(&notes, launch->place))
-		fail("out of memory");
+	    note_add(&notes, arg_signed("exit_signal", WIFSIGNALED(status) ? WTERMSIG(status) : 0)))
+		on_out_of_memory();
+	provenance_note(&notes, launch->place);
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
 		if (trace_fold(reader, i, &notes))
@@ -165,8 +158,20 @@ struct libtrace_reader *launch_complete(const struct launch *launch)
 	return reader;
 }
 
+int launch_run(struct launch *launch, char *const *argv, const char *pattern)
+{
+	launch->run_id = new_run_id(launch->place);
+	launch->directory = out_pattern_directory(pattern);
+	launch->reader = NULL;
+	if (!launch->run_id || run_and_wait(launch, argv, pattern))
+		return -1;
+	launch->reader = launch->started ? complete_traces(launch) : NULL;
+	return 0;
+}
+
 void launch_free(struct launch *launch)
 {
+	libtrace_reader_free(launch->reader);
 	free(launch->run_id);
 	free(launch->directory);
 }
@@ -192,20 +197,16 @@ int launch_exit_status(const struct launch *launch)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : end_by(WTERMSIG(status));
 }
 
-void launch_end_if_interrupted(const struct launch *launch)
+int launch_end_if_interrupted(const struct launch *launch)
 {
-	if (launch->interruption)
-		exit(end_by(launch->interruption));
+	return launch->interruption ? end_by(launch->interruption) : 0;
 }
 
-uint64_t launch_run_count(const struct invocation *invocation, const char *option, uint64_t fallback,
-			  uint64_t least)
+int launch_check_runs(const char *option, uint64_t count, uint64_t least)
 {
-	uint64_t count = option_count(invocation, option, fallback);
-
 	if (count < least || count > RUNS_MAX)
-		fail("--%s takes a number from %" PRIu64 " to %d", option, least, RUNS_MAX);
-	return count;
+		return fail("--%s takes a number from %" PRIu64 " to %d", option, least, RUNS_MAX);
+	return 0;
 }
 
 void launch_show_progress(const char *what, struct batch_place place)

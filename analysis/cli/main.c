@@ -1,9 +1,10 @@
-/* tracectl: picks the command. */
+/* tracectl: picks the command. Only this file ends the program. */
 #include "analysis/cli/command.h"
 #include "analysis/render/destination.h"
-#include "format/args.h"
+#include "common/basics.h"
 
 #include <locale.h>
+#include <string.h>
 
 static const struct command *const commands[] = {
 #define X(name) &command_##name,
@@ -25,25 +26,36 @@ static void show_overview(FILE *out)
 	      out);
 }
 
-static int run(const char *name, int argc, char **argv)
+static int execute(const char *name, int argc, char **argv)
 {
 	struct invocation invocation;
+	size_t i = 0;
 	int status;
 
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (strcasecmp(commands[i]->name, name) != 0)
-			continue;
-		invocation_parse(&invocation, commands[i], argc, argv);
-		status = commands[i]->run(&invocation);
-		invocation_free(&invocation);
-		destination_close(stdout);
-		return status;
+	while (i < COUNT_OF(commands) && strcasecmp(commands[i]->name, name) != 0)
+		i++;
+	if (i == COUNT_OF(commands)) {
+		complain("'%s' is not a command; see `tracectl --help`", name);
+		return STATUS_UNUSABLE;
 	}
-	fail("'%s' is not a command; see `tracectl --help`", name);
+	status = invocation_parse(&invocation, commands[i], argc, argv);
+	if (!status && invocation.wants_help)
+		show_help(&invocation);
+	else if (!status)
+		status = commands[i]->execute(&invocation);
+	invocation_free(&invocation);
+	return status < 0 || destination_close(stdout) ? STATUS_UNUSABLE : status;
+}
+
+static _Noreturn void end_without_memory(void)
+{
+	complain("out of memory");
+	exit(STATUS_UNUSABLE);
 }
 
 int main(int argc, char **argv)
 {
+	on_out_of_memory = end_without_memory;
 	/* Names are UTF-8 whatever the user's locale, and tables need their widths. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc < 2) {
@@ -55,9 +67,9 @@ int main(int argc, char **argv)
 		return STATUS_DONE;
 	}
 	if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 && strcmp(argv[1], "help") != 0)
-		return run(argv[1], argc - 1, argv + 1);
+		return execute(argv[1], argc - 1, argv + 1);
 	if (argc > 2)
-		return run(argv[2], 2, (char *[]){argv[2], "--help", NULL});
+		return execute(argv[2], 2, (char *[]){argv[2], "--help", NULL});
 	show_overview(stdout);
 	return STATUS_DONE;
 }

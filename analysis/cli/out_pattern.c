@@ -1,6 +1,6 @@
 #include "analysis/cli/out_pattern.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 #include "common/settings.h"
 
 #include <libgen.h>

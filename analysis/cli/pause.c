@@ -1,7 +1,7 @@
 /* tracectl pause */
 #include "analysis/cli/steer.h"
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
 	return steer(invocation, CONTROL_PAUSE, "paused");
 }
@@ -13,5 +13,5 @@ const struct command command_pause = {
 	.examples = "  tracectl pause libtrace-out\n"
 		    "  tracectl pause libtrace-out --rank 0,4-7\n",
 	.options = steer_options,
-	.run = run,
+	.execute = execute,
 };

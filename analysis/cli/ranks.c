@@ -1,39 +1,20 @@
 /* tracectl ranks */
 #include "analysis/cli/command.h"
+#include "analysis/model/caveats.h"
 #include "analysis/questions/ranks/job.h"
-#include "analysis/questions/report/report.h"
-#include "analysis/render/destination.h"
 
-enum format {
-	AS_TEXT,
-	AS_JSON,
-	AS_MARKDOWN
-};
-
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
-	enum format format = option_format(invocation, option_text(invocation, "output"));
-	struct libtrace_reader *reader = open_operands(invocation, 0);
-	struct job job = {
+	struct ranks_request request = {
 		.wait_glob = option_text(invocation, "wait"),
 		.step_name = option_text(invocation, "step"),
 		.some_ranks_only = option_text(invocation, "rank") || option_text(invocation, "pid"),
 	};
-	FILE *out;
 
-	job_find_ranks(&job, reader);
-	job_measure(&job, reader);
-	job_judge(&job);
-	warn_of_losses(reader);
-	out = destination_open(option_text(invocation, "output"));
-	if (format == AS_JSON)
-		job_write_json(&job, out);
-	else
-		job_write_page(&job, &(struct page){.out = out, .markdown = format == AS_MARKDOWN});
-	destination_close(out);
-	job_free(&job);
-	libtrace_reader_free(reader);
-	return STATUS_DONE;
+	if (open_reader(invocation, 0) || ranks_ask(&invocation->answer, invocation->reader, request))
+		return -1;
+	caveats_warn(invocation->reader, NULL);
+	return give_answer(invocation);
 }
 
 const struct command command_ranks = {
@@ -50,5 +31,5 @@ const struct command command_ranks = {
 			{"step", 0, "NAME", "the range whose end ends a round"},
 			{0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

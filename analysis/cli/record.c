@@ -4,89 +4,62 @@
 #include "analysis/cli/out_pattern.h"
 #include "analysis/questions/inspect/inspection.h"
 #include "analysis/questions/report/report.h"
+#include "analysis/util/visible.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum {
-	SUMMARY_ROWS = 10
-};
-
-/* A path as one word that a shell, and then our own options, leave alone. The caller frees it. */
-static char *shell_word(const char *path)
+static int summarise(const struct launch *launch, struct answer *answer)
 {
-	char *word = allocate(4 * strlen(path) + sizeof("'./'"), 1);
-	char *at = stpcpy(word, path[0] == '-' ? "'./" : "'");
-
-	for (; *path; path++)
-		at = *path == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, path, 1);
-	*at = '\'';
-	return word;
-}
-
-static void summarise(const struct launch *launch, struct libtrace_reader *reader)
-{
-	struct page page = {.out = stderr, .started = true};
-	char *directory = shell_word(launch->directory);
-	struct report report;
+	static const struct report_request request = {
+		.order = METRIC_TOTAL, .top = 10, .hides_counters = true};
+	/* Our own options would take a leading dash. */
+	SCOPED char *path = text_format("%s%s", launch->directory[0] == '-' ? "./" : "", launch->directory);
+	SCOPED char *word = shell_quoted(path);
 
 	/* A summary that nobody reads must not change how we end. */
 	signal(SIGPIPE, SIG_IGN);
-	report_make(&report, reader, METRIC_TOTAL, SUMMARY_ROWS);
-	report.counters.count = 0;
-	report_write_page(&report, &page);
-	page_sentence(&page, "Next: tracectl report %s --last", directory);
-	free(directory);
-	report_free(&report);
+	if (report_ask(answer, launch->reader, &request))
+		return -1;
+	answer_say(answer, "Next: tracectl report %s --last", word);
+	fputc('\n', stderr);
+	answer_write(answer, stderr);
+	return 0;
 }
 
-static void diagnose(const struct launch *launch, const char *command)
+static int conclude(const struct launch *launch, struct invocation *invocation)
 {
-	struct inspection inspection;
-	char *verdict;
+	if (launch->reader && !option_text(invocation, "quiet") && summarise(launch, &invocation->answer))
+		return -1;
+	if (!launch->reader && launch->started) {
+		SCOPED char *verdict = inspect_verdict(invocation->operands[0]);
 
-	inspection_make(&inspection, command);
-	verdict = inspection_verdict(&inspection);
-	warn("nothing was recorded in %s: %s", launch->directory, verdict);
-	free(verdict);
-	inspection_free(&inspection);
+		warn("nothing was recorded in %s: %s", launch->directory, verdict);
+	}
+	return launch_exit_status(launch);
 }
 
-/* Whether another run may follow. */
-static bool record_once(struct launch *launch, const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
-	bool quiet = option_text(invocation, "quiet");
-	struct libtrace_reader *reader;
-	bool goes_on;
+	struct launch launch = {.place.runs = option_number(invocation, "runs", 1)};
+	bool goes_on = true;
+	int status = 0;
 
-	if (launch->place.runs > 1 && !quiet)
-		launch_show_progress("run", launch->place);
-	launch_run(launch, invocation->operands, out_pattern_setting());
-	reader = launch->started ? launch_complete(launch) : NULL;
-	goes_on = reader && !launch->wait_status && launch->place.number < launch->place.runs;
-	if (goes_on)
-		launch_end_if_interrupted(launch);
-	else if (reader && !quiet)
-		summarise(launch, reader);
-	else if (!reader && launch->started)
-		diagnose(launch, invocation->operands[0]);
-	libtrace_reader_free(reader);
-	launch_free(launch);
-	return goes_on;
-}
-
-static int run(const struct invocation *invocation)
-{
-	struct launch launch = {.place = {.number = 1, .runs = launch_run_count(invocation, "runs", 1, 1)}};
-
+	if (launch_check_runs("runs", launch.place.runs, 1))
+		return -1;
 	if (!invocation->operand_count)
-		fail("record needs a command: tracectl record -- ./app");
-	launch.place.batch = launch.place.runs > 1 ? launch_random() : 0;
-	environment_prepare(invocation);
-	while (record_once(&launch, invocation))
-		launch.place.number++;
-	return launch_exit_status(&launch);
+		return fail("record needs a command: tracectl record -- ./app");
+	if ((launch.place.runs > 1 && launch_random(&launch.place.batch)) || environment_prepare(invocation))
+		return -1;
+	for (launch.place.number = 1; goes_on && !status; launch.place.number++) {
+		if (launch.place.runs > 1 && !option_text(invocation, "quiet"))
+			launch_show_progress("run", launch.place);
+		status = launch_run(&launch, invocation->operands, out_pattern_setting());
+		goes_on = launch.reader && !launch.wait_status && launch.place.number < launch.place.runs;
+		if (!status)
+			status = goes_on ? launch_end_if_interrupted(&launch) : conclude(&launch, invocation);
+		launch_free(&launch);
+	}
+	return status;
 }
 
 const struct command command_record = {
@@ -101,5 +74,5 @@ const struct command command_record = {
 						 "run it N times, for `tracectl diff`; stop if a run fails"},
 						{0}},
 	.groups = TAKES_SETTINGS | TAKES_COMMAND,
-	.run = run,
+	.execute = execute,
 };

@@ -1,7 +1,7 @@
 /* tracectl resume */
 #include "analysis/cli/steer.h"
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
 	return steer(invocation, CONTROL_RESUME, "recording");
 }
@@ -13,5 +13,5 @@ const struct command command_resume = {
 	.examples = "  tracectl resume libtrace-out\n"
 		    "  tracectl resume libtrace-out --rank 0,4-7\n",
 	.options = steer_options,
-	.run = run,
+	.execute = execute,
 };

@@ -5,8 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
@@ -26,7 +24,7 @@ static struct {
 	int signals;
 } screen;
 
-void screen_enter(void)
+int screen_enter(void)
 {
 	static const int wanted[] = {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
 	static bool registered;
@@ -39,7 +37,7 @@ void screen_enter(void)
 		sigaddset(&signals, wanted[i]);
 	screen.signals = signalfd(-1, &signals, SFD_CLOEXEC);
 	if (screen.signals < 0)
-		fail("cannot watch for signals: %m");
+		return fail("cannot watch for signals: %m");
 	sigprocmask(SIG_BLOCK, &signals, &screen.mask);
 	screen.has_keys = !tcgetattr(STDIN_FILENO, &screen.modes);
 	if (screen.has_keys) {
@@ -52,6 +50,7 @@ void screen_enter(void)
 	}
 	fputs(ENTER, stdout);
 	screen.entered = true;
+	return 0;
 }
 
 void screen_leave(void)
@@ -114,7 +113,8 @@ static enum screen_event take_signal(void)
 	if (read(screen.signals, &info, sizeof(info)) == sizeof(info) && info.ssi_signo != SIGWINCH) {
 		screen_leave();
 		raise((int)info.ssi_signo);
-		screen_enter();
+		if (screen_enter())
+			return SCREEN_FAILED;
 	}
 	return SCREEN_REDRAW;
 }

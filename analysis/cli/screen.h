@@ -5,12 +5,13 @@
 #include <stddef.h>
 
 enum screen_event {
+	SCREEN_FAILED = -1,
 	SCREEN_TIMEOUT,
 	SCREEN_REDRAW,
 	SCREEN_QUIT
 };
 
-void screen_enter(void);
+int screen_enter(void);
 void screen_leave(void);
 size_t screen_rows(void);
 /* Shows what fits of `text`, whose only control character is the newline that ends each line. */

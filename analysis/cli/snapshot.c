@@ -1,7 +1,7 @@
 /* tracectl snapshot */
 #include "analysis/cli/steer.h"
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
 	return steer(invocation, CONTROL_SNAPSHOT, "saved");
 }
@@ -13,5 +13,5 @@ const struct command command_snapshot = {
 	.examples = "  tracectl snapshot libtrace-out\n"
 		    "  tracectl snapshot libtrace-out --rank 0,4-7\n",
 	.options = steer_options,
-	.run = run,
+	.execute = execute,
 };

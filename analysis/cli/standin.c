@@ -1,7 +1,7 @@
 #include "analysis/cli/standin.h"
 
 #include "abi/roctx.h"
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 #include "format/args.h"
 
 #include <dlfcn.h>

@@ -1,10 +1,7 @@
 #include "analysis/cli/steer.h"
 
-#include "analysis/questions/report/report.h"
+#include "analysis/model/events.h"
 #include "format/clock.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 const struct option_spec steer_options[] = {
 	{"timeout", 0, "TIME", "how long to wait for the answers (5s)"},
@@ -26,56 +23,36 @@ static const char *const results[] = {
 	[OUTCOME_SILENT] = "no answer yet: its collector thread is stuck or missing",
 };
 
-static struct libtrace_reader *open_processes(const struct invocation *invocation)
+static int ask_processes(struct invocation *invocation, unsigned request, const char *done)
 {
-	struct libtrace_reader *reader = reader_for(invocation);
-
-	for (size_t i = 0; i < invocation->option_count; i++) {
-		const struct given_option *option = &invocation->options[i];
-
-		if (strcmp(option->name, "timeout") != 0 &&
-		    libtrace_set_filter(reader, option->name, option->value))
-			fail("--%s", libtrace_error(reader));
-	}
-	if (!invocation->operand_count)
-		fail("%s needs the trace file or directory of a running program", invocation->command->name);
-	if (libtrace_open(reader, (const char *const *)invocation->operands, invocation->operand_count))
-		fail("%s", libtrace_error(reader));
-	return reader;
-}
-
-static void add_row(struct table *table, const struct libtrace_process *process, const char *result)
-{
-	char *command = process_command_line(process);
-
-	table_add_number(table, process->pid);
-	table_add_number(table, process->rank);
-	table_add(table, result);
-	table_add(table, command);
-	free(command);
-}
-
-int steer(const struct invocation *invocation, unsigned request, const char *done)
-{
-	uint64_t timeout_ns = option_duration(invocation, "timeout", 5ULL * NS_PER_SECOND);
-	struct libtrace_reader *reader = open_processes(invocation);
+	struct libtrace_reader *reader = invocation->reader;
 	size_t count = libtrace_process_count(reader);
-	enum control_outcome *outcomes = allocate(count, sizeof(*outcomes));
+	SCOPED enum control_outcome *outcomes = allocate(count, sizeof(*outcomes));
+	struct table *table = table_new(&invocation->answer, TABLE_PLAIN);
 	bool answered = false;
-	struct table table;
 
-	if (control_request(reader, request, timeout_ns, outcomes))
-		fail("%s", libtrace_error(reader));
-	table_begin(&table, "pid,rank,<result,<command");
+	if (control_request(reader, request, option_number(invocation, "timeout", 5ULL * NS_PER_SECOND),
+			    outcomes))
+		return fail("%s", libtrace_error(reader));
 	for (size_t i = 0; i < count; i++) {
-		add_row(&table, libtrace_process_at(reader, i), results[outcomes[i]] ?: done);
+		const struct libtrace_process *process = libtrace_process_at(reader, i);
+		SCOPED char *command = process_command_line(process);
+
+		row_begin(table, FOR_PEOPLE);
+		row_add(table, "pid", NULL, value_integer(process->pid));
+		row_add(table, "rank", NULL, known_if(process->rank >= 0, value_integer(process->rank)));
+		row_add(table, "result", NULL, value_text(results[outcomes[i]] ?: done));
+		row_add(table, "command", NULL, value_text(command));
 		answered |= outcomes[i] == OUTCOME_ANSWERED || outcomes[i] == OUTCOME_NOTED;
 	}
-	table_print(&table, &(struct page){.out = stdout}, NULL);
-	free(outcomes);
-	libtrace_reader_free(reader);
-	fflush(stdout);
-	if (!answered)
-		complain("no process answered");
-	return answered ? STATUS_DONE : STATUS_UNUSABLE;
+	answer_show(&invocation->answer, NULL, table);
+	return give_answer(invocation) ?: answered ? STATUS_DONE : fail("no process answered");
+}
+
+int steer(struct invocation *invocation, unsigned request, const char *done)
+{
+	if (!invocation->operand_count)
+		return fail("%s needs the trace file or directory of a running program",
+			    invocation->command->name);
+	return open_reader(invocation, 0) ?: ask_processes(invocation, request, done);
 }

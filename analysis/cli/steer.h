@@ -8,4 +8,4 @@ extern const struct option_spec steer_options[];
 
 /* Sends a CONTROL_ request, and lists the processes: those that answered, with `done`. Returns the exit
  * status. */
-int steer(const struct invocation *invocation, unsigned request, const char *done);
+int steer(struct invocation *invocation, unsigned request, const char *done);

@@ -4,90 +4,83 @@
 #include "analysis/questions/top/live.h"
 #include "format/clock.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
 	REFRESH_MS = 1000
 };
 
-struct watch {
-	const struct invocation *invocation;
-	uint64_t window_ns;
-	enum metric order;
-	struct live_view view;
-};
-
-static void forget(struct watch *watch)
+static int look(struct live_view *view, const struct invocation *invocation)
 {
-	report_free(&watch->view.report);
-	libtrace_reader_free(watch->view.report.reader);
+	return live_view_make(view, invocation->reader,
+			      option_number(invocation, "window", 5ULL * NS_PER_SECOND),
+			      option_number(invocation, "sort", METRIC_TOTAL));
 }
 
 /* Opening afresh finds new processes too. Warnings would tear the screen; the head counts the damage. */
-static void refresh(struct watch *watch)
+static int refresh(struct live_view *view, struct invocation *invocation)
 {
-	const struct invocation *invocation = watch->invocation;
-	struct libtrace_reader *reader = reader_for(invocation);
-
-	libtrace_on_warning(reader, NULL, NULL);
-	if (libtrace_open(reader, (const char *const *)invocation->operands, invocation->operand_count)) {
+	libtrace_reader_free(invocation->reader);
+	invocation->reader = present(reader_for(invocation, NULL));
+	libtrace_on_warning(invocation->reader, NULL, NULL);
+	if (libtrace_open(invocation->reader, (const char *const *)invocation->operands,
+			  invocation->operand_count)) {
 		screen_leave();
-		fail("%s", libtrace_error(reader));
+		return fail("%s", libtrace_error(invocation->reader));
 	}
-	forget(watch);
-	live_view_make(&watch->view, reader, watch->window_ns, watch->order);
+	summary_free(&view->summary);
+	return look(view, invocation);
 }
 
 static void draw(const struct live_view *view)
 {
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	struct text_stream frame;
+	struct answer answer;
 
-	if (!out)
-		fail("out of memory");
-	live_view_write(view, out, screen_rows());
-	if (fclose(out))
-		fail("out of memory");
-	screen_show(text);
-	free(text);
+	answer_begin(&answer, FORMAT_TEXT);
+	live_view_answer(view, &answer, screen_rows());
+	render_text(&answer, text_stream_open(&frame));
+	screen_show(text_stream_close(&frame));
+	free(frame.text);
+	answer_free(&answer);
 }
 
 /* Until the user quits or the capture ends. */
-static void follow(struct watch *watch)
+static int follow(struct live_view *view, struct invocation *invocation)
 {
-	enum screen_event event = SCREEN_REDRAW;
+	enum screen_event event = screen_enter() ? SCREEN_FAILED : SCREEN_REDRAW;
 
-	screen_enter();
-	while (event != SCREEN_QUIT && watch->view.running) {
-		draw(&watch->view);
+	while (event != SCREEN_QUIT && event != SCREEN_FAILED && view->running) {
+		draw(view);
 		event = screen_wait(REFRESH_MS);
-		if (event == SCREEN_TIMEOUT)
-			refresh(watch);
+		if (event == SCREEN_TIMEOUT && refresh(view, invocation))
+			event = SCREEN_FAILED;
 	}
 	screen_leave();
+	return event == SCREEN_FAILED ? -1 : 0;
 }
 
-static int run(const struct invocation *invocation)
+static int execute(struct invocation *invocation)
 {
-	struct watch watch = {.invocation = invocation,
-			      .window_ns = option_duration(invocation, "window", 5ULL * NS_PER_SECOND),
-			      .order = option_text(invocation, "sort") ? option_choice(invocation, "sort")
-								       : METRIC_TOTAL};
 	bool once = option_text(invocation, "once") || !isatty(STDOUT_FILENO);
+	struct live_view view;
+	int status;
 
-	if (!watch.window_ns)
-		fail("--window must be longer than 0s");
+	if (!option_number(invocation, "window", 1))
+		return fail("--window must be longer than 0s");
 	if (option_text(invocation, "from") || option_text(invocation, "to"))
-		fail("top shows the last seconds: give --window, not --from or --to");
-	live_view_make(&watch.view, open_operands(invocation, 0), watch.window_ns, watch.order);
-	if (!once && watch.view.running)
-		follow(&watch);
-	if (once || !watch.view.running)
-		live_view_write(&watch.view, stdout, SIZE_MAX);
-	forget(&watch);
-	return STATUS_DONE;
+		return fail("top shows the last seconds: give --window, not --from or --to");
+	if (open_reader(invocation, 0))
+		return -1;
+	status = look(&view, invocation);
+	if (!status && !once && view.running)
+		status = follow(&view, invocation);
+	if (!status && (once || !view.running)) {
+		live_view_answer(&view, &invocation->answer, SIZE_MAX);
+		status = give_answer(invocation);
+	}
+	summary_free(&view.summary);
+	return status;
 }
 
 const struct command command_top = {
@@ -96,12 +89,11 @@ const struct command command_top = {
 	.summary = "watch a running program's rates, latencies and open ranges; q quits",
 	.examples = "  tracectl top libtrace-out\n"
 		    "  tracectl top libtrace-out --window 30s --sort p99\n",
-	.options =
-		(const struct option_spec[]){
-			{"window", 0, "TIME", "how far to look back (5s)"},
-			{"sort", 0, "count|total|self|min|p50|p90|p99|max|name", "total by default"},
-			{"once", 0, NULL, "print one frame, as when stdout is no terminal"},
-			{0}},
+	.options = (const struct option_spec[]){{"window", 0, "TIME", "how far to look back (5s)"},
+						{"sort", 0, SORT_CHOICES, "total by default"},
+						{"once", 0, NULL,
+						 "print one frame, as when stdout is no terminal"},
+						{0}},
 	.groups = TAKES_FILTERS,
-	.run = run,
+	.execute = execute,
 };

@@ -1,122 +1,119 @@
 /* Chrome's Trace Event JSON, for ui.perfetto.dev and chrome://tracing. */
-#include "analysis/export/cells.h"
+#include "analysis/export/args.h"
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
-#include "analysis/export/timeline.h"
-#include "analysis/model/inferences.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/message.h"
-#include "analysis/util/units.h"
+#include "analysis/model/events.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 struct chrome {
-	FILE *out;
+	struct json json;
 	struct timeline timeline;
-	uint64_t events;
 	uint64_t last_id;
 	struct lanes lanes;
 };
 
 /* From integers: a double would lose the nanoseconds. */
-static void put_microseconds(FILE *out, const char *key, int64_t ns)
+static void put_microseconds(struct json *json, const char *key, int64_t ns)
 {
-	fputs_unlocked(key, out);
-	put_integer(out, ns / 1000);
-	putc_unlocked('.', out);
+	json_integer(json, key, ns / 1000);
+	putc_unlocked('.', json->out);
 	for (int unit = 100; unit; unit /= 10)
-		putc_unlocked('0' + (int)(ns / unit % 10), out);
+		putc_unlocked('0' + (int)(ns / unit % 10), json->out);
 }
 
-static void begin_object(struct chrome *chrome, char phase, const char *name,
-			 const struct libtrace_process *process, uint32_t tid)
+static struct json *begin_object(struct chrome *chrome, const char *phase, const char *name,
+				 const struct libtrace_process *process, uint32_t tid)
 {
-	FILE *out = chrome->out;
+	struct json *json = &chrome->json;
 
-	fputs_unlocked(chrome->events++ ? ",\n{\"ph\":\"" : "\n{\"ph\":\"", out);
-	putc_unlocked(phase, out);
-	fputs_unlocked("\",\"name\":", out);
-	put_json_string(out, name);
-	fputs_unlocked(",\"pid\":", out);
-	put_integer(out, chrome->timeline.pids[process->index]);
-	fputs_unlocked(",\"tid\":", out);
-	put_integer(out, tid);
+	json_new_line(json, 0);
+	json_open(json, NULL, '{');
+	json_text(json, "ph", phase);
+	json_text(json, "name", name);
+	json_integer(json, "pid", chrome->timeline.pids[process->index]);
+	json_integer(json, "tid", tid);
+	return json;
 }
 
-static void begin_event(struct chrome *chrome, char phase, const struct libtrace_event *event,
-			int64_t delay_ns, uint32_t tid)
+static struct json *begin_event(struct chrome *chrome, const char *phase, const struct libtrace_event *event,
+				int64_t delay_ns, uint32_t tid)
 {
-	begin_object(chrome, phase, event->label->name, event->process, tid);
-	fputs_unlocked(",\"cat\":", chrome->out);
-	put_json_string(chrome->out, event->label->category);
-	put_microseconds(chrome->out, ",\"ts\":", timeline_ns(&chrome->timeline, event) + delay_ns);
+	struct json *json = begin_object(chrome, phase, event->label->name, event->process, tid);
+
+	json_text(json, "cat", event->label->category);
+	put_microseconds(json, "ts", timeline_ns(&chrome->timeline, event) + delay_ns);
+	return json;
 }
 
-static void end_with_args(FILE *out, const struct libtrace_event *event)
+static void end_with_args(struct json *json, const struct libtrace_event *event)
 {
-	size_t count;
-
-	fputs_unlocked(",\"args\":{", out);
-	count = put_json_args(out, event);
+	json_open_args(json, "args", event);
 	if (event->flags & LIBTRACE_OPEN)
-		fputs_unlocked(count ? ",\"open\":true" : "\"open\":true", out);
-	fputs_unlocked("}}", out);
+		json_flag(json, "open", true);
+	json_close(json, '}');
+	json_close(json, '}');
+}
+
+static void put_local_id(struct json *json, const char *id)
+{
+	json_open(json, "id2", '{');
+	json_text(json, "local", id);
+	json_close(json, '}');
 }
 
 /* Viewers drop a thread's slices unless they nest. */
 static void write_overlapping(struct chrome *chrome, const struct libtrace_event *range)
 {
-	uint64_t id = ++chrome->last_id;
+	struct short_text id = short_format("0x%" PRIx64, ++chrome->last_id);
 
-	begin_event(chrome, 'b', range, 0, range->tid);
-	fprintf(chrome->out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", id);
-	end_with_args(chrome->out, range);
-	begin_event(chrome, 'e', range, range->dur_ns, range->end_tid ? range->end_tid : range->tid);
-	fprintf(chrome->out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", id);
+	put_local_id(begin_event(chrome, "b", range, 0, range->tid), id.text);
+	end_with_args(&chrome->json, range);
+	put_local_id(begin_event(chrome, "e", range, range->dur_ns, range->end_tid ?: range->tid), id.text);
+	json_close(&chrome->json, '}');
 }
 
 /* An arrow from the call that submitted an inference to the one that saw it end. */
-static void write_flow(struct chrome *chrome, const struct libtrace_event *run)
+static void write_flow(struct chrome *chrome, const struct libtrace_event *inference)
 {
-	uint64_t id = ++chrome->last_id;
+	int64_t id = (int64_t)++chrome->last_id;
 
-	begin_event(chrome, 's', run, 0, run->tid);
-	fprintf(chrome->out, ",\"id\":%" PRIu64 "}", id);
-	begin_event(chrome, 'f', run, run->dur_ns, run->end_tid);
-	fprintf(chrome->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
+	json_integer(begin_event(chrome, "s", inference, 0, inference->tid), "id", id);
+	json_close(&chrome->json, '}');
+	json_integer(begin_event(chrome, "f", inference, inference->dur_ns, inference->end_tid), "id", id);
+	json_text(&chrome->json, "bp", "e");
+	json_close(&chrome->json, '}');
 }
 
 /* Keeps the members that follow the tid, which is known only once the event has its row. */
 static void add_to_lane(struct chrome *chrome, const struct libtrace_event *event)
 {
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	struct text_stream rest;
+	struct json json = {.out = text_stream_open(&rest)};
+	bool instant = integer_arg(event, "instant");
 
-	if (!out)
-		fail("out of memory");
-	fprintf(out, "\"pid\":%u,\"name\":", chrome->timeline.pids[event->process->index]);
-	put_json_string(out, event->label->name);
-	fprintf(out, ",\"cat\":\"%s\"", event->label->category);
-	put_microseconds(out, ",\"ts\":", timeline_ns(&chrome->timeline, event));
-	if (integer_arg(event, "instant"))
-		fputs(",\"ph\":\"i\",\"s\":\"t\"", out);
+	json_integer(&json, "pid", chrome->timeline.pids[event->process->index]);
+	json_text(&json, "name", event->label->name);
+	json_text(&json, "cat", event->label->category);
+	put_microseconds(&json, "ts", timeline_ns(&chrome->timeline, event));
+	json_text(&json, "ph", instant ? "i" : "X");
+	if (instant)
+		json_text(&json, "s", "t");
 	else
-		put_microseconds(out, ",\"ph\":\"X\",\"dur\":", event->dur_ns);
-	end_with_args(out, event);
-	if (fclose(out))
-		fail("out of memory");
-	lanes_add(&chrome->lanes, event, text, size + 1);
-	free(text);
+		put_microseconds(&json, "dur", event->dur_ns);
+	end_with_args(&json, event);
+	text_stream_close(&rest);
+	lanes_add(&chrome->lanes, event, rest.text, rest.size + 1);
+	free(rest.text);
 }
 
-static void write_on_lane(uint32_t tid, const void *text, void *context)
+static void write_on_lane(uint32_t tid, const void *rest, void *json)
 {
-	struct chrome *chrome = context;
-
-	fprintf(chrome->out, "%s\n{\"tid\":%u,%s", chrome->events++ ? "," : "", tid, (const char *)text);
+	json_new_line(json, 0);
+	json_open(json, NULL, '{');
+	json_integer(json, "tid", tid);
+	json_literal(json, NULL, rest);
 }
 
 /* Viewers take only finite numbers in a counter. */
@@ -129,14 +126,14 @@ static void write_counter(struct chrome *chrome, const struct libtrace_event *co
 	for (libtrace_args_begin(&arg, counter); libtrace_args_next(&arg);) {
 		if (!is_counter_value(&arg, &value) || !isfinite(value))
 			continue;
-		if (!written)
-			begin_event(chrome, 'C', counter, 0, counter->tid);
-		fputs_unlocked(written++ ? "," : ",\"args\":{", chrome->out);
-		put_json_string(chrome->out, arg.key);
-		putc_unlocked(':', chrome->out);
-		put_json_number(chrome->out, value);
+		if (!written++)
+			json_open(begin_event(chrome, "C", counter, 0, counter->tid), "args", '{');
+		json_real(&chrome->json, arg.key, value);
 	}
-	fputs_unlocked(written ? "}}" : "", chrome->out);
+	if (written) {
+		json_close(&chrome->json, '}');
+		json_close(&chrome->json, '}');
+	}
 }
 
 static int write_event(const struct libtrace_event *event, void *context)
@@ -149,9 +146,8 @@ static int write_event(const struct libtrace_event *event, void *context)
 	if (event->type == LIBTRACE_COUNTER) {
 		write_counter(chrome, event);
 	} else if (event->type == LIBTRACE_MARK) {
-		begin_event(chrome, 'i', event, 0, event->tid);
-		fputs_unlocked(",\"s\":\"t\"", chrome->out);
-		end_with_args(chrome->out, event);
+		json_text(begin_event(chrome, "i", event, 0, event->tid), "s", "t");
+		end_with_args(&chrome->json, event);
 	} else if (is_backend_event(event)) {
 		add_to_lane(chrome, event);
 	} else if (event->flags & (LIBTRACE_ASYNC | LIBTRACE_CROSSING)) {
@@ -159,11 +155,10 @@ static int write_event(const struct libtrace_event *event, void *context)
 		if (timeline_has_flow(&chrome->timeline, event))
 			write_flow(chrome, event);
 	} else {
-		begin_event(chrome, 'X', event, 0, event->tid);
-		put_microseconds(chrome->out, ",\"dur\":", event->dur_ns);
-		end_with_args(chrome->out, event);
+		put_microseconds(begin_event(chrome, "X", event, 0, event->tid), "dur", event->dur_ns);
+		end_with_args(&chrome->json, event);
 	}
-	return ferror_unlocked(chrome->out);
+	return ferror_unlocked(chrome->json.out);
 }
 
 static void write_name(struct chrome *chrome, const char *kind, const struct libtrace_process *process,
@@ -171,30 +166,29 @@ static void write_name(struct chrome *chrome, const char *kind, const struct lib
 {
 	if (!name[0])
 		return;
-	begin_object(chrome, 'M', kind, process, tid);
-	fputs(",\"args\":{\"name\":", chrome->out);
-	put_json_string(chrome->out, name);
-	fputs("}}", chrome->out);
+	json_open(begin_object(chrome, "M", kind, process, tid), "args", '{');
+	json_text(&chrome->json, "name", name);
+	json_close(&chrome->json, '}');
+	json_close(&chrome->json, '}');
 }
 
 int export_chrome(struct libtrace_reader *reader, FILE *out)
 {
-	struct chrome chrome = {.out = out};
+	struct chrome chrome = {
+		.json = {.out = out},
+		.lanes = {.timeline = &chrome.timeline, .write = write_on_lane, .context = &chrome.json},
+	};
 	int result;
 
 	timeline_init(&chrome.timeline, reader);
-	chrome.lanes =
-		(struct lanes){.timeline = &chrome.timeline, .write = write_on_lane, .context = &chrome};
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-	result = libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_THREAD,
-			       write_event, &chrome);
+	result = pass_in_order(reader, EXPORTED_TYPES | LIBTRACE_THREAD, write_event, &chrome);
 	lanes_finish(&chrome.lanes);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
 		const struct libtrace_process *process = libtrace_process_at(reader, i);
-		char *name = timeline_process_name(process);
+		SCOPED char *name = timeline_process_name(process);
 
 		write_name(&chrome, "process_name", process, process->pid, name);
-		free(name);
 	}
 	for (size_t i = 0; i < chrome.timeline.threads.count; i++) {
 		const struct timeline_thread *thread = chrome.timeline.threads.values[i];

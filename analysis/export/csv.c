@@ -1,12 +1,13 @@
 /* A row for each range, mark and counter value, for spreadsheets and data frames. */
-#include "analysis/export/cells.h"
+#include "analysis/render/csv.h"
+#include "analysis/export/args.h"
 #include "analysis/export/export.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/units.h"
+#include "analysis/model/events.h"
+#include "analysis/model/time_order.h"
 
 struct csv {
 	FILE *out;
-	struct args_text args;
+	struct text_stream args;
 };
 
 static void put_text_cell(FILE *out, const char *text)
@@ -70,10 +71,9 @@ static void write_counter(FILE *out, const struct libtrace_event *counter)
 		begin_instant(out, "counter", counter);
 		put_text_cell(out, arg.key);
 		putc_unlocked(',', out);
-		if (arg.type == LIBTRACE_ARG_SIGNED || arg.type == LIBTRACE_ARG_UNSIGNED)
-			put_json_arg_value(out, &arg);
-		else
-			fputs_unlocked(exact_number(value).text, out);
+		fputs_unlocked(
+			(arg.type == LIBTRACE_ARG_POINTER ? exact_number(value) : arg_literal(&arg)).text,
+			out);
 		fputs_unlocked(",\n", out);
 	}
 }
@@ -99,7 +99,7 @@ int export_csv(struct libtrace_reader *reader, FILE *out)
 	int result;
 
 	fputs("type,cat,name,host,rank,pid,tid,ts_ns,dur_ns,self_ns,depth,async,open,key,value,args\n", out);
-	result = libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER, write_event, &csv);
+	result = pass_in_order(reader, EXPORTED_TYPES, write_event, &csv);
 	args_text_free(&csv.args);
 	return result;
 }

@@ -1,13 +1,16 @@
 /* The export formats. A new one is a row here and a file beside this one. */
 #pragma once
 
-#include "libtrace/reader.h"
+#include "analysis/model/pass.h"
 
 #include <stdio.h>
 
+#define EXPORTED_TYPES (LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER)
+
 #define EXPORT_TABLE(X) X(chrome) X(perfetto) X(sqlite) X(csv) X(folded) X(armnn)
 
-/* Each streams the reader's events to `out`, and returns what libtrace_read() did. */
+/* Each streams the reader's events to `out`. An error in writing only stops it: closing `out` tells of that.
+ */
 #define X(format) int export_##format(struct libtrace_reader *reader, FILE *out);
 EXPORT_TABLE(X)
 #undef X

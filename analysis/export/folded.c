@@ -1,22 +1,20 @@
 /* Folded stacks for flame graphs: a line for each call path, with its self time in nanoseconds. */
 #include "analysis/export/export.h"
 #include "analysis/model/tree.h"
-#include "analysis/render/escape.h"
 #include "analysis/util/message.h"
+#include "analysis/util/visible.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The format has no escape for its separator, and no room for an empty frame. */
 static void put_frame(FILE *out, const char *name)
 {
-	char *frame = text_copy(name[strspn(name, " ")] ? name : "(unnamed)");
+	SCOPED char *frame = text_copy(name[strspn(name, " ")] ? name : "(unnamed)");
 
 	for (char *at = frame; (at = strchr(at, ';'));)
 		*at = ':';
 	put_terminal(out, frame);
-	free(frame);
 }
 
 static void put_path(FILE *out, const struct tree_node *node)
@@ -25,7 +23,7 @@ static void put_path(FILE *out, const struct tree_node *node)
 		put_path(out, node->parent);
 		putc_unlocked(';', out);
 	}
-	put_frame(out, node->name);
+	put_frame(out, node->row->name);
 }
 
 static void write_children(FILE *out, const struct tree_node *node)
@@ -44,13 +42,14 @@ static void write_children(FILE *out, const struct tree_node *node)
 int export_folded(struct libtrace_reader *reader, FILE *out)
 {
 	struct tree tree;
+	int result = tree_gather(&tree, reader, METRIC_TOTAL);
 
-	tree_gather(&tree, reader);
-	write_children(out, tree.root);
-	if (tree.digits_folded)
+	if (!result)
+		write_children(out, tree.root);
+	if (tree.names.fold_digits)
 		warn("there are too many names, so those that differ only in their digits are merged");
 	if (tree.truncated)
 		warn("there are too many call paths, or too deep ones, so some are merged");
 	tree_free(&tree);
-	return 0;
+	return result;
 }

@@ -1,11 +1,11 @@
 #include "analysis/export/lanes.h"
 
-#include "analysis/model/inferences.h"
-#include "analysis/util/message.h"
+#include "analysis/model/events.h"
+#include "analysis/model/nesting.h"
+#include "analysis/model/time_order.h"
+#include "analysis/util/memory.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -17,9 +17,8 @@ enum {
 
 struct row {
 	uint32_t tid;
-	uint64_t run;
-	size_t depth;
-	int64_t ends_ns[NESTING_MAX]; /* of the events that enclose the present one */
+	uint64_t inference;
+	struct open_ends open;
 	int64_t latest_ns;
 	int64_t closed_until_ns; /* earlier batches lie before this, in shapes now forgotten */
 };
@@ -33,31 +32,27 @@ struct lane {
 
 struct lane_event {
 	struct lane *lane;
-	uint64_t run;
+	uint64_t inference;
 	int64_t start_ns;
 	int64_t end_ns;
 	void *data;
 };
 
-/* Parents come before their children. */
 static int compare_events(const void *left, const void *right)
 {
 	const struct lane_event *a = left;
 	const struct lane_event *b = right;
 
-	if (a->start_ns != b->start_ns)
-		return a->start_ns < b->start_ns ? -1 : 1;
-	return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+	return INTERVAL_ORDER(a, b);
 }
 
 static bool fits(struct row *row, const struct lane_event *event)
 {
-	while (row->depth && row->ends_ns[row->depth - 1] <= event->start_ns)
-		row->depth--;
-	if (!row->depth)
+	while (open_ends_try_leave(&row->open, event->start_ns))
+		continue;
+	if (!row->open.depth)
 		return event->start_ns >= row->closed_until_ns;
-	return row->run == event->run && row->depth < NESTING_MAX &&
-	       event->end_ns <= row->ends_ns[row->depth - 1];
+	return row->inference == event->inference && open_ends_admit(&row->open, event->end_ns);
 }
 
 static struct row *add_row(struct lanes *lanes, struct lane *lane)
@@ -68,6 +63,7 @@ static struct row *add_row(struct lanes *lanes, struct lane *lane)
 
 	if (lane->row_count > 1)
 		snprintf(name + size, sizeof(name) - (size_t)size, " (%zu)", lane->row_count);
+	row->open = (struct open_ends){allocate(NESTING_MAX, sizeof(int64_t)), NESTING_MAX, 0};
 	row->tid = FIRST_ROW_TID + lanes->row_count++;
 	timeline_note_thread(
 		lanes->timeline,
@@ -75,7 +71,7 @@ static struct row *add_row(struct lanes *lanes, struct lane *lane)
 	return row;
 }
 
-/* A row on which its run is under way is the best; then the first that is free. */
+/* A row on which its inference is under way is the best; then the first that is free. */
 static struct row *row_for(struct lanes *lanes, const struct lane_event *event)
 {
 	struct lane *lane = event->lane;
@@ -84,7 +80,7 @@ static struct row *row_for(struct lanes *lanes, const struct lane_event *event)
 	for (size_t i = 0; i < lane->row_count; i++) {
 		if (!fits(&lane->rows[i], event))
 			continue;
-		if (lane->rows[i].depth)
+		if (lane->rows[i].open.depth)
 			return &lane->rows[i];
 		vacant = vacant ?: &lane->rows[i];
 	}
@@ -94,21 +90,20 @@ static struct row *row_for(struct lanes *lanes, const struct lane_event *event)
 static void close_rows(struct lane *lane)
 {
 	for (size_t i = 0; i < lane->row_count; i++) {
-		lane->rows[i].depth = 0;
+		lane->rows[i].open.depth = 0;
 		lane->rows[i].closed_until_ns = lane->rows[i].latest_ns;
 	}
 }
 
 static void write_batch(struct lanes *lanes)
 {
-	if (lanes->waiting_count)
-		qsort(lanes->waiting, lanes->waiting_count, sizeof(*lanes->waiting), compare_events);
+	SORT(lanes->waiting, lanes->waiting_count, compare_events);
 	for (size_t i = 0; i < lanes->waiting_count; i++) {
 		const struct lane_event *event = &lanes->waiting[i];
 		struct row *row = row_for(lanes, event);
 
-		row->run = event->run;
-		row->ends_ns[row->depth++] = event->end_ns;
+		row->inference = event->inference;
+		open_ends_enter(&row->open, event->end_ns);
 		if (event->end_ns > row->latest_ns)
 			row->latest_ns = event->end_ns;
 		lanes->write(row->tid, event->data, lanes->context);
@@ -125,12 +120,12 @@ void lanes_add(struct lanes *lanes, const struct libtrace_event *event, const vo
 {
 	const uint64_t key[] = {event->process->index, event->id};
 	int64_t start_ns = timeline_ns(lanes->timeline, event);
-	uint64_t run = integer_arg(event, "run");
+	uint64_t inference = integer_arg(event, "run");
 	struct lane *lane;
 
-	/* A batch ends between runs, so that a run's events nest, unless one run is huge. */
+	/* A batch ends between inferences, so that the events of each nest, unless one is huge. */
 	if (lanes->waiting_bytes > WAITING_MAX_BYTES &&
-	    (run != lanes->waiting[lanes->waiting_count - 1].run ||
+	    (inference != lanes->waiting[lanes->waiting_count - 1].inference ||
 	     lanes->waiting_bytes / 2 > WAITING_MAX_BYTES))
 		write_batch(lanes);
 	lanes->lanes.value_size = sizeof(*lane);
@@ -138,14 +133,19 @@ void lanes_add(struct lanes *lanes, const struct libtrace_event *event, const vo
 	lane->process = event->process;
 	lane->number = event->id;
 	*APPEND(lanes->waiting, lanes->waiting_count) = (struct lane_event){
-		lane, run, start_ns, start_ns + event->dur_ns, memcpy(allocate(1, size), data, size)};
+		lane, inference, start_ns, start_ns + event->dur_ns, memcpy(allocate(1, size), data, size)};
 	lanes->waiting_bytes += sizeof(struct lane_event) + size;
 }
 
 void lanes_finish(struct lanes *lanes)
 {
 	write_batch(lanes);
-	for (size_t i = 0; i < lanes->lanes.count; i++)
-		free(((struct lane *)lanes->lanes.values[i])->rows);
+	for (size_t i = 0; i < lanes->lanes.count; i++) {
+		struct lane *lane = lanes->lanes.values[i];
+
+		for (size_t row = 0; row < lane->row_count; row++)
+			free(lane->rows[row].open.ends_ns);
+		free(lane->rows);
+	}
 	dictionary_free(&lanes->lanes);
 }

@@ -1,13 +1,11 @@
 /* Perfetto's own protobuf format, for ui.perfetto.dev and the trace processor. */
-#include "analysis/export/cells.h"
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
 #include "analysis/export/tracks.h"
-#include "analysis/model/inferences.h"
+#include "analysis/model/events.h"
 #include "analysis/util/message.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -99,9 +97,10 @@ static void write_slice(struct perfetto *perfetto, const struct libtrace_event *
 }
 
 /* The legacy form finds its slice by time; `flow_ids` would have to be in calls that are written already. */
-static void write_flow_point(struct perfetto *perfetto, const struct libtrace_event *run, bool is_end)
+static void write_flow_point(struct perfetto *perfetto, const struct libtrace_event *inference, bool is_end)
 {
-	uint64_t track = track_of_thread(&perfetto->tracks, run->process, is_end ? run->end_tid : run->tid);
+	uint64_t track = track_of_thread(&perfetto->tracks, inference->process,
+					 is_end ? inference->end_tid : inference->tid);
 	struct protobuf *body = &perfetto->packets.body;
 	size_t start = protobuf_open(body, EVENT_LEGACY);
 
@@ -110,9 +109,9 @@ static void write_flow_point(struct perfetto *perfetto, const struct libtrace_ev
 	protobuf_varint(body, LEGACY_BINDS_TO_ENCLOSING, true);
 	protobuf_close(body, start);
 	protobuf_varint(body, EVENT_TRACK, track);
-	add_label(&perfetto->packets, run->label);
+	add_label(&perfetto->packets, inference->label);
 	packets_write_event(&perfetto->packets,
-			    timeline_ns(&perfetto->timeline, run) + (is_end ? run->dur_ns : 0));
+			    timeline_ns(&perfetto->timeline, inference) + (is_end ? inference->dur_ns : 0));
 }
 
 static void write_overlapping(struct perfetto *perfetto, const struct libtrace_event *range)
@@ -197,12 +196,11 @@ int export_perfetto(struct libtrace_reader *reader, FILE *out)
 	int result;
 
 	if (isatty(fileno(out)))
-		fail("the perfetto format is binary: name a file with -o");
+		return fail("the perfetto format is binary: name a file with -o");
 	timeline_init(&perfetto.timeline, reader);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
 		tracks_describe_process(&perfetto.tracks, libtrace_process_at(reader, i));
-	result = libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_THREAD,
-			       write_event, &perfetto);
+	result = pass_in_order(reader, EXPORTED_TYPES | LIBTRACE_THREAD, write_event, &perfetto);
 	lanes_finish(&perfetto.lanes);
 	tracks_finish(&perfetto.tracks);
 	crowding_warn(&perfetto.timeline.crowding);

@@ -1,8 +1,7 @@
 #include "analysis/export/protobuf.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -17,9 +16,7 @@ static uint8_t *reserve(struct protobuf *message, size_t size)
 {
 	if (message->size + size >= message->capacity) {
 		message->capacity = 2 * (message->size + size + VARINT_MAX);
-		message->bytes = realloc(message->bytes, message->capacity);
-		if (!message->bytes)
-			fail("out of memory");
+		message->bytes = present(realloc(message->bytes, message->capacity));
 	}
 	return message->bytes + message->size;
 }

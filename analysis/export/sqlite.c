@@ -1,12 +1,13 @@
 /* An SQLite database; docs/exports.md describes its tables. */
-#include "analysis/export/cells.h"
+#include "analysis/export/args.h"
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
+#include "analysis/model/events.h"
+#include "analysis/model/time_order.h"
 #include "analysis/render/destination.h"
 #include "analysis/util/message.h"
 
 #include <sqlite3.h>
-#include <stdlib.h>
 
 #define EVENT_COLUMNS "process INTEGER REFERENCES processes, tid INTEGER, cat TEXT, name TEXT, ts_ns INTEGER"
 
@@ -24,7 +25,7 @@ static const char schema[] =
 	"CREATE TABLE counters (" EVENT_COLUMNS ", key TEXT, value NUMERIC);";
 static const char ending[] = "CREATE INDEX ranges_by_time ON ranges (process, tid, ts_ns); COMMIT;";
 
-enum table {
+enum sql_table {
 	PROCESSES,
 	THREADS,
 	RANGES,
@@ -46,17 +47,18 @@ struct database {
 	sqlite3_stmt *statements[TABLE_COUNT];
 	sqlite3_stmt *row; /* the one being filled */
 	int column;
-	struct args_text args;
+	int result; /* after a failure, nothing more is written */
+	struct text_stream args;
 	struct timeline timeline;
 };
 
-static void check(const struct database *db, int status)
+static void check(struct database *db, int status)
 {
-	if (status != SQLITE_OK && status != SQLITE_DONE)
-		fail("cannot write the database: %s", sqlite3_errmsg(db->connection));
+	if (!db->result && status != SQLITE_OK && status != SQLITE_DONE)
+		db->result = fail("cannot write the database: %s", sqlite3_errmsg(db->connection));
 }
 
-static void begin_row(struct database *db, enum table table)
+static void begin_row(struct database *db, enum sql_table table)
 {
 	db->row = db->statements[table];
 	db->column = 0;
@@ -75,11 +77,12 @@ static void add_text(struct database *db, const char *text)
 
 static void end_row(struct database *db)
 {
-	check(db, sqlite3_step(db->row));
+	if (!db->result)
+		check(db, sqlite3_step(db->row));
 	check(db, sqlite3_reset(db->row));
 }
 
-static void begin_event(struct database *db, enum table table, const struct libtrace_event *event)
+static void begin_event(struct database *db, enum sql_table table, const struct libtrace_event *event)
 {
 	begin_row(db, table);
 	add_integer(db, (int64_t)event->process->index);
@@ -139,7 +142,7 @@ static int write_event(const struct libtrace_event *event, void *context)
 	} else {
 		write_range(db, event);
 	}
-	return 0;
+	return db->result != 0;
 }
 
 static void write_process(struct database *db, const struct libtrace_process *process)
@@ -169,47 +172,42 @@ static void write_thread(struct database *db, const struct timeline_thread *thre
 	end_row(db);
 }
 
-static void open_database(struct database *db)
+static void write_tables(struct database *db, struct libtrace_reader *reader)
 {
-	const char *temporary = destination_temporary_path();
-	char *path;
-
-	if (!temporary)
-		fail("a database cannot go to stdout, a pipe or a device: name a file with -o");
-	/* SQLite would take a name that starts with "file:" as a URI. */
-	path = text_format("%s%s", temporary[0] == '/' ? "" : "./", temporary);
-	check(db, sqlite3_open_v2(path, &db->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-				  "unix-none"));
-	free(path);
-	check(db, sqlite3_exec(db->connection, schema, NULL, NULL, NULL));
-	for (size_t i = 0; i < TABLE_COUNT; i++)
-		check(db, sqlite3_prepare_v2(db->connection, insertions[i], -1, &db->statements[i], NULL));
-}
-
-static void close_database(struct database *db)
-{
-	for (size_t i = 0; i < TABLE_COUNT; i++)
-		sqlite3_finalize(db->statements[i]);
-	check(db, sqlite3_exec(db->connection, ending, NULL, NULL, NULL));
-	check(db, sqlite3_close(db->connection));
+	timeline_init(&db->timeline, reader);
+	if (pass_in_order(reader, EXPORTED_TYPES | LIBTRACE_THREAD, write_event, db))
+		db->result = -1;
+	for (size_t i = 0; i < libtrace_process_count(reader); i++)
+		write_process(db, libtrace_process_at(reader, i));
+	for (size_t i = 0; i < db->timeline.threads.count; i++)
+		write_thread(db, db->timeline.threads.values[i]);
+	timeline_free(&db->timeline);
+	args_text_free(&db->args);
 }
 
 /* SQLite opens the file behind `out` by its name. */
 int export_sqlite(struct libtrace_reader *reader, FILE *out __attribute__((unused)))
 {
+	const char *temporary = destination_temporary_path();
+	SCOPED char *path = NULL;
 	struct database db = {0};
-	int result;
 
-	open_database(&db);
-	timeline_init(&db.timeline, reader);
-	result = libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_THREAD,
-			       write_event, &db);
-	for (size_t i = 0; i < libtrace_process_count(reader); i++)
-		write_process(&db, libtrace_process_at(reader, i));
-	for (size_t i = 0; i < db.timeline.threads.count; i++)
-		write_thread(&db, db.timeline.threads.values[i]);
-	close_database(&db);
-	timeline_free(&db.timeline);
-	args_text_free(&db.args);
-	return result;
+	if (!temporary)
+		return fail("a database cannot go to stdout, a pipe or a device: name a file with -o");
+	/* SQLite would take a name that starts with "file:" as a URI. */
+	path = text_format("%s%s", temporary[0] == '/' ? "" : "./", temporary);
+	check(&db, sqlite3_open_v2(path, &db.connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+				   "unix-none"));
+	if (!db.result)
+		check(&db, sqlite3_exec(db.connection, schema, NULL, NULL, NULL));
+	for (size_t i = 0; i < TABLE_COUNT && !db.result; i++)
+		check(&db, sqlite3_prepare_v2(db.connection, insertions[i], -1, &db.statements[i], NULL));
+	if (!db.result)
+		write_tables(&db, reader);
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		sqlite3_finalize(db.statements[i]);
+	if (!db.result)
+		check(&db, sqlite3_exec(db.connection, ending, NULL, NULL, NULL));
+	check(&db, sqlite3_close(db.connection));
+	return db.result;
 }

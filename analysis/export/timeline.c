@@ -1,12 +1,12 @@
 #include "analysis/export/timeline.h"
 
-#include "analysis/model/inferences.h"
-#include "analysis/reader/internal.h"
-#include "analysis/util/message.h"
+#include "analysis/model/events.h"
+#include "analysis/model/time_order.h"
+#include "analysis/reader/for_model.h"
+#include "analysis/util/memory.h"
 #include "format/clock.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Viewers read microseconds as doubles, which are exact to the nanosecond for about this long. */
@@ -23,8 +23,7 @@ static bool keeps_flow_calls(const struct libtrace_reader *reader)
 					    "onnxWaitEventFor", "onnxGetEventState"};
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (!filters_keep_label(&reader->filters, &(struct libtrace_label){.name = calls[i]},
-					CATEGORY_ONNXIFI))
+		if (!reader_keeps_name(reader, CATEGORY_ONNXIFI, calls[i]))
 			return false;
 	return true;
 }
@@ -61,7 +60,7 @@ void timeline_free(struct timeline *timeline)
 
 int64_t timeline_ns(const struct timeline *timeline, const struct libtrace_event *event)
 {
-	int64_t ns = event->ts_ns + event->process->timeline_offset_ns - timeline->origin_ns;
+	int64_t ns = aligned_ns(event) - timeline->origin_ns;
 
 	return ns > 0 ? ns : 0;
 }
@@ -80,18 +79,17 @@ void timeline_note_thread(struct timeline *timeline, const struct libtrace_event
 
 void timeline_note(struct timeline *timeline, const struct libtrace_event *event)
 {
-	if (event->type == LIBTRACE_THREAD) {
+	if (event->type == LIBTRACE_THREAD)
 		timeline_note_thread(timeline, event);
-		return;
-	}
-	crowding_add(&timeline->crowding, event);
+	else
+		crowding_add(&timeline->crowding, event);
 }
 
 bool timeline_has_flow(const struct timeline *timeline, const struct libtrace_event *range)
 {
 	struct libtrace_args arg;
 
-	if (!timeline->has_calls || !is_inference(range) || range->flags & (LIBTRACE_OPEN | LIBTRACE_CUT))
+	if (!timeline->has_calls || !is_inference(range) || range->flags & RANGE_UNFINISHED)
 		return false;
 	if (range->ts_ns < range->process->from_ns || range->ts_ns + range->dur_ns > range->process->to_ns)
 		return false;

@@ -1,8 +1,7 @@
 #include "analysis/export/tracks.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -48,7 +47,7 @@ static uint64_t thread_uuid(const struct libtrace_process *process, uint32_t tid
 void tracks_describe_process(struct tracks *tracks, const struct libtrace_process *process)
 {
 	struct protobuf *body = &tracks->packets->body;
-	char *name = timeline_process_name(process);
+	SCOPED char *name = timeline_process_name(process);
 	size_t start;
 
 	protobuf_varint(body, TRACK_UUID, process_uuid(process));
@@ -57,7 +56,6 @@ void tracks_describe_process(struct tracks *tracks, const struct libtrace_proces
 	protobuf_string(body, PROCESS_NAME, name);
 	protobuf_close(body, start);
 	packets_write_track(tracks->packets);
-	free(name);
 }
 
 static void describe_thread(struct tracks *tracks, const struct libtrace_process *process, uint32_t tid,
@@ -98,12 +96,11 @@ uint64_t track_of_thread(struct tracks *tracks, const struct libtrace_process *p
 
 uint64_t track_of_counter(struct tracks *tracks, const struct libtrace_event *counter, const char *key)
 {
-	char *name = text_format("%s %s", counter->label->name, key);
+	SCOPED char *name = text_format("%s %s", counter->label->name, key);
 	uint64_t uuid = XXH64(name, strlen(name), counter->process->index) >> 2 | 1ULL << 62;
 
 	if (is_new(tracks, uuid))
 		describe_child(tracks, counter->process, uuid, name, true);
-	free(name);
 	return uuid;
 }
 

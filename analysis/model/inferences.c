@@ -1,44 +1,25 @@
 #include "analysis/model/inferences.h"
 
-#include "analysis/model/summary.h"
-#include "analysis/util/message.h"
-#include "format/clock.h"
+#include "analysis/model/events.h"
+#include "analysis/util/memory.h"
+#include "common/basics.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-	/* Past these, new graphs count as graph 0 and new operators as OTHER_NAMES. */
+	/* Past this, new graphs count as graph 0. */
 	GRAPHS_MAX = 50000,
-	OPERATORS_MAX = 50000,
-	OPERATOR_NAME_MAX_BYTES = 4096,
-	/* Runs come only roughly in order of time, so their edges wait to be sorted. */
-	EDGES_MAX = 1 << 18
+	/* Inferences come only roughly in order of time, so their starts and ends wait to be sorted. */
+	STEPS_MAX = 1 << 18
 };
 
-struct run_edge {
+struct load_step {
 	int64_t ns;
 	struct graph *graph;
-	int step;
+	int change; /* in the number in flight */
 };
-
-bool is_inference(const struct libtrace_event *event)
-{
-	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi");
-}
-
-bool is_backend_event(const struct libtrace_event *event)
-{
-	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi_backend");
-}
-
-uint64_t integer_arg(const struct libtrace_event *event, const char *key)
-{
-	struct libtrace_args arg;
-
-	return libtrace_args_find(&arg, event, key) ? arg.value.u : 0;
-}
 
 bool graphs_need(const char *category, const char *name)
 {
@@ -64,102 +45,94 @@ static struct graph *graph_for(struct graphs *graphs, const struct libtrace_proc
 
 static struct graph_operator *operator_for(struct graphs *graphs, const struct graph *graph, const char *name)
 {
-	const uintptr_t owner = (uintptr_t)graph;
-	char key[sizeof(owner) + OPERATOR_NAME_MAX_BYTES];
-	char *key_name = mempcpy(key, &owner, sizeof(owner));
-	char *end = mempcpy(key_name, name, strnlen(name, OPERATOR_NAME_MAX_BYTES));
-	struct graph_operator *op = dictionary_find(&graphs->operators, key, (size_t)(end - key));
+	struct graph_operator *op = rows_get_or_other(
+		&graphs->operators, (struct row_key){.name = name, .owner = (uintptr_t)graph});
 
-	if (op)
-		return op;
-	if (graphs->operators.count >= OPERATORS_MAX)
-		end = stpcpy(key_name, OTHER_NAMES);
-	op = dictionary_get(&graphs->operators, key, (size_t)(end - key));
 	op->graph = graph;
-	op->name = dictionary_key(&graphs->operators, op, NULL) + sizeof(owner);
 	return op;
 }
 
-static int compare_edges(const void *left, const void *right)
+static int compare_steps(const void *left, const void *right)
 {
-	const struct run_edge *a = left;
-	const struct run_edge *b = right;
+	const struct load_step *a = left;
+	const struct load_step *b = right;
 
-	return (a->ns > b->ns) - (a->ns < b->ns) ?: a->step - b->step;
+	return ORDER(a->ns, b->ns) ?: a->change - b->change;
 }
 
-/* Counts the runs in flight over the earliest `count` edges, and forgets those. */
+/* Counts the inferences in flight over the earliest `count` steps, and forgets those. */
 static void sweep(struct graphs *graphs, size_t count)
 {
 	if (!count)
 		return;
-	qsort(graphs->edges, graphs->edge_count, sizeof(*graphs->edges), compare_edges);
-	for (const struct run_edge *edge = graphs->edges; edge < graphs->edges + count; edge++) {
-		struct graph *graph = edge->graph;
+	qsort(graphs->steps, graphs->step_count, sizeof(*graphs->steps), compare_steps);
+	for (const struct load_step *step = graphs->steps; step < graphs->steps + count; step++) {
+		struct graph *graph = step->graph;
 
-		graph->in_flight += edge->step;
+		graph->in_flight += step->change;
 		if (graph->in_flight > graph->max_in_flight)
 			graph->max_in_flight = graph->in_flight;
 	}
-	graphs->swept_ns = graphs->edges[count - 1].ns;
-	graphs->edge_count -= count;
-	memmove(graphs->edges, graphs->edges + count, graphs->edge_count * sizeof(*graphs->edges));
+	graphs->swept_ns = graphs->steps[count - 1].ns;
+	graphs->step_count -= count;
+	memmove(graphs->steps, graphs->steps + count, graphs->step_count * sizeof(*graphs->steps));
 }
 
-static void add_edges(struct graphs *graphs, struct graph *graph, const struct libtrace_event *run)
+static void add_steps(struct graphs *graphs, struct graph *graph, const struct libtrace_event *inference)
 {
-	int64_t start_ns = run->ts_ns;
-	int64_t end_ns = run->ts_ns + (run->dur_ns ?: 1);
+	int64_t start_ns = inference->ts_ns;
+	int64_t end_ns = inference->ts_ns + (inference->dur_ns ?: 1);
 
-	if (!graphs->edges)
-		graphs->edges = allocate(EDGES_MAX, sizeof(*graphs->edges));
-	if (graphs->process != run->process) {
-		sweep(graphs, graphs->edge_count);
-		graphs->process = run->process;
+	if (!graphs->steps)
+		graphs->steps = allocate(STEPS_MAX, sizeof(*graphs->steps));
+	if (graphs->process != inference->process) {
+		sweep(graphs, graphs->step_count);
+		graphs->process = inference->process;
 		graphs->swept_ns = INT64_MIN;
 	}
-	if (graphs->edge_count == EDGES_MAX)
-		sweep(graphs, EDGES_MAX / 2);
+	if (graphs->step_count == STEPS_MAX)
+		sweep(graphs, STEPS_MAX / 2);
 	if (start_ns < graphs->swept_ns) {
 		graph->in_flight_inexact = true;
 		start_ns = graphs->swept_ns;
 	}
 	if (start_ns >= end_ns)
 		return;
-	graphs->edges[graphs->edge_count++] = (struct run_edge){start_ns, graph, 1};
-	graphs->edges[graphs->edge_count++] = (struct run_edge){end_ns, graph, -1};
+	graphs->steps[graphs->step_count++] = (struct load_step){start_ns, graph, 1};
+	graphs->steps[graphs->step_count++] = (struct load_step){end_ns, graph, -1};
 }
 
-static void add_run_time(struct graph *graph, uint64_t run_ns, int64_t first_ns, int64_t last_ns)
+static void add_busy_time(struct graph *graph, uint64_t busy_ns, int64_t first_ns, int64_t last_ns)
 {
-	if (!run_ns)
+	if (!busy_ns)
 		return;
-	graph->first_ns = graph->run_ns && graph->first_ns < first_ns ? graph->first_ns : first_ns;
-	graph->last_ns = graph->run_ns && graph->last_ns > last_ns ? graph->last_ns : last_ns;
-	graph->run_ns += run_ns;
+	graph->first_ns = graph->busy_ns && graph->first_ns < first_ns ? graph->first_ns : first_ns;
+	graph->last_ns = graph->busy_ns && graph->last_ns > last_ns ? graph->last_ns : last_ns;
+	graph->busy_ns += busy_ns;
 }
 
-static void add_run(struct graphs *graphs, struct graph *graph, const struct libtrace_event *run)
+static void add_inference(struct graphs *graphs, struct graph *graph, const struct libtrace_event *inference)
 {
 	struct libtrace_args arg;
 
-	graph->runs++;
-	if (libtrace_args_find(&arg, run, "submitted") && !arg.value.u) {
+	graph->inferences++;
+	if (libtrace_args_find(&arg, inference, "submitted") && !arg.value.u) {
 		graph->errors++;
 		return;
 	}
-	add_edges(graphs, graph, run);
-	if (run->flags & (LIBTRACE_OPEN | LIBTRACE_CUT)) {
+	add_steps(graphs, graph, inference);
+	if (inference->flags & RANGE_UNFINISHED) {
 		graph->unseen++;
 		return;
 	}
-	add_run_time(graph, (uint64_t)run->dur_ns, run->ts_ns, run->ts_ns + run->dur_ns);
-	if (integer_arg(run, "status")) {
+	add_busy_time(graph, (uint64_t)inference->dur_ns, inference->ts_ns,
+		      inference->ts_ns + inference->dur_ns);
+	if (integer_arg(inference, "status")) {
 		graph->errors++;
 		return;
 	}
-	histogram_add(&graph->latencies, run->dur_ns);
-	graph->upper_bounds += integer_arg(run, "upper_bound") != 0;
+	histogram_add(&graph->latencies, inference->dur_ns);
+	graph->upper_bounds += integer_arg(inference, "upper_bound") != 0;
 }
 
 void graphs_add(struct graphs *graphs, const struct libtrace_event *range)
@@ -167,14 +140,14 @@ void graphs_add(struct graphs *graphs, const struct libtrace_event *range)
 	uint64_t number = integer_arg(range, "graph_number");
 
 	if (is_inference(range)) {
-		add_run(graphs, graph_for(graphs, range->process, number), range);
+		add_inference(graphs, graph_for(graphs, range->process, number), range);
 	} else if (is_backend_event(range)) {
 		struct graph *graph = graph_for(graphs, range->process, number);
 
 		if (!integer_arg(range, "instant"))
 			histogram_add(&operator_for(graphs, graph, range->label->name)->durations,
 				      range->dur_ns);
-	} else if (number && !(range->flags & (LIBTRACE_OPEN | LIBTRACE_CUT))) {
+	} else if (number && !(range->flags & RANGE_UNFINISHED)) {
 		struct graph *graph = graph_for(graphs, range->process, number);
 
 		graph->load_known = true;
@@ -186,11 +159,11 @@ static void merge_graph(struct graph *graph, const struct graph *part)
 {
 	graph->load_known |= part->load_known;
 	graph->load_ns += part->load_ns;
-	graph->runs += part->runs;
+	graph->inferences += part->inferences;
 	graph->errors += part->errors;
 	graph->unseen += part->unseen;
 	graph->upper_bounds += part->upper_bounds;
-	add_run_time(graph, part->run_ns, part->first_ns, part->last_ns);
+	add_busy_time(graph, part->busy_ns, part->first_ns, part->last_ns);
 	histogram_merge(&graph->latencies, &part->latencies);
 	if (part->max_in_flight > graph->max_in_flight)
 		graph->max_in_flight = part->max_in_flight;
@@ -199,17 +172,17 @@ static void merge_graph(struct graph *graph, const struct graph *part)
 
 void graphs_merge(struct graphs *into, struct graphs *from)
 {
-	sweep(from, from->edge_count);
+	sweep(from, from->step_count);
 	for (size_t i = 0; i < from->graphs.count; i++) {
 		const struct graph *part = from->graphs.values[i];
 
 		merge_graph(graph_for(into, part->process, part->number), part);
 	}
-	for (size_t i = 0; i < from->operators.count; i++) {
-		const struct graph_operator *part = from->operators.values[i];
+	for (size_t i = 0; i < from->operators.all.count; i++) {
+		const struct graph_operator *part = from->operators.all.values[i];
 		const struct graph *graph = graph_for(into, part->graph->process, part->graph->number);
 
-		histogram_merge(&operator_for(into, graph, part->name)->durations, &part->durations);
+		histogram_merge(&operator_for(into, graph, part->row.name)->durations, &part->durations);
 	}
 }
 
@@ -218,9 +191,7 @@ static int compare_graphs(const void *left, const void *right)
 	const struct graph *a = *(const struct graph *const *)left;
 	const struct graph *b = *(const struct graph *const *)right;
 
-	if (a->process != b->process)
-		return a->process->index < b->process->index ? -1 : 1;
-	return (a->number > b->number) - (a->number < b->number);
+	return ORDER(a->process->index, b->process->index) ?: ORDER(a->number, b->number);
 }
 
 static int compare_operators(const void *left, const void *right)
@@ -228,30 +199,25 @@ static int compare_operators(const void *left, const void *right)
 	const struct graph_operator *a = *(const struct graph_operator *const *)left;
 	const struct graph_operator *b = *(const struct graph_operator *const *)right;
 
-	if (a->graph != b->graph)
-		return compare_graphs(&a->graph, &b->graph);
-	if (a->durations.total != b->durations.total)
-		return a->durations.total > b->durations.total ? -1 : 1;
-	return strcmp(a->name, b->name);
+	return compare_graphs(&a->graph, &b->graph) ?: ORDER(b->durations.total, a->durations.total) ?: row_key_order(&a->row, &b->row);
 }
 
-void graphs_sort(struct graphs *graphs)
+void graphs_finish(struct graphs *graphs)
 {
-	if (graphs->graphs.count)
-		qsort(graphs->graphs.values, graphs->graphs.count, sizeof(void *), compare_graphs);
-	if (graphs->operators.count)
-		qsort(graphs->operators.values, graphs->operators.count, sizeof(void *), compare_operators);
+	sweep(graphs, graphs->step_count);
+	SORT(graphs->graphs.values, graphs->graphs.count, compare_graphs);
+	SORT(graphs->operators.all.values, graphs->operators.all.count, compare_operators);
 }
 
 void graphs_free(struct graphs *graphs)
 {
 	for (size_t i = 0; i < graphs->graphs.count; i++)
 		histogram_free(&((struct graph *)graphs->graphs.values[i])->latencies);
-	for (size_t i = 0; i < graphs->operators.count; i++)
-		histogram_free(&((struct graph_operator *)graphs->operators.values[i])->durations);
+	for (size_t i = 0; i < graphs->operators.all.count; i++)
+		histogram_free(&((struct graph_operator *)graphs->operators.all.values[i])->durations);
 	dictionary_free(&graphs->graphs);
-	dictionary_free(&graphs->operators);
-	free(graphs->edges);
+	dictionary_free(&graphs->operators.all);
+	free(graphs->steps);
 }
 
 double graph_throughput(const struct graph *graph)
@@ -263,5 +229,5 @@ double graph_throughput(const struct graph *graph)
 
 double operator_share(const struct graph_operator *op)
 {
-	return op->graph->run_ns ? (double)op->durations.total / (double)op->graph->run_ns : NAN;
+	return op->graph->busy_ns ? (double)op->durations.total / (double)op->graph->busy_ns : NAN;
 }

@@ -1,33 +1,37 @@
 #include "analysis/model/operators.h"
 
-#include "analysis/util/message.h"
+#include "analysis/model/time_order.h"
+#include "analysis/util/memory.h"
 
-#include <stdlib.h>
+/* An inference with more is nested in pieces. */
+enum {
+	WAITING_MAX = 100000
+};
 
-void run_operators_add(struct run_operators *operators, const struct libtrace_event *event, void *tag)
+void operators_add(struct operators *operators, const struct libtrace_event *event, uint64_t inference,
+		   void *row)
 {
-	*APPEND(operators->items, operators->count) = (struct run_operator){
-		tag, event->id, event->ts_ns, event->ts_ns + event->dur_ns, event->dur_ns, NULL};
+	if (inference != operators->inference || operators->count == WAITING_MAX)
+		operators_flush(operators);
+	operators->inference = inference;
+	*APPEND(operators->waiting, operators->count) = (struct backend_operator){
+		row, event->id, event->ts_ns, event->ts_ns + event->dur_ns, event->dur_ns, NULL};
 }
 
 static int compare_operators(const void *left, const void *right)
 {
-	const struct run_operator *a = left;
-	const struct run_operator *b = right;
+	const struct backend_operator *a = left;
+	const struct backend_operator *b = right;
 
-	if (a->lane != b->lane)
-		return a->lane < b->lane ? -1 : 1;
-	return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns)
-		       ?: (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+	return ORDER(a->lane, b->lane) ?: INTERVAL_ORDER(a, b);
 }
 
-void run_operators_nest(struct run_operators *operators)
+void operators_flush(struct operators *operators)
 {
-	if (operators->count)
-		qsort(operators->items, operators->count, sizeof(*operators->items), compare_operators);
+	SORT(operators->waiting, operators->count, compare_operators);
 	for (size_t i = 1; i < operators->count; i++) {
-		struct run_operator *op = &operators->items[i];
-		struct run_operator *parent = op[-1].lane == op->lane ? op - 1 : NULL;
+		struct backend_operator *op = &operators->waiting[i];
+		struct backend_operator *parent = op[-1].lane == op->lane ? op - 1 : NULL;
 
 		while (parent && parent->end_ns < op->end_ns)
 			parent = parent->parent;
@@ -35,10 +39,9 @@ void run_operators_nest(struct run_operators *operators)
 		if (parent)
 			parent->self_ns = parent->self_ns > op->self_ns ? parent->self_ns - op->self_ns : 0;
 	}
-}
-
-void run_operators_clear(struct run_operators *operators)
-{
-	free(operators->items);
-	*operators = (struct run_operators){0};
+	for (size_t i = 0; i < operators->count; i++)
+		operators->take(&operators->waiting[i], operators->inference, operators->context);
+	free(operators->waiting);
+	operators->waiting = NULL;
+	operators->count = 0;
 }

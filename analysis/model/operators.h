@@ -1,24 +1,32 @@
-/* Self times of a run's backend operators, which may nest within a lane. */
+/*
+ * Nests a backend's operators, which are recorded whole and in any order. Those of one inference come
+ * together, so they wait here until the next inference begins, and are then nested lane by lane.
+ */
 #pragma once
 
 #include "libtrace/reader.h"
 
-struct run_operator {
-	void *tag; /* the caller's */
+struct backend_operator {
+	void *row; /* the caller's */
 	uint64_t lane;
-	int64_t ts_ns;
+	int64_t start_ns;
 	int64_t end_ns;
 	int64_t self_ns;
-	struct run_operator *parent;
+	struct backend_operator *parent;
 };
 
-/* Zeroed, it is empty. */
-struct run_operators {
-	struct run_operator *items;
+/* Set the first two members and zero the rest. */
+struct operators {
+	void (*take)(const struct backend_operator *op, uint64_t inference, void *context);
+	void *context;
+
+	uint64_t inference;
+	struct backend_operator *waiting;
 	size_t count;
 };
 
-void run_operators_add(struct run_operators *operators, const struct libtrace_event *event, void *tag);
-/* Takes the time of each operator out of the one that encloses it. */
-void run_operators_nest(struct run_operators *operators);
-void run_operators_clear(struct run_operators *operators);
+/* `inference` is any number that tells the event's inference from the one before. */
+void operators_add(struct operators *operators, const struct libtrace_event *event, uint64_t inference,
+		   void *row);
+/* Hands over those that wait, and frees them. */
+void operators_flush(struct operators *operators);

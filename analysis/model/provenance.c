@@ -1,7 +1,7 @@
 #include "analysis/model/provenance.h"
 
-#include "analysis/model/inferences.h"
-#include "analysis/util/message.h"
+#include "analysis/model/events.h"
+#include "analysis/util/memory.h"
 #include "format/frame.h"
 
 #include <sched.h>
@@ -27,59 +27,57 @@ static char *cpu_model(void)
 	return text_copy(model);
 }
 
-bool origin_note(struct buffer *notes, struct batch_place place)
+void provenance_note(struct buffer *notes, struct batch_place place)
 {
 	struct utsname system = {0};
-	char *cpu = cpu_model();
+	SCOPED char *cpu = cpu_model();
 	cpu_set_t cpus;
 	int cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? 0 : CPU_COUNT(&cpus);
-	bool noted;
 
 	uname(&system);
-	noted = !note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) &&
-		!note_add(notes, arg_signed(fact_keys[MACHINE_CORES], cores)) &&
-		!note_add(notes, arg_string(fact_keys[MACHINE_KERNEL], system.release)) &&
-		!note_add(notes, arg_unsigned("batch", place.batch)) &&
-		!note_add(notes, arg_unsigned("number", place.number)) &&
-		!note_add(notes, arg_unsigned("runs", place.runs));
-	free(cpu);
-	return noted;
+	if (note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) ||
+	    note_add(notes, arg_signed(fact_keys[MACHINE_CORES], cores)) ||
+	    note_add(notes, arg_string(fact_keys[MACHINE_KERNEL], system.release)) ||
+	    note_add(notes, arg_unsigned("batch", place.batch)) ||
+	    note_add(notes, arg_unsigned("number", place.number)) ||
+	    note_add(notes, arg_unsigned("runs", place.runs)))
+		on_out_of_memory();
 }
 
 static int take_note(const struct libtrace_event *note, void *context)
 {
-	struct origin *origin = context;
+	struct provenance *provenance = context;
 	struct libtrace_args arg;
 
 	if (strcmp(note->label->name, "run") != 0)
 		return 0;
 	for (size_t i = 0; i < MACHINE_FACTS; i++)
-		if (!origin->machine[i] && libtrace_args_find(&arg, note, fact_keys[i]))
-			origin->machine[i] = arg.type == LIBTRACE_ARG_STRING
-						     ? text_copy(arg.text)
-						     : text_format("%lld", (long long)arg.value.i);
-	origin->place = (struct batch_place){integer_arg(note, "batch"), integer_arg(note, "number"),
-					     integer_arg(note, "runs")};
+		if (!provenance->machine[i] && libtrace_args_find(&arg, note, fact_keys[i]))
+			provenance->machine[i] = arg.type == LIBTRACE_ARG_STRING
+							 ? text_copy(arg.text)
+							 : text_format("%lld", (long long)arg.value.i);
+	provenance->place = (struct batch_place){integer_arg(note, "batch"), integer_arg(note, "number"),
+						 integer_arg(note, "runs")};
 	return 0;
 }
 
-void origin_read(struct origin *origin, struct libtrace_reader *reader, size_t process)
+void provenance_read(struct provenance *provenance, struct libtrace_reader *reader, size_t process)
 {
-	if (!origin->machine[MACHINE_HOST])
-		origin->machine[MACHINE_HOST] = text_copy(libtrace_process_at(reader, process)->host);
-	if (!origin->machine[MACHINE_CPU] && libtrace_read_notes(reader, process, take_note, origin))
-		fail("%s", libtrace_error(reader));
+	if (!provenance->machine[MACHINE_HOST])
+		provenance->machine[MACHINE_HOST] = text_copy(libtrace_process_at(reader, process)->host);
+	if (!provenance->machine[MACHINE_CPU])
+		libtrace_read_notes(reader, process, take_note, provenance);
 }
 
-char *origin_difference(const struct origin *a, const struct origin *b, enum machine_fact fact)
+char *provenance_difference(const struct provenance *a, const struct provenance *b, enum machine_fact fact)
 {
 	if (!a->machine[fact] || !b->machine[fact] || !strcmp(a->machine[fact], b->machine[fact]))
 		return NULL;
 	return text_format("%s '%s' and '%s'", fact_keys[fact], a->machine[fact], b->machine[fact]);
 }
 
-void origin_free(struct origin *origin)
+void provenance_free(struct provenance *provenance)
 {
 	for (size_t i = 0; i < MACHINE_FACTS; i++)
-		free(origin->machine[i]);
+		free(provenance->machine[i]);
 }

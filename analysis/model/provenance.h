@@ -19,15 +19,15 @@ enum machine_fact {
 	MACHINE_FACTS
 };
 
-struct origin {
+struct provenance {
 	char *machine[MACHINE_FACTS]; /* NULL where it was not stored */
 	struct batch_place place;
 };
 
-/* Describes this machine. False if there is no memory. */
-bool origin_note(struct buffer *notes, struct batch_place place);
-/* Fills in what `origin` still lacks. */
-void origin_read(struct origin *origin, struct libtrace_reader *reader, size_t process);
+/* Describes this machine. */
+void provenance_note(struct buffer *notes, struct batch_place place);
+/* Fills in what `provenance` still lacks. */
+void provenance_read(struct provenance *provenance, struct libtrace_reader *reader, size_t process);
 /* How they differ in this fact, as a clause that the caller frees; else NULL. */
-char *origin_difference(const struct origin *a, const struct origin *b, enum machine_fact fact);
-void origin_free(struct origin *origin);
+char *provenance_difference(const struct provenance *a, const struct provenance *b, enum machine_fact fact);
+void provenance_free(struct provenance *provenance);

@@ -1,28 +1,48 @@
-/* How statistics stay bounded when a program makes up names without end. */
+/*
+ * Rows of statistics, found by name. Programs make up names without end, such as "request 4711", so a set of
+ * rows has a limit. What happens there is the question's choice: it reads again with digits folded to '#',
+ * counts further names as OTHER_NAMES, or leaves them out.
+ */
 #pragma once
 
-#include "format/ring.h"
+#include "analysis/util/dictionary.h"
+#include "libtrace/reader.h"
 
-#include <stdbool.h>
-#include <string.h>
-
-/* Past this many names, digits are folded to '#'; past it again, the rest go under OTHER_NAMES. */
 enum {
-	SUMMARY_NAMES_MAX = 10000,
-	NAME_TEXT_BYTES = 3 * NAME_MAX_BYTES
+	NAMES_MAX = 10000
 };
-
 #define OTHER_NAMES "(other names)"
 
-/* Copies at most NAME_TEXT_BYTES and a zero byte, whose address it returns. */
-static inline char *put_folded_name(char *out, const char *name, bool fold_digits)
-{
-	for (size_t left = NAME_TEXT_BYTES; *name && left; left--) {
-		size_t digits = fold_digits ? strspn(name, "0123456789") : 0;
+/* Each row begins with its key, whose texts last as long as the row. In a search, NULL stands for "". */
+struct row_key {
+	const char *category;
+	const char *name;
+	const char *detail; /* such as a counter's key */
+	uint64_t owner;     /* whatever else keeps equal names apart */
+};
 
-		*out++ = (char)(digits ? '#' : *name);
-		name += digits ? digits : 1;
-	}
-	*out = '\0';
-	return out;
+struct rows {
+	struct dictionary all;
+	size_t limit;
+	bool fold_digits;
+	bool overflowed; /* a row was wanted past the limit */
+};
+
+#define ROWS_OF(type, most) ((struct rows){.all = {.value_size = sizeof(type)}, .limit = (most)})
+
+static inline struct row_key key_of_label(const struct libtrace_label *label, uint64_t owner)
+{
+	return (struct row_key){label->category, label->name, NULL, owner};
 }
+
+/* NULL if there is none. */
+void *rows_find(const struct rows *rows, struct row_key key);
+/* The rest make a zeroed row if there is none. Past the limit, this one gives NULL, */
+void *rows_get(struct rows *rows, struct row_key key);
+/* this one the row of OTHER_NAMES with the same category and owner, */
+void *rows_get_or_other(struct rows *rows, struct row_key key);
+/* and this one pays it no heed. */
+void *rows_force(struct rows *rows, struct row_key key);
+
+/* By name, then category and detail. */
+int row_key_order(const struct row_key *a, const struct row_key *b);

@@ -1,10 +1,9 @@
 #include "analysis/model/series.h"
 
-#include "analysis/util/message.h"
-#include "analysis/util/units.h"
+#include "analysis/model/events.h"
+#include "analysis/model/pass.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static size_t slot_of(int64_t stretch)
@@ -39,7 +38,7 @@ static void halve_resolution(struct series *series)
 	series->shift++;
 }
 
-static void add_sample(struct series *series, int64_t ns, double value)
+static void add_value(struct series *series, int64_t ns, double value)
 {
 	int64_t first = ns < series->first_ns ? ns : series->first_ns;
 	int64_t last = ns > series->last_ns ? ns : series->last_ns;
@@ -52,59 +51,65 @@ static void add_sample(struct series *series, int64_t ns, double value)
 		    &(struct series_point){1, (double)ns, value, value, value});
 }
 
-/* NULL if there is no room for another. */
-static struct series *series_for(struct series_set *set, const struct libtrace_event *event, const char *key,
-				 int64_t ns)
+static int add_counter(const struct libtrace_event *event, void *set)
 {
-	char *id;
-	int size = asprintf(&id, "%zu%c%s%c%s%c%s", event->process->index, 0, event->label->category, 0,
-			    event->label->name, 0, key);
-	struct series *series;
-
-	if (size < 0)
-		fail("out of memory");
-	series = dictionary_find(&set->series, id, (size_t)size);
-	if (!series && set->series.count < SERIES_MAX) {
-		series = dictionary_get(&set->series, id, (size_t)size);
-		series->process = event->process;
-		series->category = strchr(dictionary_key(&set->series, series, NULL), '\0') + 1;
-		series->name = strchr(series->category, '\0') + 1;
-		series->key = strchr(series->name, '\0') + 1;
-		series->first_ns = series->last_ns = ns;
-	}
-	free(id);
-	return series;
-}
-
-static int add_counter(const struct libtrace_event *event, void *context)
-{
-	struct series_set *set = context;
 	int64_t ns = (int64_t)((uint64_t)event->ts_ns - (uint64_t)event->process->run_first_ns);
 	struct libtrace_args arg;
 
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
+		struct row_key key = {event->label->category, event->label->name, arg.key,
+				      event->process->index};
 		struct series *series;
 		double value;
 
-		if (arg.type == LIBTRACE_ARG_BOOL || !arg_as_number(&arg, &value) || !isfinite(value))
+		if (!is_counter_value(&arg, &value) || !isfinite(value) || !(series = rows_get(set, key)))
 			continue;
-		series = series_for(set, event, arg.key, ns);
-		if (series)
-			add_sample(series, ns, value);
-		else
-			set->incomplete = true;
+		if (!series->process)
+			*series = (struct series){series->row, event->process, .first_ns = ns, .last_ns = ns};
+		add_value(series, ns, value);
 	}
 	return 0;
 }
 
-void series_gather(struct series_set *set, struct libtrace_reader *reader)
+static void begin(void *share, const struct pass *pass)
 {
-	*set = (struct series_set){.series = {.value_size = sizeof(struct series)}};
-	if (libtrace_read(reader, LIBTRACE_COUNTER, add_counter, set))
-		fail("%s", libtrace_error(reader));
+	(void)pass;
+	*(struct rows *)share = ROWS_OF(struct series, SERIES_MAX);
 }
 
-void series_free(struct series_set *set)
+/* No two processes share a series. */
+static int merge(void *whole, void *share)
 {
-	dictionary_free(&set->series);
+	const struct rows *from = share;
+	struct rows *into = whole;
+
+	for (size_t i = 0; i < from->all.count; i++) {
+		struct series *series = from->all.values[i];
+		struct series *merged = rows_get(into, series->row);
+
+		if (merged) {
+			series->row = merged->row;
+			*merged = *series;
+		}
+	}
+	into->overflowed |= from->overflowed;
+	return 0;
+}
+
+static void release(void *share)
+{
+	dictionary_free(&((struct rows *)share)->all);
+}
+
+int series_gather(struct rows *set, struct libtrace_reader *reader)
+{
+	const struct pass pass = {.types = LIBTRACE_COUNTER,
+				  .order = PASS_BY_PROCESS,
+				  .share_bytes = sizeof(*set),
+				  .begin = begin,
+				  .visit = add_counter,
+				  .merge = merge,
+				  .release = release};
+
+	return pass_gather(reader, pass, set);
 }

@@ -10,7 +10,7 @@ enum split_by {
 	BY_SITE
 };
 
-#define SPLIT_NAMES "thread|process|rank|site"
+#define SPLIT_CHOICES "thread|process|rank|site"
 
 enum {
 	SPLIT_PARTS_MAX = 30000
@@ -31,6 +31,7 @@ struct split_part {
 	struct split_place place;
 	bool is_rest; /* all places past SPLIT_PARTS_MAX */
 	char *thread_name;
+	int64_t named_ns;
 	const struct tally *whole;
 };
 
@@ -39,17 +40,23 @@ struct part_list {
 	size_t count;
 };
 
-struct split {
+struct split_request {
 	enum split_by by;
+	const struct summary *summary;
+	struct libtrace_reader *reader;
+};
+
+struct split {
+	struct split_request asked;
+	bool in_order;
 	bool truncated; /* some part is a rest */
 	struct dictionary parts;
 	struct dictionary lists;
 	struct dictionary sites;
 };
 
-void split_gather(struct split *split, enum split_by by, const struct summary *summary,
-		  struct libtrace_reader *reader);
-/* The parts of one of the summary's tallies. The caller may reorder them. */
+/* Free the split whatever the result. */
+int split_gather(struct split *split, struct split_request request, enum metric order);
+/* The parts of one of the summary's tallies, in that order. */
 struct part_list split_parts(const struct split *split, const struct tally *whole);
-int compare_places(const struct split_place *a, const struct split_place *b);
 void split_free(struct split *split);

@@ -1,69 +1,38 @@
 #include "analysis/model/summary.h"
 
-#include "analysis/util/message.h"
-#include "analysis/util/units.h"
+#include "analysis/model/events.h"
+#include "analysis/model/pass.h"
+#include "analysis/model/time_order.h"
+#include "analysis/util/memory.h"
 
 #include <math.h>
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum {
-	TOO_MANY_NAMES = 1,
-	WORKERS_MAX = 64,
-	KEY_BYTES = 64 + NAME_TEXT_BYTES + 1024
-};
-
-static struct tally *add_tally(struct summary *summary, const char *key, size_t key_size)
+uint64_t metric_of(const struct tally *tally, enum metric metric)
 {
-	struct tally *tally = dictionary_get(&summary->tallies, key, key_size);
-
-	key = dictionary_key(&summary->tallies, tally, NULL);
-	tally->type = (enum libtrace_type)key[0];
-	tally->category = key + 1;
-	tally->name = strchr(tally->category, '\0') + 1;
-	tally->key = strchr(tally->name, '\0') + 1;
-	tally->feeds_graphs = graphs_need(tally->category, tally->name);
-	return tally;
-}
-
-static size_t make_key(char *key, const struct summary *summary, const struct libtrace_event *event,
-		       const char *name, const char *counter_key)
-{
-	char *end = stpcpy(key + 1, event->label->category) + 1;
-
-	key[0] = (char)event->type;
-	return (size_t)(stpcpy(put_folded_name(end, name, summary->digits_folded) + 1, counter_key) - key);
+#define X(constant, title, key, type, value) metric == METRIC_##constant ? (uint64_t)(value):
+	return METRIC_TABLE(X) 0;
+#undef X
 }
 
 const struct tally *summary_find(const struct summary *summary, const struct libtrace_event *event)
 {
-	char key[KEY_BYTES];
-
-	return dictionary_find(&summary->tallies, key, make_key(key, summary, event, event->label->name, ""))
-		       ?: dictionary_find(&summary->tallies, key,
-					  make_key(key, summary, event, OTHER_NAMES, ""));
+	return rows_find(&summary->tallies, key_of_label(event->label, event->type))
+		       ?: rows_find(&summary->tallies,
+				    (struct row_key){event->label->category, OTHER_NAMES, NULL, event->type});
 }
 
-/* NULL if the names must be folded first. */
-static struct tally *tally_for(struct summary *summary, const struct libtrace_event *event,
-			       const char *counter_key)
+/* NULL if there are too many names. */
+static struct tally *tally_for(struct summary *summary, struct row_key key)
 {
-	char key[KEY_BYTES];
-	size_t key_size = make_key(key, summary, event, event->label->name, counter_key);
-	struct tally *tally = dictionary_find(&summary->tallies, key, key_size);
+	struct tally *tally =
+		(summary->takes_other_names ? rows_get_or_other : rows_get)(&summary->tallies, key);
 
 	if (tally)
-		return tally;
-	if (summary->tallies.count >= SUMMARY_NAMES_MAX) {
-		if (!summary->digits_folded)
-			return NULL;
-		key_size = make_key(key, summary, event, OTHER_NAMES, "");
-	}
-	return add_tally(summary, key, key_size);
+		tally->feeds_graphs = graphs_need(tally->row.category, tally->row.name);
+	return tally;
 }
 
-static void add_samples(struct tally *tally, uint64_t count, double min, double sum, double max)
+static void add_values(struct tally *tally, uint64_t count, double min, double sum, double max)
 {
 	tally->min = tally->count ? fmin(tally->min, min) : min;
 	tally->max = tally->count ? fmax(tally->max, max) : max;
@@ -79,12 +48,13 @@ static __attribute__((noinline)) int add_counter(struct summary *summary, const 
 		struct tally *tally;
 		double value;
 
-		if (arg.type == LIBTRACE_ARG_BOOL || !arg_as_number(&arg, &value) || !isfinite(value))
+		if (!is_counter_value(&arg, &value) || !isfinite(value))
 			continue;
-		tally = tally_for(summary, event, arg.key);
+		tally = tally_for(summary, (struct row_key){event->label->category, event->label->name,
+							    arg.key, event->type});
 		if (!tally)
-			return TOO_MANY_NAMES;
-		add_samples(tally, 1, value, value, value);
+			return PASS_TOO_MANY_NAMES;
+		add_values(tally, 1, value, value, value);
 	}
 	return 0;
 }
@@ -102,16 +72,16 @@ static void add_unfinished(struct summary *summary, const struct libtrace_event 
 	summary->open++;
 	if (summary->open_listed < SUMMARY_OPEN_LISTED)
 		*APPEND(summary->open_ranges, summary->open_listed) =
-			(struct open_range_summary){range->process,
-						    range->label->category,
-						    text_copy(range->label->name),
-						    text_copy(range->thread_name),
-						    range->thread,
-						    range->tid,
-						    range->depth,
-						    range->flags & LIBTRACE_ASYNC,
-						    range->ts_ns,
-						    range->dur_ns};
+			(struct open_range){range->process,
+					    range->label->category,
+					    text_copy(range->label->name),
+					    text_copy(range->thread_name),
+					    range->thread,
+					    range->tid,
+					    range->depth,
+					    range->flags & LIBTRACE_ASYNC,
+					    range->ts_ns,
+					    range->dur_ns};
 }
 
 static int add_event(const struct libtrace_event *event, void *context)
@@ -125,12 +95,13 @@ static int add_event(const struct libtrace_event *event, void *context)
 		histogram_add(&summary->stalls, event->dur_ns);
 		return 0;
 	}
-	if (event->flags & (LIBTRACE_OPEN | LIBTRACE_CUT | LIBTRACE_FORWARDED)) {
+	if (event->flags & RANGE_UNCOUNTED) {
 		add_unfinished(summary, event);
 		return 0;
 	}
-	if (!tally && !(tally = event->label->memo = tally_for(summary, event, "")))
-		return TOO_MANY_NAMES;
+	if (!tally &&
+	    !(tally = event->label->memo = tally_for(summary, key_of_label(event->label, event->type))))
+		return PASS_TOO_MANY_NAMES;
 	if (event->type == LIBTRACE_MARK) {
 		tally->count++;
 		return 0;
@@ -144,16 +115,29 @@ static int add_event(const struct libtrace_event *event, void *context)
 	return 0;
 }
 
-static void merge(struct summary *into, struct summary *from)
+static void begin(void *share, const struct pass *pass)
 {
-	for (size_t i = 0; i < from->tallies.count; i++) {
-		const struct tally *part = from->tallies.values[i];
-		size_t key_size;
-		const char *key = dictionary_key(&from->tallies, part, &key_size);
-		struct tally *tally = add_tally(into, key, key_size);
+	struct summary *summary = share;
 
+	summary->tallies = ROWS_OF(struct tally, NAMES_MAX);
+	summary->tallies.fold_digits = pass->fold_digits;
+	summary->takes_other_names = pass->order == PASS_IN_ORDER;
+	summary->graphs = GRAPHS_EMPTY;
+}
+
+static int merge(void *whole, void *share)
+{
+	struct summary *into = whole;
+	struct summary *from = share;
+
+	for (size_t i = 0; i < from->tallies.all.count; i++) {
+		const struct tally *part = from->tallies.all.values[i];
+		struct tally *tally = tally_for(into, part->row);
+
+		if (!tally)
+			return PASS_TOO_MANY_NAMES;
 		if (part->count)
-			add_samples(tally, part->count, part->min, part->sum, part->max);
+			add_values(tally, part->count, part->min, part->sum, part->max);
 		histogram_merge(&tally->durations, &part->durations);
 		tally->self_ns += part->self_ns;
 		usage_merge(&tally->usage, &part->usage);
@@ -165,96 +149,73 @@ static void merge(struct summary *into, struct summary *from)
 	histogram_merge(&into->stalls, &from->stalls);
 	into->open += from->open;
 	into->cut += from->cut;
+	return 0;
 }
 
-static size_t worker_count(void)
+static void release(void *share)
 {
-	cpu_set_t cpus;
-	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : (size_t)CPU_COUNT(&cpus);
-
-	return count < WORKERS_MAX ? count : WORKERS_MAX;
-}
-
-static bool try_gather(struct summary *summary, struct libtrace_reader *reader, bool fold_digits)
-{
-	const struct summary empty = {.tallies = {.value_size = sizeof(struct tally)},
-				      .graphs = GRAPHS_EMPTY,
-				      .digits_folded = fold_digits};
-	size_t workers = worker_count();
-	void *parts[WORKERS_MAX];
-	int result;
-
-	*summary = empty;
-	for (size_t i = 0; i < workers; i++)
-		parts[i] = memcpy(allocate(1, sizeof(empty)), &empty, sizeof(empty));
-	result = libtrace_read_parallel(reader,
-					LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_STALL,
-					add_event, parts, workers);
-	if (result < 0)
-		fail("%s", libtrace_error(reader));
-	for (size_t i = 0; i < workers; i++) {
-		if (!result)
-			merge(summary, parts[i]);
-		summary_free(parts[i]);
-		free(parts[i]);
-	}
-	return !result && (fold_digits || summary->tallies.count <= SUMMARY_NAMES_MAX);
+	summary_free(share);
 }
 
 static int compare_open_ranges(const void *left, const void *right)
 {
-	const struct open_range_summary *a = left;
-	const struct open_range_summary *b = right;
-
-	if (a->process != b->process)
-		return a->process->index < b->process->index ? -1 : 1;
-	if (a->thread != b->thread)
-		return a->thread < b->thread ? -1 : 1;
-	return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns);
+	return THREAD_ORDER((const struct open_range *)left, (const struct open_range *)right);
 }
 
-void summary_gather(struct summary *summary, struct libtrace_reader *reader)
-{
-	if (!try_gather(summary, reader, false)) {
-		summary_free(summary);
-		try_gather(summary, reader, true);
-	}
-	graphs_sort(&summary->graphs);
-	if (summary->open_listed)
-		qsort(summary->open_ranges, summary->open_listed, sizeof(*summary->open_ranges),
-		      compare_open_ranges);
-}
-
-static int compare_names(const void *left, const void *right)
+static int compare_tallies(const void *left, const void *right, void *order)
 {
 	const struct tally *a = *(const struct tally *const *)left;
 	const struct tally *b = *(const struct tally *const *)right;
+	uint64_t a_value = metric_of(a, *(enum metric *)order);
+	uint64_t b_value = metric_of(b, *(enum metric *)order);
 
-	return strcmp(a->name, b->name) ?: strcmp(a->category, b->category) ?: strcmp(a->key, b->key);
+	return ORDER(b_value, a_value) ?: row_key_order(&a->row, &b->row);
 }
 
-const struct tally **summary_list(const struct summary *summary, enum libtrace_type type, size_t *count)
+static struct tally_list list_of(const struct summary *summary, enum libtrace_type type, enum metric order)
 {
-	const struct tally **list = allocate(summary->tallies.count + 1, sizeof(struct tally *));
+	struct tally_list list = {allocate(summary->tallies.all.count, sizeof(struct tally *)), 0};
 
-	*count = 0;
-	for (size_t i = 0; i < summary->tallies.count; i++)
-		if (((const struct tally *)summary->tallies.values[i])->type == type)
-			list[(*count)++] = summary->tallies.values[i];
-	qsort(list, *count, sizeof(struct tally *), compare_names);
+	for (size_t i = 0; i < summary->tallies.all.count; i++)
+		if (((const struct tally *)summary->tallies.all.values[i])->row.owner == type)
+			list.items[list.count++] = summary->tallies.all.values[i];
+	qsort_r(list.items, list.count, sizeof(struct tally *), compare_tallies, &order);
 	return list;
+}
+
+int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order)
+{
+	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_STALL,
+				  .share_bytes = sizeof(*summary),
+				  .begin = begin,
+				  .visit = add_event,
+				  .merge = merge,
+				  .release = release};
+
+	if (pass_gather(reader, pass, summary))
+		return -1;
+	graphs_finish(&summary->graphs);
+	SORT(summary->open_ranges, summary->open_listed, compare_open_ranges);
+	summary->losses = libtrace_losses(reader);
+	summary->ranges = list_of(summary, LIBTRACE_RANGE, order);
+	summary->marks = list_of(summary, LIBTRACE_MARK, order == METRIC_NONE ? order : METRIC_COUNT);
+	summary->counters = list_of(summary, LIBTRACE_COUNTER, METRIC_NONE);
+	return 0;
 }
 
 void summary_free(struct summary *summary)
 {
-	for (size_t i = 0; i < summary->tallies.count; i++)
-		histogram_free(&((struct tally *)summary->tallies.values[i])->durations);
+	for (size_t i = 0; i < summary->tallies.all.count; i++)
+		histogram_free(&((struct tally *)summary->tallies.all.values[i])->durations);
 	for (size_t i = 0; i < summary->open_listed; i++) {
 		free(summary->open_ranges[i].name);
 		free(summary->open_ranges[i].thread_name);
 	}
 	free(summary->open_ranges);
+	free(summary->ranges.items);
+	free(summary->marks.items);
+	free(summary->counters.items);
 	histogram_free(&summary->stalls);
 	graphs_free(&summary->graphs);
-	dictionary_free(&summary->tallies);
+	dictionary_free(&summary->tallies.all);
 }

@@ -1,25 +1,18 @@
-/* Statistics by name for a whole capture, gathered on all cores in bounded memory. */
+/* Statistics by name for a whole capture, in bounded memory. */
 #pragma once
 
 #include "analysis/model/inferences.h"
-#include "analysis/model/rows.h"
 #include "analysis/model/usage.h"
-#include "analysis/util/dictionary.h"
-#include "analysis/util/histogram.h"
-#include "libtrace/reader.h"
 
 enum {
 	SUMMARY_OPEN_LISTED = 10000
 };
 
-/* All events of one type, category and name; for a counter, one of its keys. */
+/* All events of one category and name. Its owner is their type; its detail is one of a counter's keys. */
 struct tally {
-	enum libtrace_type type;
+	struct row_key row;
 	bool feeds_graphs;
-	const char *category;
-	const char *name;
-	const char *key;
-	uint64_t count; /* of marks and counter samples */
+	uint64_t count; /* of marks and counter values */
 	uint64_t self_ns;
 	double min;
 	double sum;
@@ -28,7 +21,38 @@ struct tally {
 	struct usage usage;
 };
 
-struct open_range_summary {
+/* What a report says of a range, in every format and view, and what it can be sorted by. */
+/* clang-format off */
+/*	  constant  title    key         type      value */
+#define METRIC_TABLE(X) \
+	X(COUNT,    "count", "count",    count,    tally->durations.count + tally->count) \
+	X(TOTAL,    "total", "total_ns", duration, tally->durations.total) \
+	X(SELF,     "self",  "self_ns",  duration, tally->self_ns) \
+	X(MIN,      "min",   "min_ns",   duration, tally->durations.min) \
+	X(P50,      "p50",   "p50_ns",   duration, histogram_percentile(&tally->durations, 50)) \
+	X(P90,      "p90",   "p90_ns",   duration, histogram_percentile(&tally->durations, 90)) \
+	X(P99,      "p99",   "p99_ns",   duration, histogram_percentile(&tally->durations, 99)) \
+	X(MAX,      "max",   "max_ns",   duration, tally->durations.max)
+
+enum metric {
+#define X(constant, title, key, type, value) METRIC_##constant,
+	METRIC_TABLE(X)
+#undef X
+	METRIC_NONE /* as an order: by name */
+};
+/* clang-format on */
+
+#define METRIC_AS_CHOICE(constant, title, key, type, value) title "|"
+#define SORT_CHOICES METRIC_TABLE(METRIC_AS_CHOICE) "name"
+
+uint64_t metric_of(const struct tally *tally, enum metric metric);
+
+struct tally_list {
+	const struct tally **items;
+	size_t count;
+};
+
+struct open_range {
 	const struct libtrace_process *process;
 	const char *category;
 	char *name;
@@ -42,19 +66,23 @@ struct open_range_summary {
 };
 
 struct summary {
-	struct dictionary tallies;
+	struct rows tallies;
+	bool takes_other_names;
 	struct graphs graphs;
-	bool digits_folded;
 	uint64_t open;
 	uint64_t cut;
 	struct histogram stalls;
-	struct open_range_summary *open_ranges; /* by process and thread, outermost first */
+	struct open_range *open_ranges; /* by process and thread, outermost first */
 	size_t open_listed;
+
+	struct libtrace_losses losses;
+	struct tally_list ranges;
+	struct tally_list marks;
+	struct tally_list counters;
 };
 
-void summary_gather(struct summary *summary, struct libtrace_reader *reader);
+/* Ranges are listed by `order`, greatest first. Free the summary whatever the result. */
+int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order);
 /* The tally that counted this range or mark; NULL if none did. */
 const struct tally *summary_find(const struct summary *summary, const struct libtrace_event *event);
-/* The tallies of one type, by name, in an array that ends with NULL and that the caller frees. */
-const struct tally **summary_list(const struct summary *summary, enum libtrace_type type, size_t *count);
 void summary_free(struct summary *summary);

@@ -1,8 +1,8 @@
 /* Call paths with their total and self time, over all threads and processes, in bounded memory. */
 #pragma once
 
-#include "analysis/util/dictionary.h"
-#include "libtrace/reader.h"
+#include "analysis/model/nesting.h"
+#include "analysis/model/summary.h"
 
 /* Paths past either limit end in a node named OTHER_NAMES, so no time is lost. */
 enum {
@@ -15,24 +15,27 @@ enum {
  * their path: total_ns is never less than self_ns and the children's totals together.
  */
 struct tree_node {
-	const char *category;
-	const char *name;
+	const struct row_key *row;
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t self_ns;
-	struct tree_node **children; /* greatest total first */
+	struct tree_node **children;
 	size_t child_count;
 	struct tree_node *parent; /* NULL for the root */
 	uint32_t depth;           /* 0 for the root */
+	struct tree_node *merged; /* in a share: the same path in the whole */
 };
 
 struct tree {
 	struct tree_node *root; /* has an empty name; its children are the outermost ranges */
-	bool digits_folded;     /* as in a summary */
 	bool truncated;         /* some paths end in OTHER_NAMES */
-	struct dictionary names;
+	struct rows names;
 	struct dictionary nodes;
+	struct tree_name *other;
+	struct ancestry ancestry;
+	bool in_order;
 };
 
-void tree_gather(struct tree *tree, struct libtrace_reader *reader);
+/* Children are listed by count, total or self time, else by name. Free the tree whatever the result. */
+int tree_gather(struct tree *tree, struct libtrace_reader *reader, enum metric order);
 void tree_free(struct tree *tree);

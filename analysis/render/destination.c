@@ -66,11 +66,13 @@ FILE *destination_open(const char *path)
 	/* Through a link, the file that it names is replaced. */
 	final_path = realpath(path, NULL) ?: text_copy(path);
 	suffix = strstr(final_path, TRACE_SUFFIX);
-	if (suffix && !strcmp(suffix, TRACE_SUFFIX))
-		fail("%s is the name of a trace: choose another for the output", path);
+	if (suffix && !strcmp(suffix, TRACE_SUFFIX)) {
+		complain("%s is the name of a trace: choose another for the output", path);
+		return NULL;
+	}
 	out = !stat(path, &status) && !S_ISREG(status.st_mode) ? fopen(path, "we") : open_temporary();
 	if (!out)
-		fail("cannot write %s: %m", path);
+		complain("cannot write %s: %m", path);
 	return out;
 }
 
@@ -79,17 +81,18 @@ const char *destination_temporary_path(void)
 	return temporary_path;
 }
 
-void destination_close(FILE *out)
+int destination_close(FILE *out)
 {
 	bool failed = fflush(out) || ferror(out);
 
 	if (failed ||
 	    (out != stdout && (fclose(out) || (temporary_path && rename(temporary_path, final_path)))))
-		fail("cannot write %s: %m", out == stdout ? "the output" : final_path);
+		return fail("cannot write %s: %m", out == stdout ? "the output" : final_path);
 	if (out == stdout)
-		return;
+		return 0;
 	free(final_path);
 	final_path = temporary_path;
 	temporary_path = NULL;
 	free(final_path);
+	return 0;
 }

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-/* NULL and "-" mean stdout. */
+/* NULL and "-" mean stdout. A file that is never closed is removed at exit. */
 FILE *destination_open(const char *path);
 /* Where the bytes are going meanwhile; NULL for stdout, a pipe or a device. */
 const char *destination_temporary_path(void);
-/* Ends the tool with a message if anything could not be written. */
-void destination_close(FILE *out);
+/* Fails if anything could not be written. */
+int destination_close(FILE *out);

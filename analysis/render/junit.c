@@ -1,25 +1,6 @@
-#include "analysis/render/junit.h"
-
-#include "analysis/reader/internal.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/message.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-static char *valid_copy(const char *text)
-{
-	char *copy = allocate(3 * strlen(text) + 1, 1);
-
-	utf8_repair(copy, text, strlen(text));
-	return copy;
-}
-
-void junit_add(struct junit_suite *suite, enum junit_outcome outcome, const char *name, const char *message)
-{
-	*APPEND(suite->cases, suite->case_count) =
-		(struct junit_case){outcome, valid_copy(name), valid_copy(message)};
-}
+/* A gate's answer as JUnit XML, which CI systems show as tests. */
+#include "analysis/render/answer.h"
+#include "analysis/render/html.h"
 
 static void put_attribute(FILE *out, const char *key, const char *value)
 {
@@ -29,36 +10,32 @@ static void put_attribute(FILE *out, const char *key, const char *value)
 }
 
 /* Some viewers show a message's attribute, and others its text. */
-static void put_case(FILE *out, const struct junit_case *test, const char *suite_name)
+static void put_case(FILE *out, const struct test_case *test, const char *suite)
 {
-	static const char *const tags[JUNIT_OUTCOMES] = {"system-out", "failure", "error", "skipped"};
+	static const char *const tags[CASE_OUTCOMES] = {"system-out", "failure", "error", "skipped"};
 
 	fputs("    <testcase", out);
-	put_attribute(out, "classname", suite_name);
+	put_attribute(out, "classname", suite);
 	put_attribute(out, "name", test->name);
 	fprintf(out, "><%s", tags[test->outcome]);
-	if (test->outcome != JUNIT_PASSED)
+	if (test->outcome != CASE_PASSED)
 		put_attribute(out, "message", test->message);
 	fputc('>', out);
 	put_html(out, test->message);
 	fprintf(out, "</%s></testcase>\n", tags[test->outcome]);
 }
 
-void junit_print(struct junit_suite *suite, FILE *out)
+void render_junit(const struct answer *answer, FILE *out)
 {
-	size_t counts[JUNIT_OUTCOMES] = {0};
+	size_t counts[CASE_OUTCOMES] = {0};
 
-	for (size_t i = 0; i < suite->case_count; i++)
-		counts[suite->cases[i].outcome]++;
+	for (size_t i = 0; i < answer->case_count; i++)
+		counts[answer->cases[i].outcome]++;
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite", out);
-	put_attribute(out, "name", suite->name);
-	fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n", suite->case_count,
-		counts[JUNIT_FAILED], counts[JUNIT_ERROR], counts[JUNIT_SKIPPED]);
-	for (size_t i = 0; i < suite->case_count; i++) {
-		put_case(out, &suite->cases[i], suite->name);
-		free(suite->cases[i].name);
-		free(suite->cases[i].message);
-	}
+	put_attribute(out, "name", answer->suite);
+	fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n", answer->case_count,
+		counts[CASE_FAILED], counts[CASE_ERROR], counts[CASE_SKIPPED]);
+	for (size_t i = 0; i < answer->case_count; i++)
+		put_case(out, &answer->cases[i], answer->suite);
 	fputs("  </testsuite>\n</testsuites>\n", out);
-	free(suite->cases);
 }

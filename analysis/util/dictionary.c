@@ -1,6 +1,6 @@
 #include "analysis/util/dictionary.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

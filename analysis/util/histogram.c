@@ -1,6 +1,6 @@
 #include "analysis/util/histogram.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <math.h>
 #include <stdlib.h>

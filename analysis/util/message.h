@@ -1,26 +1,16 @@
-/* Messages of the offline tool, and allocation that ends it when memory runs out. */
+/*
+ * What tracectl says on stderr: a line at a time, made safe for a terminal.
+ *
+ * A function of the tool that can fail returns 0, or -1 once it has said why, as in `return fail(...)`. Its
+ * callers pass the -1 on in silence, and main() turns it into the exit status.
+ */
 #pragma once
 
-#include <stddef.h>
+#include "analysis/util/memory.h"
 
-enum exit_status {
-	STATUS_DONE,
-	STATUS_GATE_FAILED,
-	STATUS_UNUSABLE,
-	STATUS_INCONCLUSIVE
-};
-
-/* Each writes one line to stderr, made safe for a terminal. fail() exits with STATUS_UNUSABLE. */
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define fail(...) (complain(__VA_ARGS__), -1)
 
-/* Zeroed. */
-void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
-char *text_copy(const char *text) __attribute__((returns_nonnull));
-char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
-
-/* Adds a zeroed element to a heap array, counts it, and gives its address. */
-#define APPEND(array, count) ((__typeof__(array))array_append((void *)&(array), &(count), sizeof(*(array))))
-
-void *array_append(void *array, size_t *count, size_t element_size) __attribute__((returns_nonnull));
+/* A line that the next message replaces. NULL erases it. */
+void say_in_passing(const char *text);

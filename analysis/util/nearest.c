@@ -1,7 +1,7 @@
 #include "analysis/util/nearest.h"
 
-#include "analysis/util/message.h"
-#include "format/args.h"
+#include "analysis/util/memory.h"
+#include "common/basics.h"
 
 #include <ctype.h>
 #include <stdbool.h>

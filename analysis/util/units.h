@@ -1,8 +1,7 @@
-/* Numbers and arguments as text. */
+/* Numbers as text. */
 #pragma once
 
-#include "libtrace/reader.h"
-
+#include <stdint.h>
 #include <stdio.h>
 
 /* Returned by value, so that a call can stand in an argument list: human_time(ns).text. */
@@ -10,6 +9,7 @@ struct short_text {
 	char text[40];
 };
 
+struct short_text short_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Three significant digits and a unit. */
 struct short_text human_time(double ns);
 struct short_text human_bytes(double bytes);
@@ -23,10 +23,3 @@ struct short_text human_count(uint64_t count);
 struct short_text exact_number(double value);
 
 void put_integer(FILE *out, int64_t value);
-/* NaN and the infinities are strings. */
-void put_json_number(FILE *out, double value);
-/* False for a string. */
-bool arg_as_number(const struct libtrace_args *arg, double *number);
-void put_json_arg_value(FILE *out, const struct libtrace_args *arg);
-/* The members of an object, without its braces. Returns how many. */
-size_t put_json_args(FILE *out, const struct libtrace_event *event);

@@ -2,7 +2,7 @@
 #include "analysis/model/inferences.h"
 
 #include "analysis/export/lanes.h"
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 #include "format/decoder.h"
 #include "suite.h"
 
@@ -61,14 +61,14 @@ START_TEST(only_successful_runs_have_a_latency)
 		graphs_merge(&whole, &parts[i]);
 		graphs_free(&parts[i]);
 	}
-	ck_assert(whole.graphs.count == 1 && whole.operators.count == 1);
+	ck_assert(whole.graphs.count == 1 && whole.operators.all.count == 1);
 	graph = whole.graphs.values[0];
-	ck_assert(graph->runs == 6 && graph->errors == 2 && graph->unseen == 2 && graph->upper_bounds == 1);
+	ck_assert(graph->inferences == 6 && graph->errors == 2 && graph->unseen == 2 && graph->upper_bounds == 1);
 	ck_assert(graph->latencies.count == 2 && graph->latencies.min == 20 && graph->latencies.max == 30);
 	ck_assert_int_eq(graph->max_in_flight, 2);
 	ck_assert_double_eq(graph_throughput(graph), 2e7);
-	ck_assert_uint_eq(((struct graph_operator *)whole.operators.values[0])->durations.count, 2);
-	ck_assert_double_eq(operator_share(whole.operators.values[0]), 0.25);
+	ck_assert_uint_eq(((struct graph_operator *)whole.operators.all.values[0])->durations.count, 2);
+	ck_assert_double_eq(operator_share(whole.operators.all.values[0]), 0.25);
 	graphs_free(&whole);
 }
 

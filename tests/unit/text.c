@@ -1,7 +1,7 @@
-/* A program's text on its way out: UTF-8 repair, escaping and units. */
-#include "analysis/render/escape.h"
+/* A program's text on its way out: UTF-8 repair, widths and units. */
 #include "analysis/util/units.h"
 #include "analysis/util/utf8.h"
+#include "analysis/util/visible.h"
 #include "suite.h"
 
 #include <locale.h>
@@ -9,15 +9,6 @@
 #define BAD "\xef\xbf\xbd"
 
 static char result[256];
-
-static const char *written(void (*put)(FILE *, const char *), const char *text)
-{
-	FILE *out = fmemopen(result, sizeof(result), "w");
-
-	put(out, text);
-	fclose(out);
-	return result;
-}
 
 static const char *repaired(const char *text)
 {
@@ -32,14 +23,6 @@ START_TEST(utf8)
 	ck_assert_str_eq(repaired("\xed\xa0\x80"), BAD BAD BAD);         /* a surrogate */
 	ck_assert_str_eq(repaired("\xf4\x90\x80\x80"), BAD BAD BAD BAD); /* past the last character */
 	ck_assert_str_eq(repaired("\xe6\x97x\xe6\x97"), BAD "x" BAD);    /* cut short */
-}
-
-START_TEST(escaping)
-{
-	ck_assert_str_eq(written(put_json_string, "\"\\\n\x7fé"), "\"\\\"\\\\\\u000a\\u007fé\"");
-	ck_assert_str_eq(written(put_csv_field, "a,\"b\""), "\"a,\"\"b\"\"\"");
-	ck_assert_str_eq(written(put_csv_field, " =1+1"), "' =1+1");
-	ck_assert_str_eq(written(put_markdown, "a|<b>*_c_\n"), "a\\|&lt;b&gt;\\*_c\\_\\n");
 }
 
 START_TEST(terminal_columns)
@@ -64,4 +47,4 @@ START_TEST(units)
 	expect(exact_number(0.1), "0.1");
 }
 
-RUN_SUITE("text", utf8, escaping, terminal_columns, units)
+RUN_SUITE("text", utf8, terminal_columns, units)

@@ -1,11 +1,7 @@
-/* An audit as text, Markdown, JSON and JUnit XML. */
+/* An audit as an answer. */
 #include "analysis/model/soundness.h"
 #include "analysis/questions/check/budget.h"
-#include "analysis/render/escape.h"
-#include "analysis/render/junit.h"
-#include "analysis/util/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const verdicts[] = {
@@ -33,115 +29,82 @@ static char *measured(const struct finding *finding)
 	return text_format("%s%s%s", exact_number(finding->value).text, unit[0] ? " " : "", unit);
 }
 
-static void add_row(struct table *table, const struct finding *finding)
+static void add_finding(struct table *table, const struct finding *finding, const char *value)
 {
-	char *value = finding->problem ? NULL : measured(finding);
+	const char *category = value ? finding->tally->row.category : NULL;
+	const char *shouted = finding->status == STATUS_GATE_FAILED ? "FAILED" : NULL;
+	const struct rule *rule = finding->rule;
 
-	table_add(table, finding->status == STATUS_GATE_FAILED ? "FAILED" : verdicts[finding->status]);
-	table_add(table, finding->rule->text);
-	table_add(table, value ?: "-");
-	table_add(table, value ? finding->tally->category : "-");
-	free(value);
+	row_begin(table, FOR_ALL);
+	row_add(table, "verdict", "verdict", shown_as(shouted, value_text(verdicts[finding->status])));
+	row_add(table, "rule", "rule", value_text(rule->text));
+	row_add(table, "measured", NULL, shown_as(value ?: "-", value_real(finding->value)));
+	row_add(table, "category", NULL, value_text(category));
+	row_add(table, NULL, "name", value_text(rule->name));
+	row_add(table, NULL, "metric", value_text(rule->metric));
+	row_add(table, NULL, "operator", value_text(rule->comparator));
+	row_add(table, NULL, "reason", value_text(finding->problem));
+	row_add_optional(table, "cat", value_text(category));
+	row_add_optional(table, "unit", known_if(value, value_text(units[finding->quantity])));
+	row_add_optional(table, "value", known_if(value, value_real(finding->value)));
+	row_add_optional(table, "limit", known_if(value, value_real(finding->limit)));
 }
 
-void audit_write_page(const struct audit *audit, struct page *page)
+static void add_case(struct answer *answer, const struct finding *finding, const char *value)
+{
+	const struct rule *rule = finding->rule;
+	SCOPED char *name = text_format("%s (%s)", rule->text, finding->tally->row.category);
+	SCOPED char *message = text_format("%s is %s; the budget is %s %s", rule->metric, value,
+					   rule->comparator, rule->limit);
+
+	answer_case(answer, finding->status == STATUS_DONE ? CASE_PASSED : CASE_FAILED, name, message);
+}
+
+static void add_findings(const struct audit *audit, struct answer *answer, struct table *table)
 {
 	size_t counts[STATUS_UNUSABLE + 1] = {0};
-	struct table table;
 
-	if (audit->broken) {
-		page_sentence(page, "Budgets: " BROKEN_CAPTURE, audit->broken);
-		return;
-	}
-	table_begin(&table, "<verdict,<rule,measured,<category");
-	for (size_t i = 0; i < audit->finding_count; i++)
-		add_row(&table, &audit->findings[i]);
-	table_print(&table, page, "Budgets");
 	for (size_t i = 0; i < audit->finding_count; i++) {
 		const struct finding *finding = &audit->findings[i];
+		SCOPED char *value = finding->problem ? NULL : measured(finding);
 
 		counts[finding->status]++;
+		add_finding(table, finding, value);
 		if (finding->problem)
-			page_sentence(page, "Cannot judge %s: %s", finding->rule->text, finding->problem);
+			answer_case(answer, CASE_ERROR, finding->rule->text, finding->problem);
+		else
+			add_case(answer, finding, value);
 	}
-	page_sentence(page,
-		      counts[STATUS_UNUSABLE] ? "%zu passed, %zu failed, %zu unusable"
-					      : "%zu passed, %zu failed",
-		      counts[STATUS_DONE], counts[STATUS_GATE_FAILED], counts[STATUS_UNUSABLE]);
-}
-
-static void put_member(FILE *out, const char *key, const char *text)
-{
-	fprintf(out, ",\"%s\":", key);
-	if (text)
-		put_json_string(out, text);
-	else
-		fputs("null", out);
-}
-
-static void put_finding(FILE *out, const struct finding *finding)
-{
-	const struct rule *rule = finding->rule;
-
-	fprintf(out, "\n  {\"verdict\":\"%s\"", verdicts[finding->status]);
-	put_member(out, "rule", rule->text);
-	put_member(out, "name", rule->name);
-	put_member(out, "metric", rule->metric);
-	put_member(out, "operator", rule->comparator);
-	put_member(out, "reason", finding->problem);
-	if (!finding->problem) {
-		put_member(out, "cat", finding->tally->category);
-		put_member(out, "unit", units[finding->quantity]);
-		fputs(",\"value\":", out);
-		put_json_number(out, finding->value);
-		fputs(",\"limit\":", out);
-		put_json_number(out, finding->limit);
-	}
-	fputc('}', out);
-}
-
-void audit_write_json(const struct audit *audit, FILE *out)
-{
-	const struct libtrace_reader *reader = audit->report.reader;
-
-	fprintf(out, "{\"version\":1,\"verdict\":\"%s\",\"runs\":%zu", verdicts[audit->status],
-		reader ? libtrace_run_count(reader) : 0);
-	put_member(out, "reason", audit->broken);
-	fputs(",\n \"budgets\":[", out);
-	for (size_t i = 0; i < audit->finding_count; i++) {
-		fputs(i ? "," : "", out);
-		put_finding(out, &audit->findings[i]);
-	}
-	fputs("]}\n", out);
-}
-
-static void add_case(struct junit_suite *suite, const struct finding *finding)
-{
-	const struct rule *rule = finding->rule;
-	char *value = measured(finding);
-	char *name = text_format("%s (%s)", rule->text, finding->tally->category);
-	char *message = text_format("%s is %s; the budget is %s %s", rule->metric, value, rule->comparator,
-				    rule->limit);
-
-	junit_add(suite, finding->status == STATUS_DONE ? JUNIT_PASSED : JUNIT_FAILED, name, message);
-	free(message);
-	free(name);
-	free(value);
-}
-
-void audit_write_junit(const struct audit *audit, FILE *out)
-{
-	struct junit_suite suite = {.name = "tracectl check"};
-
-	if (audit->broken)
-		junit_add(&suite, JUNIT_ERROR, "capture", audit->broken);
+	answer_show(answer, "Budgets", table);
 	for (size_t i = 0; i < audit->finding_count; i++) {
 		const struct finding *finding = &audit->findings[i];
 
-		if (finding->problem)
-			junit_add(&suite, JUNIT_ERROR, finding->rule->text, finding->problem);
-		else
-			add_case(&suite, finding);
+		if (!finding->problem)
+			continue;
+		answer_say(answer, "Cannot judge %s: %s", finding->rule->text, finding->problem);
+		answer_add(answer, BLOCK_PROBLEM, "cannot judge %s: %s", finding->rule->text,
+			   finding->problem);
 	}
-	junit_print(&suite, out);
+	answer_say(answer,
+		   counts[STATUS_UNUSABLE] ? "%zu passed, %zu failed, %zu unusable"
+					   : "%zu passed, %zu failed",
+		   counts[STATUS_DONE], counts[STATUS_GATE_FAILED], counts[STATUS_UNUSABLE]);
+}
+
+void audit_answer(const struct audit *audit, struct answer *answer)
+{
+	struct table *table = table_new(answer, TABLE_PLAIN);
+
+	answer->suite = "tracectl check";
+	answer_verdict(answer, verdicts[audit->status], audit->status);
+	answer_field(answer, "runs", value_count(audit->runs));
+	answer_field(answer, "reason", value_text(audit->broken));
+	answer_list(answer, "budgets", table);
+	if (!audit->broken) {
+		add_findings(audit, answer, table);
+		return;
+	}
+	answer_say(answer, "Budgets: " BROKEN_CAPTURE, audit->broken);
+	answer_add(answer, BLOCK_PROBLEM, BROKEN_CAPTURE, audit->broken);
+	answer_case(answer, CASE_ERROR, "capture", audit->broken);
 }

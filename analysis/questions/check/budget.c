@@ -1,10 +1,9 @@
 #include "analysis/questions/check/budget.h"
 
+#include "analysis/model/caveats.h"
 #include "analysis/model/soundness.h"
 #include "analysis/util/nearest.h"
-#include "analysis/util/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static void add_problem(struct audit *audit, const struct rule *rule, char *problem)
@@ -15,11 +14,11 @@ static void add_problem(struct audit *audit, const struct rule *rule, char *prob
 
 static enum quantity quantity_of(const struct rule *rule, const struct tally *tally)
 {
-	const char *unit = unit_of_key(tally->key);
+	const char *unit = unit_of_key(tally->row.detail);
 
 	if (rule->statistic == OF_COUNT)
 		return QUANTITY_COUNT;
-	if (tally->type == LIBTRACE_RANGE || !strcmp(unit, "ns"))
+	if (tally->row.owner == LIBTRACE_RANGE || !strcmp(unit, "ns"))
 		return QUANTITY_TIME;
 	return strcmp(unit, "bytes") ? QUANTITY_NUMBER : QUANTITY_SIZE;
 }
@@ -27,7 +26,7 @@ static enum quantity quantity_of(const struct rule *rule, const struct tally *ta
 static double value_of(const struct rule *rule, const struct tally *tally)
 {
 	const struct histogram *durations = &tally->durations;
-	bool is_range = tally->type == LIBTRACE_RANGE;
+	bool is_range = tally->row.owner == LIBTRACE_RANGE;
 
 	switch (rule->statistic) {
 	case OF_TOTAL:
@@ -52,9 +51,9 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 
 static char *missing_metric(const struct rule *rule, const struct tally *tally)
 {
-	if (tally->type == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
+	if (tally->row.owner == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
 		return NULL;
-	if (tally->type == LIBTRACE_MARK)
+	if (tally->row.owner == LIBTRACE_MARK)
 		return text_format("'%s' is a mark, which has only a count", rule->name);
 	if (rule->statistic < OF_MIN)
 		return text_format("'%s' is a counter, which has only count, min, mean and max", rule->name);
@@ -80,11 +79,11 @@ static void judge_tally(struct audit *audit, const struct rule *rule, const stru
 /* A counter also answers to NAME.KEY. */
 static bool is_named(const struct tally *tally, const char *name)
 {
-	size_t size = strlen(tally->name);
+	size_t size = strlen(tally->row.name);
 
-	return !strncmp(name, tally->name, size) &&
-	       (!name[size] || (tally->type == LIBTRACE_COUNTER && name[size] == '.' &&
-				!strcmp(name + size + 1, tally->key)));
+	return !strncmp(name, tally->row.name, size) &&
+	       (!name[size] || (tally->row.owner == LIBTRACE_COUNTER && name[size] == '.' &&
+				!strcmp(name + size + 1, tally->row.detail)));
 }
 
 /* False if nothing in the list has the rule's name. */
@@ -98,12 +97,13 @@ static bool judge_list(struct audit *audit, const struct rule *rule, const struc
 		if (!is_named(tally, rule->name))
 			continue;
 		first = first ?: tally;
-		if (strcmp(first->key, tally->key) != 0) {
+		if (strcmp(first->row.detail, tally->row.detail) != 0) {
 			add_problem(
 				audit, rule,
 				text_format(
 					"the counter has several keys: name one, such as '%s.%s' or '%s.%s'",
-					first->name, first->key, tally->name, tally->key));
+					first->row.name, first->row.detail, tally->row.name,
+					tally->row.detail));
 			return true;
 		}
 	}
@@ -117,8 +117,8 @@ static char *missing_name(const struct summary *summary, const char *name)
 {
 	struct nearest nearest = {.wanted = name};
 
-	for (size_t i = 0; i < summary->tallies.count; i++)
-		nearest_offer(&nearest, ((const struct tally *)summary->tallies.values[i])->name);
+	for (size_t i = 0; i < summary->tallies.all.count; i++)
+		nearest_offer(&nearest, ((const struct tally *)summary->tallies.all.values[i])->row.name);
 	return text_format("no finished range, mark or counter is named '%s'%s", name,
 			   nearest_finish(&nearest));
 }
@@ -126,39 +126,42 @@ static char *missing_name(const struct summary *summary, const char *name)
 /* Then any name may have lost events to OTHER_NAMES. */
 static char *too_many_names(const struct summary *summary)
 {
-	for (size_t i = 0; summary->digits_folded && i < summary->tallies.count; i++)
-		if (!strcmp(((const struct tally *)summary->tallies.values[i])->name, OTHER_NAMES))
-			return text_format("it has more than %s names; --name or --group leaves fewer",
-					   human_count(SUMMARY_NAMES_MAX).text);
-	return NULL;
+	if (!summary->tallies.overflowed)
+		return NULL;
+	return text_format("it has more than %s names; --name or --group leaves fewer",
+			   human_count(NAMES_MAX).text);
 }
 
-void audit_make(struct audit *audit, const struct rules *rules, struct libtrace_reader *reader, bool opened)
+static void judge_rules(struct audit *audit, const struct rules *rules)
 {
-	const struct report *report = &audit->report;
+	const struct summary *summary = &audit->summary;
 
-	*audit = (struct audit){.status = STATUS_UNUSABLE};
-	if (opened)
-		report_make(&audit->report, reader, METRICS, SIZE_MAX);
-	audit->broken = opened ? why_broken(reader) ?: too_many_names(&report->summary)
-			       : text_copy(libtrace_error(reader));
-	if (audit->broken)
-		return;
 	for (const struct rule *rule = rules->items; rule != rules->items + rules->count; rule++)
-		if (!judge_list(audit, rule, &report->ranges) && !judge_list(audit, rule, &report->marks) &&
-		    !judge_list(audit, rule, &report->counters))
-			add_problem(audit, rule, missing_name(&report->summary, rule->name));
+		if (!judge_list(audit, rule, &summary->ranges) && !judge_list(audit, rule, &summary->marks) &&
+		    !judge_list(audit, rule, &summary->counters))
+			add_problem(audit, rule, missing_name(summary, rule->name));
 	audit->status = STATUS_DONE;
 	for (size_t i = 0; i < audit->finding_count; i++)
 		if (audit->findings[i].status > audit->status)
 			audit->status = audit->findings[i].status;
 }
 
-void audit_free(struct audit *audit)
+int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened)
 {
-	for (size_t i = 0; i < audit->finding_count; i++)
-		free(audit->findings[i].problem);
-	free(audit->findings);
-	free(audit->broken);
-	report_free(&audit->report);
+	struct audit audit = {.status = STATUS_UNUSABLE, .runs = opened ? libtrace_run_count(reader) : 0};
+	int result = opened ? summary_gather(&audit.summary, reader, METRIC_NONE) : 0;
+
+	audit.broken = opened ? why_broken(reader) ?: too_many_names(&audit.summary)
+			      : text_copy(libtrace_error(reader));
+	if (!result && !audit.broken) {
+		judge_rules(&audit, rules);
+		caveats_warn(reader, &audit.summary);
+	}
+	audit_answer(&audit, answer);
+	for (size_t i = 0; i < audit.finding_count; i++)
+		free(audit.findings[i].problem);
+	free(audit.findings);
+	free(audit.broken);
+	summary_free(&audit.summary);
+	return result;
 }

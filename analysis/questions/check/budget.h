@@ -1,11 +1,11 @@
 /* Holds a capture to its budgets, and says how it did. */
 #pragma once
 
+#include "analysis/model/summary.h"
 #include "analysis/questions/check/rule.h"
-#include "analysis/questions/report/report.h"
-#include "analysis/util/message.h"
+#include "analysis/render/answer.h"
 
-/* A rule, applied to one row of the report. */
+/* A rule, applied to one tally. */
 struct finding {
 	const struct rule *rule;
 	enum exit_status status;
@@ -19,15 +19,13 @@ struct finding {
 struct audit {
 	enum exit_status status;
 	char *broken; /* why the capture cannot be judged; if it is set, there are no findings */
-	struct report report;
+	size_t runs;
+	struct summary summary;
 	struct finding *findings;
 	size_t finding_count;
 };
 
 /* Reads the capture. A reader that could not be opened is a broken capture. */
-void audit_make(struct audit *audit, const struct rules *rules, struct libtrace_reader *reader, bool opened);
-void audit_free(struct audit *audit);
-
-void audit_write_page(const struct audit *audit, struct page *page);
-void audit_write_json(const struct audit *audit, FILE *out);
-void audit_write_junit(const struct audit *audit, FILE *out);
+int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened);
+/* Its last step. */
+void audit_answer(const struct audit *audit, struct answer *answer);

@@ -1,7 +1,8 @@
 #include "analysis/questions/check/rule.h"
 
-#include "analysis/reader/internal.h"
 #include "analysis/util/message.h"
+#include "analysis/util/utf8.h"
+#include "common/basics.h"
 #include "common/parse.h"
 
 #include <ctype.h>
@@ -61,11 +62,9 @@ static char *place_of(const struct line *line, const char *at)
 
 static char *fault_at(const struct line *line, const char *at, const char *message)
 {
-	char *place = place_of(line, at);
-	char *fault = text_format("%s: %s", place, message);
+	SCOPED char *place = place_of(line, at);
 
-	free(place);
-	return fault;
+	return text_format("%s: %s", place, message);
 }
 
 static struct condition condition_after(const char *colon)
@@ -215,15 +214,6 @@ static char *parse_rule(struct rule *rule, const struct line *line)
 	return check_limit(rule);
 }
 
-static char *valid_text(const char *text, size_t size)
-{
-	char *copy = utf8_duplicate(text, size);
-
-	if (!copy)
-		fail("out of memory");
-	return copy;
-}
-
 /* What an editor does not show. */
 static const char *hidden_cause(const char *text)
 {
@@ -236,17 +226,15 @@ static const char *hidden_cause(const char *text)
 /* Frees `origin`, which a column's number completes. */
 static void add_rule(struct rules *rules, char *origin, const char *text, size_t size)
 {
-	char *valid_origin = valid_text(origin, strlen(origin));
-	char *valid = valid_text(text, size);
-	char *fault = parse_rule(APPEND(rules->items, rules->count), &(struct line){valid_origin, valid});
+	SCOPED char *valid_origin = text_repaired(origin);
+	SCOPED char *valid = present(utf8_duplicate(text, size));
+	SCOPED char *fault =
+		parse_rule(APPEND(rules->items, rules->count), &(struct line){valid_origin, valid});
 
 	if (fault) {
 		complain("%s%s", fault, hidden_cause(valid));
 		rules->bad++;
 	}
-	free(fault);
-	free(valid);
-	free(valid_origin);
 	free(origin);
 }
 
@@ -255,31 +243,30 @@ void rules_add_argument(struct rules *rules, const char *text)
 	add_rule(rules, text_format("--budget '%s', column ", text), text, strlen(text));
 }
 
-static char *read_text_file(const char *path)
+/* `text` has room for one byte past the limit. */
+static int read_text_file(const char *path, char *text)
 {
 	FILE *file = fopen(path, "re");
-	char *text;
-	size_t size;
+	size_t size = file ? fread(text, 1, FILE_BYTES_MAX + 1, file) : 0;
 
-	if (!file)
-		fail("cannot read %s: %m", path);
-	text = allocate(FILE_BYTES_MAX + 1, 1);
-	size = fread(text, 1, FILE_BYTES_MAX + 1, file);
-	if (ferror(file) || fclose(file))
-		fail("cannot read %s: %m", path);
+	if (!file || ferror(file) || fclose(file))
+		return fail("cannot read %s: %m", path);
 	if (size > FILE_BYTES_MAX)
-		fail("%s is larger than 1 MiB, the limit for a file of budgets", path);
+		return fail("%s is larger than 1 MiB, the limit for a file of budgets", path);
 	if (strlen(text) < size)
-		fail("%s holds zero bytes, as UTF-16 and binary files do: save it as UTF-8 text", path);
-	return text;
+		return fail("%s holds zero bytes, as UTF-16 and binary files do: save it as UTF-8 text",
+			    path);
+	return 0;
 }
 
-void rules_add_file(struct rules *rules, const char *path)
+int rules_add_file(struct rules *rules, const char *path)
 {
-	char *text = read_text_file(path);
+	SCOPED char *text = allocate(FILE_BYTES_MAX + 1, 1);
 	size_t before = rules->count;
 	size_t number = 1;
 
+	if (read_text_file(path, text))
+		return -1;
 	for (const char *line = text; *line; number++) {
 		struct span content;
 		size_t size;
@@ -291,9 +278,9 @@ void rules_add_file(struct rules *rules, const char *path)
 			add_rule(rules, text_format("%s:%zu:", path, number), line, size);
 		line += size + (line[size] != '\0') + !strncmp(line + size, "\r\n", 2);
 	}
-	free(text);
-	if (rules->count == before)
-		fail("%s holds no rule; a rule is a line such as decode:p99<5ms", path);
+	return rules->count == before
+		       ? fail("%s holds no rule; a rule is a line such as decode:p99<5ms", path)
+		       : 0;
 }
 
 void rules_free(struct rules *rules)

@@ -40,8 +40,8 @@ struct rules {
 };
 
 void rules_add_argument(struct rules *rules, const char *text);
-/* Ends the tool if the file cannot be read, or holds no rule. */
-void rules_add_file(struct rules *rules, const char *path);
+/* Fails if the file cannot be read, or holds no rule. */
+int rules_add_file(struct rules *rules, const char *path);
 void rules_free(struct rules *rules);
 
 enum quantity {

@@ -1,11 +1,7 @@
-/* A comparison's answer as text or Markdown, as JSON, and as JUnit XML. */
+/* A comparison as an answer. */
 #include "analysis/questions/compare/changes.h"
-#include "analysis/render/escape.h"
-#include "analysis/render/junit.h"
-#include "analysis/util/units.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Of each verdict: a pull request's comment has a size limit. */
 enum {
@@ -34,17 +30,29 @@ static const char *overall(const struct changes *changes)
 							    : VERDICT_UNCHANGED];
 }
 
-static struct short_text value_text(const struct change *row, double value)
+static enum exit_status status_of(const struct changes *changes)
+{
+	if (changes->broken)
+		return STATUS_UNUSABLE;
+	if (changes->verdict_counts[VERDICT_SLOWER])
+		return STATUS_GATE_FAILED;
+	return changes->strict && changes->verdict_counts[VERDICT_INCONCLUSIVE] ? STATUS_INCONCLUSIVE
+										: STATUS_DONE;
+}
+
+static struct short_text amount(const struct change *row, double value)
 {
 	return row->metric == GATE_MEMORY ? human_bytes(value) : human_time(value);
 }
 
 static struct short_text percent(double fraction)
 {
-	struct short_text out;
+	return short_format("%+.1f%%", round(1000 * fraction) / 10 + 0.0);
+}
 
-	snprintf(out.text, sizeof(out.text), "%+.1f%%", round(1000 * fraction) / 10 + 0.0);
-	return out;
+static struct value finite_or_unknown(double value)
+{
+	return known_if(isfinite(value), value_real(value));
 }
 
 static char *interval_text(const struct comparison *comparison)
@@ -57,68 +65,100 @@ static char *interval_text(const struct comparison *comparison)
 static char *verdict_text(const struct change *row)
 {
 	if (is_slower_by_child(row))
-		return text_format("slower because of %s", row->cause->name);
+		return text_format("slower because of %s", row->cause->row.name);
 	if (row->comparison.runs_needed)
 		return text_format("inconclusive: needs about %zu runs", row->comparison.runs_needed);
 	if (row->comparison.verdict == VERDICT_SLOWER)
-		return text_copy(row->sampled ? "SLOWER" : "LARGER");
-	if (row->comparison.verdict == VERDICT_FASTER && !row->sampled)
+		return text_copy(row->measured ? "SLOWER" : "LARGER");
+	if (row->comparison.verdict == VERDICT_FASTER && !row->measured)
 		return text_copy("smaller");
 	return text_copy(verdict_names[row->comparison.verdict]);
 }
 
-static void add_and_free(struct table *table, char *text)
+/* A parent is not blamed, unless no failing case would name its cause. */
+static enum case_outcome outcome_of(const struct changes *changes, const struct change *row)
 {
-	table_add(table, text);
-	free(text);
+	if (row->comparison.verdict == VERDICT_INCONCLUSIVE)
+		return changes->strict ? CASE_FAILED : CASE_SKIPPED;
+	if (row->comparison.verdict != VERDICT_SLOWER)
+		return CASE_PASSED;
+	for (size_t i = 0; is_slower_by_child(row) && i < changes->row_count; i++)
+		if (changes->rows[i].measured == row->cause && changes->rows[i].cause == row->cause)
+			return CASE_SKIPPED;
+	return CASE_FAILED;
 }
 
-static void write_rows(const struct changes *changes, struct page *page)
+static void add_change(const struct changes *changes, const struct change *row, struct answer *answer,
+		       struct table *table)
 {
-	size_t shown[VERDICT_INCONCLUSIVE + 1] = {0};
+	const struct comparison *judged = &row->comparison;
+	struct short_text base = amount(row, judged->base_value);
+	struct short_text new = amount(row, judged->candidate_value);
+	SCOPED char *verdict = verdict_text(row);
+	SCOPED char *interval = interval_text(judged);
+	SCOPED char *name =
+		text_format("%s (%s, %s)", row->name, row->category, gate_metric_names[row->metric]);
+	SCOPED char *message = text_format("%s: from %s to %s, %s (95%% interval %s)", verdict, base.text,
+					   new.text, percent(judged->change).text, interval);
+
+	row_add(table, "name", NULL, value_text(row->name));
+	row_add(table, "category", "cat", shown_as(row->measured ? NULL : "", value_text(row->category)));
+	row_add(table, NULL, "name", value_text(row->name));
+	row_add(table, "metric", "metric", value_text(gate_metric_names[row->metric]));
+	row_add(table, NULL, "unit", value_text(row->measured ? "ns" : "bytes"));
+	row_add(table, "base", "base", shown_as(base.text, finite_or_unknown(judged->base_value)));
+	row_add(table, "new", "new", shown_as(new.text, finite_or_unknown(judged->candidate_value)));
+	row_add(table, "change", "change",
+		shown_as(percent(judged->change).text, finite_or_unknown(judged->change)));
+	row_add(table, "95% interval", "low", shown_as(interval, finite_or_unknown(judged->low)));
+	row_add(table, NULL, "high", finite_or_unknown(judged->high));
+	row_add(table, NULL, "p_value", finite_or_unknown(judged->p_value));
+	row_add(table, "verdict", "verdict", shown_as(verdict, value_text(verdict_names[judged->verdict])));
+	row_add(table, NULL, "runs_needed",
+		known_if(judged->runs_needed, value_real((double)judged->runs_needed)));
+	row_add(table, NULL, "because_of", value_text(is_slower_by_child(row) ? row->cause->row.name : NULL));
+	answer_case(answer, outcome_of(changes, row), name, message);
+}
+
+static void add_occurrence(const struct changes *changes, const struct occurrence *row, struct answer *answer,
+			   struct table *table)
+{
+	const struct row_key *key = &row->measured->row;
+	const size_t *all = changes->measurements.run_counts;
+	SCOPED char *name = text_format("%s (%s, calls)", key->name, key->category);
+	SCOPED char *message = text_format("%s: from %.15g to %.15g calls", occurrence_names[row->kind],
+					   row->calls[SIDE_BASE], row->calls[SIDE_NEW]);
+
+	row_add_name(table, key->category, key->name);
+	row_add(table, NULL, "difference", value_text(occurrence_names[row->kind]));
+	for (enum side side = 0; side < SIDES; side++) {
+		row_add(table, side ? "new calls" : "base calls", side ? "new_calls" : "base_calls",
+			value_real(row->calls[side]));
+		row_add(table, "in runs", NULL, value_numeral("%zu of %zu", row->runs[side], all[side]));
+	}
+	row_add(table, "difference", NULL, value_text(occurrence_names[row->kind]));
+	row_add(table, NULL, "base_runs", value_count(row->runs[SIDE_BASE]));
+	row_add(table, NULL, "new_runs", value_count(row->runs[SIDE_NEW]));
+	answer_case(answer, CASE_SKIPPED, name, message);
+}
+
+/* `place` counts the rows of its kind before it. */
+static void begin_row(const struct answer *answer, struct table *table, size_t place)
+{
+	row_begin(table,
+		  answer->format == FORMAT_MARKDOWN && place >= MARKDOWN_ROWS_MAX ? FOR_PROGRAMS : FOR_ALL);
+}
+
+static void add_table(struct answer *answer, const char *heading, const char *key, const struct table *table)
+{
 	size_t left_out = 0;
-	struct table table;
 
-	table_begin(&table, "<name,<category,<metric,base,new,change,95% interval,<verdict");
-	for (const struct change *row = changes->rows; row < changes->rows + changes->row_count; row++) {
-		if (page->markdown && shown[row->comparison.verdict]++ >= MARKDOWN_ROWS_MAX) {
-			left_out++;
-			continue;
-		}
-		table_add(&table, row->name);
-		table_add(&table, row->sampled ? row->category : "");
-		table_add(&table, gate_metric_names[row->metric]);
-		table_add(&table, value_text(row, row->comparison.base_value).text);
-		table_add(&table, value_text(row, row->comparison.candidate_value).text);
-		table_add(&table, percent(row->comparison.change).text);
-		add_and_free(&table, interval_text(&row->comparison));
-		add_and_free(&table, verdict_text(row));
-	}
-	table_print(&table, page, NULL);
+	for (size_t i = 0; i < table->row_count; i++)
+		left_out += table->rows[i].audience == FOR_PROGRAMS;
+	answer_list(answer, key, table);
+	answer_show(answer, heading, table);
 	if (left_out)
-		page_sentence(page, "... and %zu more, which the other formats list", left_out);
-}
-
-static void write_occurrences(const struct changes *changes, struct page *page)
-{
-	size_t count = changes->occurrence_count;
-	size_t shown = page->markdown && count > MARKDOWN_ROWS_MAX ? MARKDOWN_ROWS_MAX : count;
-	struct table table;
-
-	table_begin(&table, "<name,<category,base calls,in runs,new calls,in runs,<difference");
-	for (const struct occurrence *row = changes->occurrences; row < changes->occurrences + shown; row++) {
-		table_add(&table, row->sampled->name);
-		table_add(&table, row->sampled->category);
-		for (enum side side = 0; side < SIDES; side++) {
-			table_add(&table, exact_number(row->calls[side]).text);
-			add_and_free(&table, text_format("%zu of %zu", row->runs[side],
-							 changes->samples.run_counts[side]));
-		}
-		table_add(&table, occurrence_names[row->kind]);
-	}
-	table_print(&table, page, "Names and counts");
-	if (shown < count)
-		page_sentence(page, "... and %zu more, which the other formats list", count - shown);
+		answer_say(answer, "... and %zu more, which the other formats list", left_out);
 }
 
 /* Where no name could be judged, nothing has passed, whatever the exit status. */
@@ -126,161 +166,62 @@ static const char *outcome_word(const struct changes *changes)
 {
 	const size_t *counts = changes->verdict_counts;
 
-	if (changes_status(changes) == STATUS_GATE_FAILED)
+	if (status_of(changes) == STATUS_GATE_FAILED)
 		return "Failed";
-	if (changes_status(changes) == STATUS_DONE && (counts[VERDICT_FASTER] || counts[VERDICT_UNCHANGED]))
+	if (status_of(changes) == STATUS_DONE && (counts[VERDICT_FASTER] || counts[VERDICT_UNCHANGED]))
 		return "Passed";
 	return "Inconclusive";
 }
 
-static void write_outcome(const struct changes *changes, struct page *page)
+static void say_outcome(const struct changes *changes, struct answer *answer)
 {
 	const size_t *counts = changes->verdict_counts;
-	const size_t *runs = changes->samples.run_counts;
+	const size_t *runs = changes->measurements.run_counts;
 
-	page_sentence(page, "%s: %zu slower, %zu faster, %zu inconclusive, %zu unchanged.",
-		      outcome_word(changes), counts[VERDICT_SLOWER], counts[VERDICT_FASTER],
-		      counts[VERDICT_INCONCLUSIVE], counts[VERDICT_UNCHANGED]);
-	page_sentence(page, "Runs: %zu base and %zu new, %s. A change counts above %g%% and %s.",
-		      runs[SIDE_BASE], runs[SIDE_NEW], changes->judging.paired ? "paired" : "unpaired",
-		      100 * changes->judging.threshold, human_time(changes->judging.floor).text);
+	if (changes->broken) {
+		answer_say(answer, "Not judged: %s.", changes->broken);
+		answer_add(answer, BLOCK_PROBLEM, "%s", changes->broken);
+		answer_case(answer, CASE_ERROR, "capture", changes->broken);
+		return;
+	}
+	answer_say(answer, "%s: %zu slower, %zu faster, %zu inconclusive, %zu unchanged.",
+		   outcome_word(changes), counts[VERDICT_SLOWER], counts[VERDICT_FASTER],
+		   counts[VERDICT_INCONCLUSIVE], counts[VERDICT_UNCHANGED]);
+	answer_say(answer, "Runs: %zu base and %zu new, %s. A change counts above %g%% and %s.",
+		   runs[SIDE_BASE], runs[SIDE_NEW], changes->judging.paired ? "paired" : "unpaired",
+		   100 * changes->judging.threshold, human_time(changes->judging.floor).text);
 	if (runs[SIDE_BASE] == 1 || runs[SIDE_NEW] == 1)
-		page_sentence(
-			page,
-			"With one run on a side, significance cannot be judged: record more with --runs.");
-	if (page->markdown && changes->machines_differ)
-		page_sentence(page, "The machines differ: %s.", changes->machines_differ);
+		answer_say(answer,
+			   "With one run on a side, significance cannot be judged: record more with --runs.");
+	if (answer->format == FORMAT_MARKDOWN && changes->machines_differ)
+		answer_say(answer, "The machines differ: %s.", changes->machines_differ);
 }
 
-void changes_write_page(const struct changes *changes, struct page *page)
+void changes_answer(const struct changes *changes, struct answer *answer, const char *command)
 {
-	if (changes->broken)
-		page_sentence(page, "Not judged: %s.", changes->broken);
-	else
-		write_outcome(changes, page);
-	if (!changes->broken)
-		write_rows(changes, page);
-	write_occurrences(changes, page);
-}
+	struct table *rows = table_new(answer, TABLE_PLAIN);
+	struct table *names = table_new(answer, TABLE_PLAIN);
+	size_t listed[VERDICT_INCONCLUSIVE + 1] = {0};
 
-static void put_text_member(FILE *out, const char *before, const char *key, const char *text)
-{
-	fprintf(out, "%s\"%s\":", before, key);
-	if (text)
-		put_json_string(out, text);
-	else
-		fputs("null", out);
-}
-
-static void put_number_member(FILE *out, const char *key, double value)
-{
-	fprintf(out, ",\"%s\":%s", key, isfinite(value) ? exact_number(value).text : "null");
-}
-
-static void put_json_row(FILE *out, const struct change *row)
-{
-	const struct comparison *comparison = &row->comparison;
-
-	put_text_member(out, "{", "cat", row->category);
-	put_text_member(out, ",", "name", row->name);
-	put_text_member(out, ",", "metric", gate_metric_names[row->metric]);
-	put_text_member(out, ",", "unit", row->sampled ? "ns" : "bytes");
-	put_number_member(out, "base", comparison->base_value);
-	put_number_member(out, "new", comparison->candidate_value);
-	put_number_member(out, "change", comparison->change);
-	put_number_member(out, "low", comparison->low);
-	put_number_member(out, "high", comparison->high);
-	put_number_member(out, "p_value", comparison->p_value);
-	put_text_member(out, ",", "verdict", verdict_names[comparison->verdict]);
-	put_number_member(out, "runs_needed", (double)comparison->runs_needed ?: NAN);
-	put_text_member(out, ",", "because_of", is_slower_by_child(row) ? row->cause->name : NULL);
-	fputc('}', out);
-}
-
-static void put_json_occurrence(FILE *out, const struct occurrence *row)
-{
-	put_text_member(out, "{", "cat", row->sampled->category);
-	put_text_member(out, ",", "name", row->sampled->name);
-	put_text_member(out, ",", "difference", occurrence_names[row->kind]);
-	put_number_member(out, "base_calls", row->calls[SIDE_BASE]);
-	put_number_member(out, "new_calls", row->calls[SIDE_NEW]);
-	fprintf(out, ",\"base_runs\":%zu,\"new_runs\":%zu}", row->runs[SIDE_BASE], row->runs[SIDE_NEW]);
-}
-
-void changes_write_json(const struct changes *changes, FILE *out)
-{
-	put_text_member(out, "{\"version\":1,", "verdict", overall(changes));
-	put_text_member(out, ",", "broken", changes->broken);
-	put_text_member(out, ",", "machines_differ", changes->machines_differ);
-	fprintf(out, ",\"base_runs\":%zu,\"new_runs\":%zu,\"paired\":%s",
-		changes->samples.run_counts[SIDE_BASE], changes->samples.run_counts[SIDE_NEW],
-		changes->judging.paired ? "true" : "false");
-	put_number_member(out, "threshold", changes->judging.threshold);
-	put_number_member(out, "floor_ns", changes->judging.floor);
-	fputs(",\n\"changes\":[", out);
+	answer->json_indent = 0;
+	answer->suite = command;
+	answer_verdict(answer, overall(changes), status_of(changes));
+	answer_field(answer, "broken", value_text(changes->broken));
+	answer_field(answer, "machines_differ", value_text(changes->machines_differ));
+	answer_field(answer, "base_runs", value_count(changes->measurements.run_counts[SIDE_BASE]));
+	answer_field(answer, "new_runs", value_count(changes->measurements.run_counts[SIDE_NEW]));
+	answer_field(answer, "paired", value_flag(changes->judging.paired));
+	answer_field(answer, "threshold", value_real(changes->judging.threshold));
+	answer_field(answer, "floor_ns", value_real(changes->judging.floor));
+	say_outcome(changes, answer);
 	for (size_t i = 0; i < changes->row_count && !changes->broken; i++) {
-		fputs(i ? ",\n" : "\n", out);
-		put_json_row(out, &changes->rows[i]);
+		begin_row(answer, rows, listed[changes->rows[i].comparison.verdict]++);
+		add_change(changes, &changes->rows[i], answer, rows);
 	}
-	fputs("],\n\"names\":[", out);
 	for (size_t i = 0; i < changes->occurrence_count; i++) {
-		fputs(i ? ",\n" : "\n", out);
-		put_json_occurrence(out, &changes->occurrences[i]);
+		begin_row(answer, names, i);
+		add_occurrence(changes, &changes->occurrences[i], answer, names);
 	}
-	fputs("]}\n", out);
-}
-
-/* A parent is not blamed, unless no failing case would name its cause. */
-static enum junit_outcome outcome_of(const struct changes *changes, const struct change *row)
-{
-	if (row->comparison.verdict == VERDICT_INCONCLUSIVE)
-		return changes->strict ? JUNIT_FAILED : JUNIT_SKIPPED;
-	if (row->comparison.verdict != VERDICT_SLOWER)
-		return JUNIT_PASSED;
-	for (size_t i = 0; is_slower_by_child(row) && i < changes->row_count; i++)
-		if (changes->rows[i].sampled == row->cause && changes->rows[i].cause == row->cause)
-			return JUNIT_SKIPPED;
-	return JUNIT_FAILED;
-}
-
-static void add_row_case(struct junit_suite *suite, const struct changes *changes, const struct change *row)
-{
-	const struct comparison *comparison = &row->comparison;
-	char *verdict = verdict_text(row);
-	char *interval = interval_text(comparison);
-	char *name = text_format("%s (%s, %s)", row->name, row->category, gate_metric_names[row->metric]);
-	char *message = text_format("%s: from %s to %s, %s (95%% interval %s)", verdict,
-				    value_text(row, comparison->base_value).text,
-				    value_text(row, comparison->candidate_value).text,
-				    percent(comparison->change).text, interval);
-
-	junit_add(suite, outcome_of(changes, row), name, message);
-	free(message);
-	free(name);
-	free(interval);
-	free(verdict);
-}
-
-static void add_occurrence_case(struct junit_suite *suite, const struct occurrence *row)
-{
-	char *name = text_format("%s (%s, calls)", row->sampled->name, row->sampled->category);
-	char *message = text_format("%s: from %.15g to %.15g calls", occurrence_names[row->kind],
-				    row->calls[SIDE_BASE], row->calls[SIDE_NEW]);
-
-	junit_add(suite, JUNIT_SKIPPED, name, message);
-	free(message);
-	free(name);
-}
-
-void changes_write_junit(const struct changes *changes, const char *command, FILE *out)
-{
-	struct junit_suite suite = {.name = command};
-
-	if (changes->broken)
-		junit_add(&suite, JUNIT_ERROR, "capture", changes->broken);
-	for (size_t i = 0; i < changes->row_count && !changes->broken; i++)
-		add_row_case(&suite, changes, &changes->rows[i]);
-	for (size_t i = 0; i < changes->occurrence_count; i++)
-		add_occurrence_case(&suite, &changes->occurrences[i]);
-	junit_print(&suite, out);
+	add_table(answer, NULL, "changes", rows);
+	add_table(answer, "Names and counts", "names", names);
 }

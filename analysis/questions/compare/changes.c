@@ -3,28 +3,28 @@
 #include "analysis/questions/compare/log_ratios.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *const gate_metric_names[GATE_METRICS] = {"median", "total", "self", "p99", "memory"};
 
-static bool same_place(const struct sampled_run *a, const struct sampled_run *b)
+static bool same_place(const struct measured_run *a, const struct measured_run *b)
 {
-	return a->origin.place.batch && a->origin.place.batch == b->origin.place.batch &&
-	       a->origin.place.number == b->origin.place.number;
+	return a->provenance.place.batch && a->provenance.place.batch == b->provenance.place.batch &&
+	       a->provenance.place.number == b->provenance.place.number;
 }
 
 /* For each base run, the new run that `compare` made with it; NULL unless all runs are in such pairs. */
-static size_t *find_partners(const struct samples *samples)
+static size_t *find_partners(const struct measurements *measurements)
 {
-	size_t count = samples->run_counts[SIDE_BASE];
+	size_t count = measurements->run_counts[SIDE_BASE];
 	size_t *partners;
 
-	if (count != samples->run_counts[SIDE_NEW])
+	if (count != measurements->run_counts[SIDE_NEW])
 		return NULL;
 	partners = allocate(count, sizeof(size_t));
 	for (size_t i = 0; i < count; i++) {
-		while (!same_place(&samples->runs[SIDE_BASE][i], &samples->runs[SIDE_NEW][partners[i]])) {
+		while (!same_place(&measurements->runs[SIDE_BASE][i],
+				   &measurements->runs[SIDE_NEW][partners[i]])) {
 			if (++partners[i] == count) {
 				free(partners);
 				return NULL;
@@ -34,9 +34,9 @@ static size_t *find_partners(const struct samples *samples)
 	return partners;
 }
 
-static char *machine_differences(const struct samples *samples)
+static char *machine_differences(const struct measurements *measurements)
 {
-	const struct origin *first = &samples->runs[SIDE_BASE][0].origin;
+	const struct provenance *first = &measurements->runs[SIDE_BASE][0].provenance;
 	char *all = NULL;
 
 	for (enum machine_fact fact = 0; fact < MACHINE_FACTS; fact++) {
@@ -44,8 +44,9 @@ static char *machine_differences(const struct samples *samples)
 		char *earlier = all;
 
 		for (enum side side = 0; side < SIDES; side++)
-			for (size_t i = 0; i < samples->run_counts[side] && !difference; i++)
-				difference = origin_difference(first, &samples->runs[side][i].origin, fact);
+			for (size_t i = 0; i < measurements->run_counts[side] && !difference; i++)
+				difference = provenance_difference(
+					first, &measurements->runs[side][i].provenance, fact);
 		if (!difference)
 			continue;
 		all = text_format("%s%s%s", earlier ?: "", earlier ? "; " : "", difference);
@@ -67,8 +68,9 @@ static double value_of(const struct changes *changes, const struct change *row, 
 	struct figures figures;
 
 	if (row->metric == GATE_MEMORY)
-		return changes->samples.runs[side][run].peak_bytes * unit_of(changes, row) ?: NAN;
-	figures = history_at(row->metric == GATE_SELF ? &row->sampled->self : &row->sampled->time, side, run);
+		return changes->measurements.runs[side][run].peak_bytes * unit_of(changes, row) ?: NAN;
+	figures =
+		history_at(row->metric == GATE_SELF ? &row->measured->self : &row->measured->time, side, run);
 	if (!figures.kept)
 		return NAN;
 	return row->metric == GATE_MEDIAN ? figures.median_ns
@@ -83,8 +85,8 @@ static bool add_row(struct changes *changes, struct change row, const size_t *pa
 	size_t counts[SIDES] = {0};
 
 	for (enum side side = 0; side < SIDES; side++) {
-		values[side] = allocate(changes->samples.run_counts[side], sizeof(double));
-		for (size_t i = 0; i < changes->samples.run_counts[side]; i++) {
+		values[side] = allocate(changes->measurements.run_counts[side], sizeof(double));
+		for (size_t i = 0; i < changes->measurements.run_counts[side]; i++) {
 			size_t runs[SIDES] = {i, partners ? partners[i] : i};
 			double value = value_of(changes, &row, side, runs[side]);
 
@@ -106,16 +108,16 @@ static bool add_row(struct changes *changes, struct change row, const size_t *pa
 	return true;
 }
 
-static void note_occurrence(struct changes *changes, const struct sampled_name *name)
+static void note_occurrence(struct changes *changes, const struct measured_name *name)
 {
-	struct occurrence found = {.sampled = name};
+	struct occurrence found = {.measured = name};
 	bool intermittent = false;
 	bool skipped = false;
 
 	for (enum side side = 0; side < SIDES; side++) {
-		double *calls = allocate(changes->samples.run_counts[side], sizeof(double));
+		SCOPED double *calls = allocate(changes->measurements.run_counts[side], sizeof(double));
 
-		for (size_t run = 0; run < changes->samples.run_counts[side]; run++) {
+		for (size_t run = 0; run < changes->measurements.run_counts[side]; run++) {
 			struct figures figures = history_at(&name->time, side, run);
 
 			if (figures.calls)
@@ -124,7 +126,6 @@ static void note_occurrence(struct changes *changes, const struct sampled_name *
 			skipped |= figures.calls && !figures.kept;
 		}
 		found.calls[side] = median_of(calls, found.runs[side]);
-		free(calls);
 	}
 	found.kind = !found.runs[SIDE_BASE]  ? NAME_APPEARED
 		     : !found.runs[SIDE_NEW] ? NAME_VANISHED
@@ -138,23 +139,20 @@ static void note_occurrence(struct changes *changes, const struct sampled_name *
 
 static int by_name(const void *left, const void *right)
 {
-	const struct sampled_name *a = *(const struct sampled_name *const *)left;
-	const struct sampled_name *b = *(const struct sampled_name *const *)right;
-
-	return strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
+	return row_key_order(*(const struct row_key *const *)left, *(const struct row_key *const *)right);
 }
 
 /* In order of name, so that nothing depends on which side was read first. */
 static void add_names(struct changes *changes, const size_t *partners)
 {
-	const struct dictionary *names = &changes->samples.names;
-	const struct sampled_name **sorted = allocate(names->count, sizeof(void *));
+	const struct dictionary *names = &changes->measurements.names.all;
+	SCOPED const struct measured_name **sorted = allocate(names->count, sizeof(void *));
 
 	for (size_t i = 0; i < names->count; i++)
 		sorted[i] = names->values[i];
 	qsort(sorted, names->count, sizeof(void *), by_name);
 	for (size_t i = 0; i < names->count; i++) {
-		const struct sampled_name *name = sorted[i];
+		const struct measured_name *name = sorted[i];
 
 		if (!name->gated)
 			continue;
@@ -162,10 +160,10 @@ static void add_names(struct changes *changes, const size_t *partners)
 		for (enum gate_metric metric = 0; metric < GATE_MEMORY; metric++)
 			if (changes->metrics & 1U << metric)
 				add_row(changes,
-					(struct change){name->category, name->name, metric, .sampled = name},
+					(struct change){name->row.category, name->row.name, metric,
+							.measured = name},
 					partners);
 	}
-	free(sorted);
 }
 
 static int urgency(const struct change *row)
@@ -182,18 +180,16 @@ static int urgent_first(const void *left, const void *right)
 {
 	const struct change *a = left;
 	const struct change *b = right;
-	double a_value = a->comparison.base_value;
-	double b_value = b->comparison.base_value;
 
 	return urgency(a) - urgency(b)
 		       ?: (int)a->metric - (int)b->metric
-		       ?: (a_value < b_value) - (a_value > b_value)
+		       ?: ORDER(b->comparison.base_value, a->comparison.base_value)
 		       ?: strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
 }
 
 static void judge_rows(struct changes *changes)
 {
-	struct comparison *family = allocate(changes->row_count, sizeof(*family));
+	SCOPED struct comparison *family = allocate(changes->row_count, sizeof(*family));
 
 	for (size_t i = 0; i < changes->row_count; i++)
 		family[i] = changes->rows[i].comparison;
@@ -205,45 +201,33 @@ static void judge_rows(struct changes *changes)
 		row->comparison.base_value /= unit_of(changes, row);
 		row->comparison.candidate_value /= unit_of(changes, row);
 		changes->verdict_counts[family[i].verdict]++;
-		if (family[i].verdict == VERDICT_SLOWER && row->sampled)
+		if (family[i].verdict == VERDICT_SLOWER && row->measured)
 			row->cause = changes_find_cause(changes, row);
 	}
-	free(family);
 	qsort(changes->rows, changes->row_count, sizeof(*changes->rows), urgent_first);
 }
 
 void changes_judge(struct changes *changes)
 {
 	static const struct change memory = {"process_memory_hwm", "peak memory", .metric = GATE_MEMORY};
-	size_t *partners;
+	SCOPED size_t *partners = NULL;
 
 	if (changes->broken)
 		return;
-	partners = find_partners(&changes->samples);
+	partners = find_partners(&changes->measurements);
 	changes->judging.paired = partners;
-	changes->machines_differ = machine_differences(&changes->samples);
+	changes->machines_differ = machine_differences(&changes->measurements);
 	add_names(changes, partners);
 	if (!changes->row_count && changes->metrics != 1U << GATE_MEMORY)
 		changes->broken =
 			text_format("nothing to compare: no name has finished ranges on both sides%s",
-				    changes->samples.skip ? ", beyond those skipped" : "");
+				    changes->measurements.asked.skip ? ", beyond those skipped" : "");
 	else if (changes->metrics & 1U << GATE_MEMORY && !add_row(changes, memory, partners))
 		changes->broken =
 			text_copy("memory was not sampled: it needs LIBTRACE_COUNTERS above 0, and the "
 				  "category process_memory_hwm");
 	else
 		judge_rows(changes);
-	free(partners);
-}
-
-enum exit_status changes_status(const struct changes *changes)
-{
-	if (changes->broken)
-		return STATUS_UNUSABLE;
-	if (changes->verdict_counts[VERDICT_SLOWER])
-		return STATUS_GATE_FAILED;
-	return changes->strict && changes->verdict_counts[VERDICT_INCONCLUSIVE] ? STATUS_INCONCLUSIVE
-										: STATUS_DONE;
 }
 
 void changes_free(struct changes *changes)
@@ -256,6 +240,6 @@ void changes_free(struct changes *changes)
 	free(changes->occurrences);
 	free(changes->broken);
 	free(changes->machines_differ);
-	free(changes->samples.patterns);
-	samples_free(&changes->samples);
+	free(changes->measurements.asked.patterns);
+	measurements_free(&changes->measurements);
 }

@@ -3,8 +3,7 @@
 
 #include "analysis/questions/compare/measurements.h"
 #include "analysis/questions/compare/significance.h"
-#include "analysis/render/page.h"
-#include "analysis/util/message.h"
+#include "analysis/render/answer.h"
 
 enum gate_metric {
 	GATE_MEDIAN,
@@ -21,14 +20,14 @@ struct change {
 	const char *category;
 	const char *name;
 	enum gate_metric metric;
-	const struct sampled_name *sampled; /* NULL for memory */
+	const struct measured_name *measured; /* NULL for memory */
 	struct comparison comparison;
-	const struct sampled_name *cause; /* if it is slower: whose self time grew, perhaps its own */
+	const struct measured_name *cause; /* if it is slower: whose self time grew, perhaps its own */
 };
 
 /* How often a name occurs, if that is worth telling. */
 struct occurrence {
-	const struct sampled_name *sampled;
+	const struct measured_name *measured;
 	enum occurrence_kind {
 		NAME_APPEARED,
 		NAME_VANISHED,
@@ -42,7 +41,7 @@ struct occurrence {
 
 struct changes {
 	/* The question. */
-	struct samples samples;
+	struct measurements measurements;
 	unsigned metrics; /* a bit for each */
 	struct judging judging;
 	bool strict;
@@ -57,19 +56,16 @@ struct changes {
 	size_t occurrence_count;
 };
 
-/* Answers from the samples, unless `broken` is set already. */
+/* Judges the measurements, unless `broken` is set already. */
 void changes_judge(struct changes *changes);
-enum exit_status changes_status(const struct changes *changes);
+/* `command` names the JUnit suite. */
+void changes_answer(const struct changes *changes, struct answer *answer, const char *command);
 void changes_free(struct changes *changes);
 
 /* The range whose self time explains why a row of time is slower. */
-const struct sampled_name *changes_find_cause(const struct changes *changes, const struct change *row);
+const struct measured_name *changes_find_cause(const struct changes *changes, const struct change *row);
 
 static inline bool is_slower_by_child(const struct change *row)
 {
-	return row->cause && row->cause != row->sampled;
+	return row->cause && row->cause != row->measured;
 }
-
-void changes_write_page(const struct changes *changes, struct page *page);
-void changes_write_json(const struct changes *changes, FILE *out);
-void changes_write_junit(const struct changes *changes, const char *command, FILE *out);

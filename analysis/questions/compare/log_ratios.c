@@ -1,14 +1,13 @@
 #include "analysis/questions/compare/log_ratios.h"
 
 #include "analysis/questions/compare/null_distribution.h"
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The shifts as a limit divides them. */
+/* The ratios as a limit divides them. */
 struct cut {
 	size_t at_most;      /* how many do not exceed the limit */
 	double below, above; /* the greatest of those, and the least of the others */
@@ -16,9 +15,7 @@ struct cut {
 
 static int ascending(const void *left, const void *right)
 {
-	double first = *(const double *)left, second = *(const double *)right;
-
-	return (first > second) - (first < second);
+	return ORDER(*(const double *)left, *(const double *)right);
 }
 
 double positive_value(double value)
@@ -28,26 +25,23 @@ double positive_value(double value)
 
 double median_of(const double *values, size_t count)
 {
-	double *sorted, median;
+	SCOPED double *sorted = allocate(count, sizeof(*values));
 
 	if (!count)
 		return 0;
-	sorted = memcpy(allocate(count, sizeof(*values)), values, count * sizeof(*values));
-	qsort(sorted, count, sizeof(*sorted), ascending);
-	median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-	free(sorted);
-	return median;
+	qsort(memcpy(sorted, values, count * sizeof(*values)), count, sizeof(*sorted), ascending);
+	return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
 
-struct shifts shifts_paired(const double *base, const double *candidate, size_t pairs)
+struct log_ratios log_ratios_paired(const double *base, const double *candidate, size_t pairs)
 {
-	double *halves = allocate(pairs, sizeof(*halves));
+	double *half_logs = allocate(pairs, sizeof(*half_logs));
 
 	for (size_t i = 0; i < pairs; i++)
-		halves[i] = (log(positive_value(candidate[i])) - log(positive_value(base[i]))) / 2;
-	qsort(halves, pairs, sizeof(*halves), ascending);
-	return (struct shifts){halves, halves, pairs,
-			       pairs,  true,   shift_count((struct design){true, pairs, pairs})};
+		half_logs[i] = (log(positive_value(candidate[i])) - log(positive_value(base[i]))) / 2;
+	qsort(half_logs, pairs, sizeof(*half_logs), ascending);
+	return (struct log_ratios){half_logs, half_logs, pairs,
+				   pairs,     true,      ratio_count((struct design){true, pairs, pairs})};
 }
 
 static double *sorted_logs(const double *values, size_t count, double sign)
@@ -60,21 +54,21 @@ static double *sorted_logs(const double *values, size_t count, double sign)
 	return logs;
 }
 
-struct shifts shifts_unpaired(const double *base, size_t base_runs, const double *candidate,
-			      size_t candidate_runs)
+struct log_ratios log_ratios_unpaired(const double *base, size_t base_runs, const double *candidate,
+				      size_t candidate_runs)
 {
-	return (struct shifts){.rows = sorted_logs(base, base_runs, -1),
-			       .columns = sorted_logs(candidate, candidate_runs, 1),
-			       .row_count = base_runs,
-			       .column_count = candidate_runs,
-			       .count = base_runs * candidate_runs};
+	return (struct log_ratios){.rows = sorted_logs(base, base_runs, -1),
+				   .columns = sorted_logs(candidate, candidate_runs, 1),
+				   .row_count = base_runs,
+				   .column_count = candidate_runs,
+				   .count = base_runs * candidate_runs};
 }
 
-void shifts_free(struct shifts *shifts)
+void log_ratios_free(struct log_ratios *ratios)
 {
-	if (!shifts->paired)
-		free(shifts->columns);
-	free(shifts->rows);
+	if (!ratios->paired)
+		free(ratios->columns);
+	free(ratios->rows);
 }
 
 static size_t clamp(size_t value, size_t least, size_t most)
@@ -83,15 +77,15 @@ static size_t clamp(size_t value, size_t least, size_t most)
 }
 
 /* One pass, since the first column past the limit only moves left from row to row. */
-static struct cut cut_at(const struct shifts *shifts, double limit)
+static struct cut cut_at(const struct log_ratios *ratios, double limit)
 {
-	const double *columns = shifts->columns;
-	size_t past = shifts->column_count, width = shifts->paired ? rank_cap(past) : past;
+	const double *columns = ratios->columns;
+	size_t past = ratios->column_count, width = ratios->paired ? rank_cap(past) : past;
 	struct cut cut = {0, -INFINITY, INFINITY};
 
-	for (size_t i = 0; i < shifts->row_count; i++) {
-		double row = shifts->rows[i];
-		size_t first = shifts->paired ? i : 0, end = clamp(first + width, 0, shifts->column_count),
+	for (size_t i = 0; i < ratios->row_count; i++) {
+		double row = ratios->rows[i];
+		size_t first = ratios->paired ? i : 0, end = clamp(first + width, 0, ratios->column_count),
 		       split;
 
 		while (past && row + columns[past - 1] > limit)
@@ -106,15 +100,15 @@ static struct cut cut_at(const struct shifts *shifts, double limit)
 	return cut;
 }
 
-/* Bisects by value. Both ends are always shifts, so the result is exact. */
-double shifts_at(const struct shifts *shifts, size_t index)
+/* Bisects by value. Both ends are always ratios, so the result is exact. */
+double log_ratios_at(const struct log_ratios *ratios, size_t index)
 {
-	double low = shifts->rows[0] + shifts->columns[0];
-	double high = shifts->rows[shifts->row_count - 1] + shifts->columns[shifts->column_count - 1];
+	double low = ratios->rows[0] + ratios->columns[0];
+	double high = ratios->rows[ratios->row_count - 1] + ratios->columns[ratios->column_count - 1];
 
 	while (low < high) {
 		double middle = (low + high) / 2;
-		struct cut cut = cut_at(shifts, middle < high ? middle : low);
+		struct cut cut = cut_at(ratios, middle < high ? middle : low);
 
 		if (cut.at_most > index)
 			high = cut.below;
@@ -124,17 +118,17 @@ double shifts_at(const struct shifts *shifts, size_t index)
 	return low;
 }
 
-double shifts_median(const struct shifts *shifts)
+double log_ratios_median(const struct log_ratios *ratios)
 {
-	double upper = shifts_at(shifts, shifts->count / 2);
+	double upper = log_ratios_at(ratios, ratios->count / 2);
 
-	return shifts->count % 2 ? upper : (shifts_at(shifts, shifts->count / 2 - 1) + upper) / 2;
+	return ratios->count % 2 ? upper : (log_ratios_at(ratios, ratios->count / 2 - 1) + upper) / 2;
 }
 
-size_t shifts_dissenting(const struct shifts *shifts)
+size_t log_ratios_dissenting(const struct log_ratios *ratios)
 {
-	size_t not_above = cut_at(shifts, 0).at_most,
-	       not_below = shifts->count - cut_at(shifts, -DBL_MIN).at_most;
+	size_t not_above = cut_at(ratios, 0).at_most,
+	       not_below = ratios->count - cut_at(ratios, -DBL_MIN).at_most;
 
 	return not_above < not_below ? not_above : not_below;
 }

@@ -1,31 +1,33 @@
 #include "analysis/questions/compare/measurements.h"
 
-#include "analysis/model/inferences.h"
+#include "analysis/model/events.h"
+#include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
-#include "analysis/model/rows.h"
+#include "analysis/model/pass.h"
 #include "analysis/model/soundness.h"
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
-	TOO_MANY_NAMES = 1,
-	CATEGORY_BYTES = 64,
-	NESTINGS_MAX = 100000,
-	OPERATOR_BATCH_MAX = 100000
+	NESTINGS_MAX = 100000
 };
 
-struct sampler {
-	struct samples *samples;
+/* Where a reader's runs go. */
+struct intake {
+	struct measurements *all;
 	enum side side;
-	size_t first_run;      /* where the reader's run 0 goes */
-	const size_t *pass_of; /* by the reader's run */
-	size_t pass;
+	size_t first_run;
+};
+
+/* The share of one run. */
+struct run_share {
+	struct measurements seen;
 	const struct libtrace_process *process;
+	struct operators operators;
 	struct dictionary peaks; /* by pid and rank, since an exec keeps its peak */
-	struct run_operators operators;
-	uint64_t operators_run;
+	double peak_bytes;
 };
 
 /* Equality too: names often hold brackets. */
@@ -35,259 +37,236 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /* NULL for a name that is not gated, once there are too many. */
-static struct sampled_name *name_for(struct samples *samples, const char *category, const char *text)
+static struct measured_name *name_for(struct measurements *all, struct row_key key)
 {
-	char key[CATEGORY_BYTES + NAME_TEXT_BYTES + 1];
-	size_t size = (size_t)(put_folded_name(stpcpy(key, category) + 1, text, false) - key);
-	struct sampled_name *name = dictionary_find(&samples->names, key, size);
-	bool gated = !samples->pattern_count;
+	struct measured_name *name = rows_find(&all->names, key);
+	bool gated = !all->asked.pattern_count;
 
 	if (name)
 		return name;
-	for (size_t i = 0; i < samples->pattern_count; i++)
-		gated |= matches(samples->patterns[i], text);
-	if (!gated && samples->names.count >= SUMMARY_NAMES_MAX)
-		return NULL;
-	name = dictionary_get(&samples->names, key, size);
-	name->category = dictionary_key(&samples->names, name, NULL);
-	name->name = strchr(name->category, '\0') + 1;
-	name->gated = gated;
-	samples->gated_count += gated;
+	for (size_t i = 0; i < all->asked.pattern_count; i++)
+		gated |= matches(all->asked.patterns[i], key.name);
+	name = (gated ? rows_force : rows_get)(&all->names, key);
+	if (name)
+		name->gated = gated;
+	all->gated_count += gated;
 	return name;
 }
 
-static struct sampled_name *name_of(struct samples *samples, struct libtrace_label *label)
+static struct measured_name *name_of(struct run_share *run, struct libtrace_label *label)
 {
-	return label->memo ?: (label->memo = name_for(samples, label->category, label->name));
+	return label->memo ?: (label->memo = name_for(&run->seen, key_of_label(label, 0)));
 }
 
-static void add_time(const struct sampler *sampler, struct history *history, int64_t ts_ns, int64_t dur_ns)
+/* NULL if either name is, or once there are too many. */
+static struct history *time_inside(struct measurements *all, struct measured_name *parent,
+				   struct measured_name *child)
 {
-	timings_add(&history->pending, sampler->process->index, ts_ns, dur_ns, sampler->samples->skip);
-}
-
-static void add_nested(const struct sampler *sampler, struct sampled_name *parent, struct sampled_name *child,
-		       int64_t ts_ns, int64_t dur_ns)
-{
-	struct dictionary *nestings = &sampler->samples->nestings;
 	const void *key[] = {parent, child};
-	struct nesting *nesting = dictionary_find(nestings, key, sizeof(key));
+	struct nesting *nesting = dictionary_find(&all->nestings, key, sizeof(key));
 
-	if (!nesting && parent && nestings->count < NESTINGS_MAX) {
-		nesting = dictionary_get(nestings, key, sizeof(key));
-		nesting->child = child;
+	if (!nesting && parent && child && all->nestings.count < NESTINGS_MAX) {
+		nesting = dictionary_get(&all->nestings, key, sizeof(key));
+		*nesting = (struct nesting){.parent = parent, .child = child};
 		*APPEND(parent->children, parent->child_count) = nesting;
 	}
-	if (nesting)
-		add_time(sampler, &nesting->time, ts_ns, dur_ns);
+	return nesting ? &nesting->time : NULL;
 }
 
-static void finish_operators(struct sampler *sampler)
+static void add_time(const struct run_share *run, struct history *history, int64_t ts_ns, int64_t dur_ns)
 {
-	struct sampled_name *inference =
-		sampler->operators.count ? name_for(sampler->samples, "onnxifi", "inference") : NULL;
-
-	run_operators_nest(&sampler->operators);
-	for (size_t i = 0; i < sampler->operators.count; i++) {
-		const struct run_operator *op = &sampler->operators.items[i];
-		struct sampled_name *name = op->tag;
-
-		add_time(sampler, &name->self, op->ts_ns, op->self_ns);
-		add_nested(sampler, op->parent ? op->parent->tag : inference, name, op->ts_ns,
-			   op->end_ns - op->ts_ns);
-	}
-	run_operators_clear(&sampler->operators);
+	if (history)
+		timings_add(&history->pending, run->process->index, ts_ns, dur_ns, run->seen.asked.skip);
 }
 
-static void add_operator(struct sampler *sampler, struct sampled_name *name, const struct libtrace_event *op)
+static void add_operator(const struct backend_operator *op, uint64_t inference, void *share)
 {
-	uint64_t run = integer_arg(op, "run");
+	struct run_share *run = share;
+	struct measured_name *name = op->row;
+	struct measured_name *parent =
+		op->parent
+			? op->parent->row
+			: name_for(&run->seen, (struct row_key){.category = "onnxifi", .name = "inference"});
 
-	if (run != sampler->operators_run || sampler->operators.count == OPERATOR_BATCH_MAX)
-		finish_operators(sampler);
-	sampler->operators_run = run;
-	run_operators_add(&sampler->operators, op, name);
+	(void)inference;
+	add_time(run, &name->self, op->start_ns, op->self_ns);
+	add_time(run, time_inside(&run->seen, parent, name), op->start_ns, op->end_ns - op->start_ns);
 }
 
-static void add_range(struct sampler *sampler, const struct libtrace_event *range)
+static void add_range(struct run_share *run, const struct libtrace_event *range)
 {
-	struct sampled_name *name = name_of(sampler->samples, range->label);
-	const struct libtrace_event *parent = range->flags & LIBTRACE_ASYNC ? NULL : range->parent;
+	struct measured_name *name = name_of(run, range->label);
+	const struct libtrace_event *holder = range->flags & LIBTRACE_ASYNC ? NULL : range_holder(range);
 
 	if (!name || (is_backend_event(range) && integer_arg(range, "instant")))
 		return;
-	add_time(sampler, &name->time, range->ts_ns, range->dur_ns);
+	add_time(run, &name->time, range->ts_ns, range->dur_ns);
 	if (is_backend_event(range)) {
-		add_operator(sampler, name, range);
+		operators_add(&run->operators, range, integer_arg(range, "run"), name);
 		return;
 	}
 	name->is_inference = is_inference(range);
-	add_time(sampler, &name->self, range->ts_ns, range->self_ns);
-	while (parent && parent->flags & LIBTRACE_FORWARDED)
-		parent = parent->parent;
-	if (parent)
-		add_nested(sampler, name_of(sampler->samples, parent->label), name, range->ts_ns,
-			   range->dur_ns);
+	add_time(run, &name->self, range->ts_ns, range->self_ns);
+	if (holder)
+		add_time(run, time_inside(&run->seen, name_of(run, holder->label), name), range->ts_ns,
+			 range->dur_ns);
 }
 
-static void add_peak(struct sampler *sampler, const struct libtrace_event *counter)
+static void add_peak(struct run_share *run, const struct libtrace_event *counter)
 {
-	const struct libtrace_process *process = counter->process;
-	const int64_t key[] = {(int64_t)process->run, process->pid, process->rank};
-	double *peak = dictionary_get(&sampler->peaks, key, sizeof(key));
+	const int64_t key[] = {counter->process->pid, counter->process->rank};
+	double *peak = dictionary_get(&run->peaks, key, sizeof(key));
 	double bytes = (double)integer_arg(counter, "bytes");
 
 	if (bytes <= *peak)
 		return;
-	sampler->samples->runs[sampler->side][sampler->first_run + process->run].peak_bytes += bytes - *peak;
+	run->peak_bytes += bytes - *peak;
 	*peak = bytes;
 }
 
-static void finish_history(struct history *history, enum side side, size_t run)
+static int add_event(const struct libtrace_event *event, void *share)
 {
-	if (!history->pending.calls)
-		return;
-	while (history->run_counts[side] <= run)
-		APPEND(history->runs[side], history->run_counts[side]);
-	history->runs[side][run] = timings_reduce(&history->pending);
-}
+	struct run_share *run = share;
 
-static void each_history(struct samples *samples, void (*visit)(struct history *, enum side, size_t),
-			 enum side side, size_t run)
-{
-	for (size_t i = 0; i < samples->names.count; i++) {
-		struct sampled_name *name = samples->names.values[i];
-
-		visit(&name->time, side, run);
-		visit(&name->self, side, run);
-	}
-	for (size_t i = 0; i < samples->nestings.count; i++)
-		visit(&((struct nesting *)samples->nestings.values[i])->time, side, run);
-}
-
-/* `next` is NULL at the end of a pass. */
-static void turn_to(struct sampler *sampler, const struct libtrace_process *next)
-{
-	finish_operators(sampler);
-	if (sampler->process && (!next || next->run != sampler->process->run))
-		each_history(sampler->samples, finish_history, sampler->side,
-			     sampler->first_run + sampler->process->run);
-	sampler->process = next;
-}
-
-static int add_event(const struct libtrace_event *event, void *context)
-{
-	struct sampler *sampler = context;
-
-	if (sampler->pass_of[event->process->run] != sampler->pass)
-		return 0;
-	if (event->process != sampler->process)
-		turn_to(sampler, event->process);
+	if (event->process != run->process)
+		operators_flush(&run->operators);
+	run->process = event->process;
 	if (event->type == LIBTRACE_COUNTER && !strcmp(event->label->category, "process_memory_hwm"))
-		add_peak(sampler, event);
-	if (event->type == LIBTRACE_RANGE &&
-	    !(event->flags & (LIBTRACE_OPEN | LIBTRACE_CUT | LIBTRACE_FORWARDED)))
-		add_range(sampler, event);
-	return sampler->samples->gated_count > SUMMARY_NAMES_MAX ? TOO_MANY_NAMES : 0;
+		add_peak(run, event);
+	if (event->type == LIBTRACE_RANGE && !(event->flags & RANGE_UNCOUNTED))
+		add_range(run, event);
+	return run->seen.gated_count > NAMES_MAX ? PASS_TOO_MANY_NAMES : 0;
 }
 
-/* One run is pending at a time, so runs whose processes alternate need separate passes. Returns how many. */
-static size_t plan_passes(const struct libtrace_reader *reader, size_t *pass_of)
+static void begin(void *share, const struct pass *pass)
 {
-	size_t *last_process = allocate(libtrace_run_count(reader), sizeof(size_t));
-	size_t *busy_until = allocate(libtrace_run_count(reader), sizeof(size_t));
-	size_t planned = 0;
-	size_t passes = 0;
+	struct run_share *run = share;
 
-	for (size_t i = 0; i < libtrace_process_count(reader); i++)
-		last_process[libtrace_process_at(reader, i)->run] = i;
-	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
-		size_t pass = 0;
+	run->seen = measurements_new(*(const struct measuring *)pass->context);
+	run->operators = (struct operators){.take = add_operator, .context = run};
+	run->peaks.value_size = sizeof(double);
+}
 
-		if (libtrace_process_at(reader, i)->run != planned)
-			continue;
-		while (busy_until[pass] > i)
-			pass++;
-		busy_until[pass] = last_process[planned] + 1;
-		pass_of[planned++] = pass;
-		passes += pass == passes;
+/* Empties `from`, also where `into` is NULL. */
+static void reduce(struct history *into, struct history *from, enum side side, size_t run)
+{
+	struct figures figures = timings_reduce(&from->pending);
+
+	if (!into || !figures.calls)
+		return;
+	while (into->run_counts[side] <= run)
+		APPEND(into->runs[side], into->run_counts[side]);
+	into->runs[side][run] = figures;
+}
+
+static int merge(void *whole, void *share)
+{
+	const struct intake *intake = whole;
+	struct measurements *all = intake->all;
+	struct run_share *run = share;
+	size_t place = run->process ? intake->first_run + run->process->run : intake->first_run;
+
+	operators_flush(&run->operators);
+	all->runs[intake->side][place].peak_bytes += run->peak_bytes;
+	for (size_t i = 0; i < run->seen.names.all.count; i++) {
+		struct measured_name *seen = run->seen.names.all.values[i];
+		struct measured_name *name = name_for(all, seen->row);
+
+		reduce(name ? &name->time : NULL, &seen->time, intake->side, place);
+		reduce(name ? &name->self : NULL, &seen->self, intake->side, place);
+		if (name)
+			name->is_inference |= seen->is_inference;
 	}
-	free(last_process);
-	free(busy_until);
-	return passes;
+	for (size_t i = 0; i < run->seen.nestings.count; i++) {
+		struct nesting *seen = run->seen.nestings.values[i];
+
+		reduce(time_inside(all, name_for(all, seen->parent->row), name_for(all, seen->child->row)),
+		       &seen->time, intake->side, place);
+	}
+	return all->gated_count > NAMES_MAX ? PASS_TOO_MANY_NAMES : 0;
 }
 
-static bool run_has(const struct samples *samples, enum side side, size_t run, const char *pattern)
+static void release(void *share)
 {
-	for (size_t i = 0; i < samples->names.count; i++) {
-		const struct sampled_name *name = samples->names.values[i];
+	measurements_free(&((struct run_share *)share)->seen);
+	dictionary_free(&((struct run_share *)share)->peaks);
+}
 
-		if (name->gated && history_at(&name->time, side, run).kept && matches(pattern, name->name))
+static bool run_has(const struct measurements *all, enum side side, size_t run, const char *pattern)
+{
+	for (size_t i = 0; i < all->names.all.count; i++) {
+		const struct measured_name *name = all->names.all.values[i];
+
+		if (name->gated && history_at(&name->time, side, run).kept &&
+		    matches(pattern, name->row.name))
 			return true;
 	}
 	return false;
 }
 
-static char *missing_name(const struct samples *samples, enum side side, size_t first_run)
+static char *missing_name(const struct measurements *all, enum side side, size_t first_run)
 {
-	for (size_t i = 0; i < samples->pattern_count; i++)
-		for (size_t run = first_run; run < samples->run_counts[side]; run++)
-			if (!run_has(samples, side, run, samples->patterns[i]))
+	for (size_t i = 0; i < all->asked.pattern_count; i++)
+		for (size_t run = first_run; run < all->run_counts[side]; run++)
+			if (!run_has(all, side, run, all->asked.patterns[i]))
 				return text_format(
 					"the gated name '%s' is missing: run %zu has no such finished range%s",
-					samples->patterns[i], run + 1,
-					samples->skip ? " beyond those skipped" : "");
+					all->asked.patterns[i], run + 1,
+					all->asked.skip ? " beyond those skipped" : "");
 	return NULL;
 }
 
-char *samples_add(struct samples *samples, enum side side, struct libtrace_reader *reader)
+struct measurements measurements_new(struct measuring asked)
 {
-	size_t *pass_of = allocate(libtrace_run_count(reader), sizeof(size_t));
-	size_t passes = plan_passes(reader, pass_of);
-	struct sampler sampler = {.samples = samples,
-				  .side = side,
-				  .first_run = samples->run_counts[side],
-				  .pass_of = pass_of,
-				  .peaks = {.value_size = sizeof(double)}};
-	int result = 0;
+	return (struct measurements){.asked = asked,
+				     .names = ROWS_OF(struct measured_name, NAMES_MAX),
+				     .nestings = {.value_size = sizeof(struct nesting)}};
+}
+
+char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader)
+{
+	struct intake intake = {all, side, all->run_counts[side]};
+	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_COUNTER,
+				  .order = PASS_BY_RUN,
+				  .context = &all->asked,
+				  .share_bytes = sizeof(struct run_share),
+				  .begin = begin,
+				  .visit = add_event,
+				  .merge = merge,
+				  .release = release};
+	int result;
 
 	for (size_t i = 0; i < libtrace_run_count(reader); i++)
-		APPEND(samples->runs[side], samples->run_counts[side]);
+		APPEND(all->runs[side], all->run_counts[side]);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
-		origin_read(
-			&samples->runs[side][sampler.first_run + libtrace_process_at(reader, i)->run].origin,
+		provenance_read(
+			&all->runs[side][intake.first_run + libtrace_process_at(reader, i)->run].provenance,
 			reader, i);
-	for (; sampler.pass < passes && !result; sampler.pass++) {
-		result = libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_COUNTER, add_event, &sampler);
-		turn_to(&sampler, NULL);
-	}
-	dictionary_free(&sampler.peaks);
-	free(pass_of);
+	result = pass_read(reader, &pass, &intake);
 	if (result < 0)
 		return text_copy(libtrace_error(reader));
 	if (result)
 		return text_format(
 			"there are more than %d names: join some with --group, or choose with --name",
-			SUMMARY_NAMES_MAX);
-	return why_broken(reader) ?: missing_name(samples, side, sampler.first_run);
+			NAMES_MAX);
+	return why_broken(reader) ?: missing_name(all, side, intake.first_run);
 }
 
-static void free_history(struct history *history, enum side side, size_t unused)
-{
-	(void)unused;
-	free(history->runs[side]);
-}
-
-void samples_free(struct samples *samples)
+void measurements_free(struct measurements *all)
 {
 	for (enum side side = 0; side < SIDES; side++) {
-		each_history(samples, free_history, side, 0);
-		for (size_t i = 0; i < samples->run_counts[side]; i++)
-			origin_free(&samples->runs[side][i].origin);
-		free(samples->runs[side]);
+		for (size_t i = 0; i < all->names.all.count; i++) {
+			free(((struct measured_name *)all->names.all.values[i])->time.runs[side]);
+			free(((struct measured_name *)all->names.all.values[i])->self.runs[side]);
+		}
+		for (size_t i = 0; i < all->nestings.count; i++)
+			free(((struct nesting *)all->nestings.values[i])->time.runs[side]);
+		for (size_t i = 0; i < all->run_counts[side]; i++)
+			provenance_free(&all->runs[side][i].provenance);
+		free(all->runs[side]);
 	}
-	for (size_t i = 0; i < samples->names.count; i++)
-		free(((struct sampled_name *)samples->names.values[i])->children);
-	dictionary_free(&samples->names);
-	dictionary_free(&samples->nestings);
+	for (size_t i = 0; i < all->names.all.count; i++)
+		free(((struct measured_name *)all->names.all.values[i])->children);
+	dictionary_free(&all->names.all);
+	dictionary_free(&all->nestings);
 }

@@ -1,9 +1,14 @@
-/* The runs of a comparison's two sides, each reduced to a few figures for every name. */
+/*
+ * The runs of a comparison's two sides, each reduced to a few figures for every name.
+ *
+ * Calls within one run are not independent: they share a machine's mood and a memory layout. So a verdict
+ * never rests on calls, only on runs, and a run is forgotten once it has given its median, total and p99.
+ */
 #pragma once
 
 #include "analysis/model/provenance.h"
+#include "analysis/model/rows.h"
 #include "analysis/questions/compare/timings.h"
-#include "analysis/util/dictionary.h"
 
 enum side {
 	SIDE_BASE,
@@ -15,18 +20,18 @@ enum side {
 struct history {
 	struct figures *runs[SIDES];
 	size_t run_counts[SIDES]; /* the quantity is in no later run */
-	struct timings pending;
+	struct timings pending;   /* only in the share of the run that is being read */
 };
 
 /* A name's ranges directly inside another's. */
 struct nesting {
-	struct sampled_name *child;
+	struct measured_name *parent;
+	struct measured_name *child;
 	struct history time;
 };
 
-struct sampled_name {
-	const char *category;
-	const char *name;
+struct measured_name {
+	struct row_key row;
 	bool gated; /* the others only help to explain a change */
 	bool is_inference;
 	struct history time;
@@ -35,33 +40,30 @@ struct sampled_name {
 	size_t child_count;
 };
 
-struct sampled_run {
-	struct origin origin;
-	double peak_bytes; /* summed over its processes; 0 if none was sampled */
+struct measured_run {
+	struct provenance provenance;
+	double peak_bytes; /* summed over its processes; 0 if no counter gave it */
 };
 
-/* Begin with SAMPLES_EMPTY, and set the first three members. */
-struct samples {
+struct measuring {
 	uint64_t skip;
 	const char **patterns; /* of the gated names; none means all */
 	size_t pattern_count;
+};
 
-	struct dictionary names;
+struct measurements {
+	struct measuring asked;
+	struct rows names;
 	size_t gated_count;
 	struct dictionary nestings;
-	struct sampled_run *runs[SIDES];
+	struct measured_run *runs[SIDES];
 	size_t run_counts[SIDES];
 };
 
-#define SAMPLES_EMPTY                                                 \
-	{                                                             \
-		.names = {.value_size = sizeof(struct sampled_name)}, \
-		.nestings = {.value_size = sizeof(struct nesting)},   \
-	}
-
+struct measurements measurements_new(struct measuring asked);
 /* Adds the reader's runs to one side. Returns NULL, or why a gate cannot use them, which the caller frees. */
-char *samples_add(struct samples *samples, enum side side, struct libtrace_reader *reader);
-void samples_free(struct samples *samples);
+char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader);
+void measurements_free(struct measurements *all);
 
 /* All zero for a run that lacks the quantity. */
 static inline struct figures history_at(const struct history *history, enum side side, size_t run)

@@ -1,9 +1,8 @@
 #include "analysis/questions/compare/null_distribution.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
 	/* Past this many runs on both sides the normal curve is close, and errs towards larger p in the far
@@ -21,7 +20,7 @@ size_t rank_cap(size_t pairs)
 	return (pairs + 1) / 2;
 }
 
-size_t shift_count(struct design design)
+size_t ratio_count(struct design design)
 {
 	size_t cap = rank_cap(design.base_runs);
 
@@ -74,56 +73,56 @@ static double variance(struct design design)
 	double squares = 0;
 
 	if (!design.paired)
-		return (double)shift_count(design) * (double)(design.base_runs + design.candidate_runs + 1) /
+		return (double)ratio_count(design) * (double)(design.base_runs + design.candidate_runs + 1) /
 		       12;
 	for (size_t i = 1; i <= design.base_runs; i++)
 		squares += pow((double)smaller(i, rank_cap(design.base_runs)), 2);
 	return squares / 4;
 }
 
-struct chance chance_of(struct design design)
+struct null_distribution null_distribution_of(struct design design)
 {
-	struct chance chance = {design, shift_count(design), NULL, sqrt(variance(design))};
-	size_t few = smaller(design.base_runs, design.candidate_runs), last = chance.shifts / 2;
+	struct null_distribution null = {design, ratio_count(design), NULL, sqrt(variance(design))};
+	size_t few = smaller(design.base_runs, design.candidate_runs), last = null.ratios / 2;
 	double all = arrangements(design), so_far = 0;
 
 	if (few > EXACT_RUNS)
-		return chance;
-	chance.at_most = allocate(last + 1, sizeof(*chance.at_most));
-	chance.at_most[0] = 1;
+		return null;
+	null.at_most = allocate(last + 1, sizeof(*null.at_most));
+	null.at_most[0] = 1;
 	if (design.paired)
-		count_signed_ranks(chance.at_most, last, few);
+		count_signed_ranks(null.at_most, last, few);
 	else
-		count_rank_sums(chance.at_most, last, few, design.base_runs + design.candidate_runs - few);
+		count_rank_sums(null.at_most, last, few, design.base_runs + design.candidate_runs - few);
 	for (size_t sum = 0; sum <= last; sum++) {
-		so_far += chance.at_most[sum];
-		chance.at_most[sum] = so_far / all;
+		so_far += null.at_most[sum];
+		null.at_most[sum] = so_far / all;
 	}
-	return chance;
+	return null;
 }
 
-void chance_free(struct chance *chance)
+void null_distribution_free(struct null_distribution *null)
 {
-	free(chance->at_most);
+	free(null->at_most);
 }
 
-double chance_p_value(const struct chance *chance, size_t dissenting)
+double null_distribution_p_value(const struct null_distribution *null, size_t dissenting)
 {
-	if (2 * dissenting >= chance->shifts)
+	if (2 * dissenting >= null->ratios)
 		return 1;
-	if (chance->at_most)
-		return fmin(1, 2 * chance->at_most[dissenting]);
-	return erfc(((double)chance->shifts / 2 - (double)dissenting - 0.5) / chance->deviation / M_SQRT2);
+	if (null->at_most)
+		return fmin(1, 2 * null->at_most[dissenting]);
+	return erfc(((double)null->ratios / 2 - (double)dissenting - 0.5) / null->deviation / M_SQRT2);
 }
 
-size_t chance_rejected(const struct chance *chance, double level)
+size_t null_distribution_rejected(const struct null_distribution *null, double level)
 {
-	size_t low = 0, high = chance->shifts;
+	size_t low = 0, high = null->ratios;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (chance_p_value(chance, middle) <= level)
+		if (null_distribution_p_value(null, middle) <= level)
 			low = middle + 1;
 		else
 			high = middle;

@@ -2,10 +2,9 @@
 
 #include "analysis/questions/compare/log_ratios.h"
 #include "analysis/questions/compare/null_distribution.h"
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The chance of any false alarm in a family, and of an interval that misses. */
 static const double LEVEL = 0.05;
@@ -24,11 +23,11 @@ static struct design design_of(const struct comparison *comparison, bool paired)
 }
 
 /* Fills in all but the verdict. The p-value is not yet corrected. */
-static void estimate(struct comparison *comparison, const struct chance *chance)
+static void estimate(struct comparison *comparison, const struct null_distribution *null)
 {
-	struct design design = chance->design;
-	size_t outside = chance_rejected(chance, LEVEL);
-	struct shifts shifts;
+	struct design design = null->design;
+	size_t outside = null_distribution_rejected(null, LEVEL);
+	struct log_ratios ratios;
 
 	comparison->base_value = median_of(comparison->base, comparison->base_runs);
 	comparison->candidate_value = median_of(comparison->candidate, comparison->candidate_runs);
@@ -36,20 +35,20 @@ static void estimate(struct comparison *comparison, const struct chance *chance)
 	comparison->low = -INFINITY;
 	comparison->high = INFINITY;
 	comparison->p_value = 1;
-	if (!chance->shifts)
+	if (!null->ratios)
 		return;
 	if (design.paired)
-		shifts = shifts_paired(comparison->base, comparison->candidate, design.base_runs);
+		ratios = log_ratios_paired(comparison->base, comparison->candidate, design.base_runs);
 	else
-		shifts = shifts_unpaired(comparison->base, design.base_runs, comparison->candidate,
-					 design.candidate_runs);
-	comparison->change = expm1(shifts_median(&shifts));
-	comparison->p_value = chance_p_value(chance, shifts_dissenting(&shifts));
+		ratios = log_ratios_unpaired(comparison->base, design.base_runs, comparison->candidate,
+					     design.candidate_runs);
+	comparison->change = expm1(log_ratios_median(&ratios));
+	comparison->p_value = null_distribution_p_value(null, log_ratios_dissenting(&ratios));
 	if (outside) {
-		comparison->low = expm1(shifts_at(&shifts, outside - 1));
-		comparison->high = expm1(shifts_at(&shifts, shifts.count - outside));
+		comparison->low = expm1(log_ratios_at(&ratios, outside - 1));
+		comparison->high = expm1(log_ratios_at(&ratios, ratios.count - outside));
 	}
-	shifts_free(&shifts);
+	log_ratios_free(&ratios);
 }
 
 static int by_runs(const void *left, const void *right)
@@ -57,10 +56,8 @@ static int by_runs(const void *left, const void *right)
 	const struct comparison *first = *(struct comparison *const *)left,
 				*second = *(struct comparison *const *)right;
 
-	if (first->base_runs != second->base_runs)
-		return first->base_runs < second->base_runs ? -1 : 1;
-	return (first->candidate_runs > second->candidate_runs) -
-	       (first->candidate_runs < second->candidate_runs);
+	return ORDER(first->base_runs, second->base_runs)
+		       ?: ORDER(first->candidate_runs, second->candidate_runs);
 }
 
 /* Those with the same numbers of runs share one distribution. */
@@ -68,20 +65,18 @@ static void estimate_all(struct comparison **family, size_t count, bool paired)
 {
 	qsort((void *)family, count, sizeof(*family), by_runs);
 	for (size_t first = 0, i = 0; first < count; first = i) {
-		struct chance chance = chance_of(design_of(family[first], paired));
+		struct null_distribution null = null_distribution_of(design_of(family[first], paired));
 
 		for (; i < count && !by_runs((void *)&family[first], (void *)&family[i]); i++)
-			estimate(family[i], &chance);
-		chance_free(&chance);
+			estimate(family[i], &null);
+		null_distribution_free(&null);
 	}
 }
 
 static int by_p_value(const void *left, const void *right)
 {
-	double first = (*(struct comparison *const *)left)->p_value;
-	double second = (*(struct comparison *const *)right)->p_value;
-
-	return (first > second) - (first < second);
+	return ORDER((*(struct comparison *const *)left)->p_value,
+		     (*(struct comparison *const *)right)->p_value);
 }
 
 /* Holm's method. */

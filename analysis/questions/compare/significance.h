@@ -1,4 +1,4 @@
-/* Decides whether names became slower. A sample is a whole run, never an event. */
+/* Decides whether names became slower. An observation is a whole run, never an event. */
 #pragma once
 
 #include <stdbool.h>

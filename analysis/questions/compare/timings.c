@@ -1,9 +1,8 @@
 #include "analysis/questions/compare/timings.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
 	EXACT_MAX = 8192
@@ -63,8 +62,7 @@ void timings_add(struct timings *timings, size_t process, int64_t ts_ns, int64_t
 
 static int shorter_first(const void *left, const void *right)
 {
-	return (*(const int64_t *)left > *(const int64_t *)right) -
-	       (*(const int64_t *)left < *(const int64_t *)right);
+	return ORDER(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 static double percentile(const struct timings *timings, double percent)
@@ -78,8 +76,7 @@ struct figures timings_reduce(struct timings *timings)
 {
 	struct figures figures;
 
-	if (timings->exact_count)
-		qsort(timings->exact_ns, timings->exact_count, sizeof(int64_t), shorter_first);
+	SORT(timings->exact_ns, timings->exact_count, shorter_first);
 	figures = (struct figures){(double)timings->calls, (double)timings->kept.count,
 				   (double)timings->kept.total, percentile(timings, 50),
 				   percentile(timings, 99)};

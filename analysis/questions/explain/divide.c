@@ -1,24 +1,23 @@
 /*
- * Divides each sampled range's time into parts. It all starts as the gap, and moves from there to what covers
- * it. A backend's operators run while the thread is in ONNXIFI calls, so they take the place of those calls'
- * time.
+ * Divides the time of each range that was picked into parts. At first all of it counts as uncovered. Each
+ * range found inside then moves its self time from there to the part with its name. A backend's operators
+ * work while the thread is in ONNXIFI calls, so they take the place of those calls' time.
+ *
+ * These passes go in order: the means are sums of fractions, whose last digit depends on it.
  */
+#include "analysis/model/events.h"
+#include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
-#include "analysis/model/summary.h"
+#include "analysis/model/pass.h"
+#include "analysis/model/time_order.h"
 #include "analysis/questions/explain/tail.h"
-#include "analysis/util/message.h"
-#include "format/args.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+/* Past this, time stays with the ONNXIFI calls. */
 enum {
-	PART_NAME_BYTES = 4096,
-	PART_PREFIX_BYTES = 64, /* the kind and the category */
-	/* Past these, time stays with the ONNXIFI calls, and operators are nested in batches. */
-	RUNS_MAX = 500000,
-	BATCH_MAX = 100000
+	INFERENCES_MAX = 500000
 };
 
 /* The instances that submitted one inference. */
@@ -29,12 +28,11 @@ struct submitters {
 
 struct divider {
 	struct tail *tail;
-	struct tail_part *gap;
+	struct tail_part *uncovered;
 	struct tail_part *stall;
-	struct dictionary runs;
+	struct dictionary inferences;
 	bool measuring; /* operators are only added up */
-	const struct submitters *batch_owners;
-	struct run_operators batch;
+	struct operators operators;
 };
 
 typedef void (*visitor)(struct divider *divider, struct instance *instance,
@@ -43,21 +41,7 @@ typedef void (*visitor)(struct divider *divider, struct instance *instance,
 static struct tail_part *part_named(struct tail *tail, enum part_kind kind, const char *category,
 				    const char *name)
 {
-	char key[PART_NAME_BYTES + PART_PREFIX_BYTES] = {(char)kind};
-	char *key_name = stpcpy(key + 1, category) + 1;
-	size_t size = strlen(name);
-	char *end = mempcpy(key_name, name, size > PART_NAME_BYTES ? text_fit(name, PART_NAME_BYTES) : size);
-	struct tail_part *part = dictionary_find(&tail->parts, key, (size_t)(end - key));
-
-	if (part)
-		return part;
-	if (tail->parts.count >= SUMMARY_NAMES_MAX)
-		end = stpcpy(key_name, OTHER_NAMES);
-	part = dictionary_get(&tail->parts, key, (size_t)(end - key));
-	part->kind = kind;
-	part->category = dictionary_key(&tail->parts, part, NULL) + 1;
-	part->name = part->category + (key_name - key - 1);
-	return part;
+	return rows_get_or_other(&tail->parts, (struct row_key){category, name, NULL, kind});
 }
 
 static struct tail_part *part_of(struct divider *divider, const struct libtrace_event *range)
@@ -97,14 +81,6 @@ static bool is_inside(const struct instance *instance, const struct libtrace_eve
 	       event->ts_ns < instance->ts_ns + instance->dur_ns;
 }
 
-static bool begins_by(const struct instance *instance, const struct libtrace_event *event)
-{
-	if (instance->process != event->process)
-		return instance->process->index < event->process->index;
-	return instance->thread != event->thread ? instance->thread < event->thread
-						 : instance->ts_ns <= event->ts_ns;
-}
-
 /* Visits the instances within which the event began. */
 static void each_owner(struct divider *divider, const struct libtrace_event *event, visitor visit)
 {
@@ -114,7 +90,7 @@ static void each_owner(struct divider *divider, const struct libtrace_event *eve
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (begins_by(&divider->tail->instances[middle], event))
+		if (THREAD_ORDER(&divider->tail->instances[middle], event) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -134,9 +110,7 @@ static void each_owner(struct divider *divider, const struct libtrace_event *eve
 static const struct libtrace_event *holder_of(const struct instance *instance,
 					      const struct libtrace_event *event)
 {
-	do
-		event = event->parent;
-	while (event && event->flags & LIBTRACE_FORWARDED);
+	event = range_holder(event);
 	return event && is_inside(instance, event) ? event : NULL;
 }
 
@@ -151,14 +125,14 @@ static bool is_call(const struct libtrace_event *range)
 	return range && !strcmp(range->label->category, "onnxifi");
 }
 
-static void tie_run(struct divider *divider, struct instance *instance, uint64_t run)
+static void tie_inference(struct divider *divider, struct instance *instance, uint64_t inference)
 {
-	uint64_t key[] = {instance->process->index, run};
+	uint64_t key[] = {instance->process->index, inference};
 	struct submitters *submitters;
 
-	if (divider->runs.count >= RUNS_MAX)
+	if (divider->inferences.count >= INFERENCES_MAX)
 		return;
-	submitters = dictionary_get(&divider->runs, key, sizeof(key));
+	submitters = dictionary_get(&divider->inferences, key, sizeof(key));
 	*APPEND(submitters->items, submitters->count) = instance;
 }
 
@@ -168,7 +142,7 @@ static void tie_to(struct divider *divider, struct instance *instance, const str
 		instance->stalled_ns +=
 			is_call(holder_of(instance, event)) ? time_inside(instance, event) : 0;
 	else if (is_inference(event))
-		tie_run(divider, instance, integer_arg(event, "run"));
+		tie_inference(divider, instance, integer_arg(event, "run"));
 	else
 		instance->call_ns += time_inside(instance, event);
 }
@@ -180,73 +154,69 @@ static int tie_event(const struct libtrace_event *event, void *divider)
 	return 0;
 }
 
-/* Operators on several lanes, or of a run that nobody waits for, can add up to more than they cost. */
+/* Operators on several lanes, or of an inference that nobody waits for, can add up to more than they cost. */
 static double time_in_operators(const struct instance *instance)
 {
-	double room_ns = instance->run ? (double)instance->dur_ns : instance->call_ns - instance->stalled_ns;
+	double room_ns =
+		instance->inference ? (double)instance->dur_ns : instance->call_ns - instance->stalled_ns;
 
 	return fmax(0, fmin(instance->operator_ns, room_ns));
 }
 
-static void take_operator(struct divider *divider, struct instance *instance, const struct run_operator *op)
+static void take_operator(const struct backend_operator *op, uint64_t submitters, void *context)
 {
+	const struct submitters *owners = (const struct submitters *)(uintptr_t)submitters;
+	struct divider *divider = context;
 	double ns = (double)op->self_ns;
 
-	if (divider->measuring)
-		instance->operator_ns += ns;
-	else
-		move(divider, instance, divider->gap, op->tag,
-		     (struct amount){ns * time_in_operators(instance) / fmax(1, instance->operator_ns), 0,
-				     1});
+	for (size_t i = 0; i < owners->count; i++) {
+		struct instance *instance = owners->items[i];
+
+		if (divider->measuring)
+			instance->operator_ns += ns;
+		else
+			move(divider, instance, divider->uncovered, op->row,
+			     (struct amount){ns * time_in_operators(instance) /
+						     fmax(1, instance->operator_ns),
+					     0, 1});
+	}
 }
 
-static void finish_batch(struct divider *divider)
-{
-	run_operators_nest(&divider->batch);
-	for (size_t i = 0; i < divider->batch.count; i++)
-		for (size_t owner = 0; owner < divider->batch_owners->count; owner++)
-			take_operator(divider, divider->batch_owners->items[owner], &divider->batch.items[i]);
-	run_operators_clear(&divider->batch);
-}
-
-/* A run's operators are recorded together. */
-static int batch_operator(const struct libtrace_event *event, void *context)
+static int add_operator(const struct libtrace_event *event, void *context)
 {
 	struct divider *divider = context;
 	const struct submitters *owners;
 
 	if (!is_backend_event(event) || (!event->dur_ns && integer_arg(event, "instant")))
 		return 0;
-	owners = dictionary_find(&divider->runs,
+	owners = dictionary_find(&divider->inferences,
 				 (uint64_t[]){event->process->index, integer_arg(event, "run")},
 				 2 * sizeof(uint64_t));
-	if (!owners)
-		return 0;
-	if (owners != divider->batch_owners || divider->batch.count == BATCH_MAX)
-		finish_batch(divider);
-	divider->batch_owners = owners;
-	run_operators_add(&divider->batch, event, part_of(divider, event));
+	if (owners)
+		operators_add(&divider->operators, event, (uintptr_t)owners, part_of(divider, event));
 	return 0;
 }
 
-static void measure_operators(struct divider *divider)
+static int measure_operators(struct divider *divider)
 {
 	struct tail *tail = divider->tail;
+	int result;
 
 	for (size_t i = 0; i < tail->instance_count; i++)
-		if (tail->instances[i].run)
-			tie_run(divider, &tail->instances[i], tail->instances[i].run);
-	tail_read(tail, LIBTRACE_RANGE | LIBTRACE_STALL, tie_event, divider);
+		if (tail->instances[i].inference)
+			tie_inference(divider, &tail->instances[i], tail->instances[i].inference);
 	divider->measuring = true;
-	tail_read(tail, LIBTRACE_RANGE, batch_operator, divider);
-	finish_batch(divider);
+	result = pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, tie_event, divider)
+			 ?: pass_in_order(tail->reader, LIBTRACE_RANGE, add_operator, divider);
+	operators_flush(&divider->operators);
 	divider->measuring = false;
+	return result;
 }
 
 static void divide_at(struct divider *divider, struct instance *instance, const struct libtrace_event *event)
 {
 	const struct libtrace_event *holder = holder_of(instance, event);
-	struct tail_part *outer = holder ? part_of(divider, holder) : divider->gap;
+	struct tail_part *outer = holder ? part_of(divider, holder) : divider->uncovered;
 	double ns = time_inside(instance, event);
 	struct tail_part *part;
 
@@ -258,7 +228,7 @@ static void divide_at(struct divider *divider, struct instance *instance, const 
 	part = part_of(divider, event);
 	if (is_call(event))
 		ns *= 1 - time_in_operators(instance) / fmax(1, instance->call_ns);
-	move(divider, instance, divider->gap, part, (struct amount){ns, 0, 1});
+	move(divider, instance, divider->uncovered, part, (struct amount){ns, 0, 1});
 	/* This includes its children's waiting, which they take from it in the same way. */
 	if (instance->waiting_ns >= 0)
 		move(divider, instance, outer, part,
@@ -268,31 +238,37 @@ static void divide_at(struct divider *divider, struct instance *instance, const 
 static int divide_event(const struct libtrace_event *event, void *divider)
 {
 	if (event->flags & LIBTRACE_ASYNC)
-		return batch_operator(event, divider);
+		return add_operator(event, divider);
 	if (!(event->flags & LIBTRACE_FORWARDED))
 		each_owner(divider, event, divide_at);
 	return 0;
 }
 
-void tail_divide(struct tail *tail)
+int tail_divide(struct tail *tail)
 {
-	struct divider divider = {.tail = tail, .runs = {.value_size = sizeof(struct submitters)}};
+	struct divider divider = {.tail = tail,
+				  .inferences = {.value_size = sizeof(struct submitters)},
+				  .operators = {.take = take_operator, .context = &divider}};
+	int result;
 
-	tail->parts.value_size =
+	tail->parts.limit = NAMES_MAX;
+	tail->parts.all.value_size =
 		sizeof(struct tail_part) + (GROUP_WORST + tail->worst_count) * sizeof(struct amount);
-	divider.gap = part_named(tail, PART_GAP, "", "(uncovered)");
+	divider.uncovered = part_named(tail, PART_UNCOVERED, "", "(uncovered)");
 	divider.stall = part_named(tail, PART_STALL, "", "(tracer stalls)");
 	for (size_t i = 0; i < tail->instance_count; i++) {
 		const struct instance *instance = &tail->instances[i];
 
-		credit(&divider, instance, divider.gap,
+		credit(&divider, instance, divider.uncovered,
 		       (struct amount){(double)instance->dur_ns, fmax(0, (double)instance->waiting_ns), 0});
 	}
-	if (tail->has_operators)
-		measure_operators(&divider);
-	tail_read(tail, LIBTRACE_RANGE | LIBTRACE_STALL, divide_event, &divider);
-	finish_batch(&divider);
-	for (size_t i = 0; i < divider.runs.count; i++)
-		free(((struct submitters *)divider.runs.values[i])->items);
-	dictionary_free(&divider.runs);
+	result = tail->has_operators ? measure_operators(&divider) : 0;
+	result = result
+			 ?: pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, divide_event,
+					  &divider);
+	operators_flush(&divider.operators);
+	for (size_t i = 0; i < divider.inferences.count; i++)
+		free(((struct submitters *)divider.inferences.values[i])->items);
+	dictionary_free(&divider.inferences);
+	return result;
 }

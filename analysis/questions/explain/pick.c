@@ -1,16 +1,18 @@
 /* Picks the slow, the typical and the worst ranges of a name, in two passes and bounded memory. */
-#include "analysis/model/inferences.h"
+#include "analysis/model/events.h"
+#include "analysis/model/nesting.h"
+#include "analysis/model/pass.h"
+#include "analysis/model/time_order.h"
 #include "analysis/model/usage.h"
 #include "analysis/questions/explain/tail.h"
 #include "analysis/util/message.h"
 #include "analysis/util/nearest.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-	/* About the most in a group; past it, the group is a random sample. */
-	SAMPLE_SIZE = 5000
+	/* About the most in a group; past it, the group is a random choice. */
+	GROUP_SIZE = 5000
 };
 
 /* The longest `wanted` of those offered. */
@@ -41,34 +43,51 @@ int64_t waiting_ns_of(const struct libtrace_event *range)
 	return usage.recorded[USAGE_CPU] ? (int64_t)usage.waiting_ns : -1;
 }
 
+static bool has_name(const struct libtrace_event *range, void *tail)
+{
+	return !strcmp(range->label->name, ((struct tail *)tail)->name);
+}
+
 /* A recursive range counts once, as its outermost. */
-static bool is_wanted(const struct tail *tail, const struct libtrace_event *range)
+static bool is_wanted(struct tail *tail, const struct libtrace_event *range)
 {
-	if (range->flags & LIBTRACE_FORWARDED || strcmp(range->label->name, tail->name) != 0)
-		return false;
-	while ((range = range->parent))
-		if (!strcmp(range->label->name, tail->name))
-			return false;
-	return true;
+	return !(range->flags & LIBTRACE_FORWARDED) && has_name(range, tail) &&
+	       !range_outermost(range, has_name, tail);
 }
 
-static bool is_finished(const struct libtrace_event *range)
+static int survey_range(const struct libtrace_event *range, void *share)
 {
-	return !(range->flags & (LIBTRACE_OPEN | LIBTRACE_CUT));
-}
-
-static int survey_range(const struct libtrace_event *range, void *context)
-{
-	struct tail *tail = context;
+	struct tail *tail = share;
 
 	tail->has_operators |= is_backend_event(range);
 	if (!is_wanted(tail, range))
 		return 0;
-	if (is_finished(range))
-		histogram_add(&tail->durations, range->dur_ns);
-	else
+	if (range->flags & RANGE_UNFINISHED)
 		tail->unfinished++;
+	else
+		histogram_add(&tail->durations, range->dur_ns);
 	return 0;
+}
+
+static void begin_survey(void *share, const struct pass *pass)
+{
+	((struct tail *)share)->name = pass->context;
+}
+
+static int merge_survey(void *whole, void *share)
+{
+	const struct tail *from = share;
+	struct tail *into = whole;
+
+	into->has_operators |= from->has_operators;
+	into->unfinished += from->unfinished;
+	histogram_merge(&into->durations, &from->durations);
+	return 0;
+}
+
+static void release_survey(void *share)
+{
+	histogram_free(&((struct tail *)share)->durations);
 }
 
 static int offer_name(const struct libtrace_event *range, void *nearest)
@@ -79,30 +98,32 @@ static int offer_name(const struct libtrace_event *range, void *nearest)
 	return 0;
 }
 
-static void survey(struct tail *tail)
+static int survey(struct tail *tail)
 {
+	const struct pass pass = {.types = LIBTRACE_RANGE,
+				  .context = tail->name,
+				  .share_bytes = sizeof(*tail),
+				  .begin = begin_survey,
+				  .visit = survey_range,
+				  .merge = merge_survey,
+				  .release = release_survey};
 	struct nearest nearest = {.wanted = tail->name};
 
-	tail_read(tail, LIBTRACE_RANGE, survey_range, tail);
+	if (pass_read(tail->reader, &pass, tail))
+		return -1;
 	if (tail->durations.count)
-		return;
+		return 0;
 	if (tail->unfinished)
-		fail("no range named '%s' was recorded from start to end; `tracectl report` lists the open ones",
-		     tail->name);
-	tail_read(tail, LIBTRACE_RANGE, offer_name, &nearest);
-	fail("no range is named '%s'%s", tail->name, nearest_finish(&nearest));
+		return fail(
+			"no range named '%s' was recorded from start to end; `tracectl report` lists the open ones",
+			tail->name);
+	pass_in_order(tail->reader, LIBTRACE_RANGE, offer_name, &nearest);
+	return fail("no range is named '%s'%s", tail->name, nearest_finish(&nearest));
 }
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct instance *a = left;
-	const struct instance *b = right;
-
-	if (a->process != b->process)
-		return a->process->index < b->process->index ? -1 : 1;
-	if (a->thread != b->thread)
-		return a->thread < b->thread ? -1 : 1;
-	return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns);
+	return THREAD_ORDER((const struct instance *)left, (const struct instance *)right);
 }
 
 static int compare_durations(const void *left, const void *right)
@@ -110,7 +131,7 @@ static int compare_durations(const void *left, const void *right)
 	const struct instance *a = left;
 	const struct instance *b = right;
 
-	return (a->dur_ns < b->dur_ns) - (a->dur_ns > b->dur_ns) ?: compare_places(a, b);
+	return ORDER(b->dur_ns, a->dur_ns) ?: THREAD_ORDER(a, b);
 }
 
 static struct longest longest_new(size_t wanted)
@@ -140,9 +161,9 @@ static uint64_t random_below(struct picker *picker, uint64_t limit)
 static void offer_typical(struct picker *picker, const struct instance *instance)
 {
 	uint64_t seen = picker->typical_seen++;
-	uint64_t place = seen < SAMPLE_SIZE ? seen : random_below(picker, seen + 1);
+	uint64_t place = seen < GROUP_SIZE ? seen : random_below(picker, seen + 1);
 
-	if (place < SAMPLE_SIZE)
+	if (place < GROUP_SIZE)
 		picker->typical[place] = *instance;
 }
 
@@ -159,7 +180,7 @@ static struct instance instance_of(const struct libtrace_event *range)
 				 .waiting_ns = waiting_ns_of(range),
 				 .async = async,
 				 .holds_thread = !async || (!inference && range->end_tid == range->tid),
-				 .run = inference ? integer_arg(range, "run") : 0};
+				 .inference = inference ? integer_arg(range, "run") : 0};
 }
 
 static int pick_range(const struct libtrace_event *range, void *context)
@@ -167,7 +188,7 @@ static int pick_range(const struct libtrace_event *range, void *context)
 	struct picker *picker = context;
 	struct instance instance;
 
-	if (!is_finished(range) || !is_wanted(picker->tail, range))
+	if (range->flags & RANGE_UNFINISHED || !is_wanted(picker->tail, range))
 		return 0;
 	instance = instance_of(range);
 	longest_offer(&picker->worst, &instance);
@@ -198,8 +219,7 @@ static void add_group(struct tail *tail, size_t group, const struct instance *me
 
 static void order_instances(struct tail *tail)
 {
-	if (tail->instance_count)
-		qsort(tail->instances, tail->instance_count, sizeof(*tail->instances), compare_places);
+	SORT(tail->instances, tail->instance_count, compare_places);
 	for (size_t i = 0; i < tail->instance_count; i++) {
 		struct instance *instance = &tail->instances[i];
 
@@ -213,30 +233,33 @@ static void order_instances(struct tail *tail)
 static struct picker picker_new(struct tail *tail, size_t worst_count)
 {
 	uint64_t slow_count = (tail->durations.count + 99) / 100;
-	uint64_t stride = (slow_count + SAMPLE_SIZE - 1) / SAMPLE_SIZE;
+	uint64_t stride = (slow_count + GROUP_SIZE - 1) / GROUP_SIZE;
 
 	/* The bounds are wider by the histogram's error, so that some range always lies between them. */
 	return (struct picker){.tail = tail,
 			       .worst = longest_new(worst_count),
 			       .slow = longest_new(slow_count / stride),
 			       .slow_stride = stride,
-			       .typical = allocate(SAMPLE_SIZE, sizeof(struct instance)),
+			       .typical = allocate(GROUP_SIZE, sizeof(struct instance)),
 			       .typical_from_ns = 0.99 * (double)histogram_percentile(&tail->durations, 40),
 			       .typical_to_ns = 1.01 * (double)histogram_percentile(&tail->durations, 60),
 			       .random = {1, 2, 3}};
 }
 
-void tail_sample(struct tail *tail, size_t worst_count)
+int tail_pick(struct tail *tail, size_t worst_count)
 {
 	struct picker picker;
+	int result;
 
-	survey(tail);
+	if (survey(tail))
+		return -1;
 	picker = picker_new(tail, worst_count);
-	tail_read(tail, LIBTRACE_RANGE, pick_range, &picker);
+	/* In order, so that the random choices are the same each time. */
+	result = pass_in_order(tail->reader, LIBTRACE_RANGE, pick_range, &picker);
 	longest_trim(&picker.slow);
 	longest_trim(&picker.worst);
 	add_group(tail, GROUP_TYPICAL, picker.typical,
-		  picker.typical_seen < SAMPLE_SIZE ? picker.typical_seen : SAMPLE_SIZE);
+		  picker.typical_seen < GROUP_SIZE ? picker.typical_seen : GROUP_SIZE);
 	add_group(tail, GROUP_SLOW, picker.slow.items, picker.slow.count);
 	for (size_t i = 0; i < picker.worst.count; i++) {
 		tail->worst[tail->worst_count++] = picker.worst.items[i];
@@ -246,4 +269,5 @@ void tail_sample(struct tail *tail, size_t worst_count)
 	free(picker.typical);
 	free(picker.slow.items);
 	free(picker.worst.items);
+	return result;
 }

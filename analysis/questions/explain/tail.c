@@ -1,11 +1,7 @@
 /* Decides what the parts of the slowest ranges show, if anything. */
 #include "analysis/questions/explain/tail.h"
 
-#include "analysis/util/message.h"
-
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Less extra time than either of these is no tail. */
 #define LEAST_GROWTH 0.25
@@ -15,12 +11,6 @@
 /* How far the shares of the extra and of the typical time may differ when everything slowed alike. */
 #define EVEN_TOLERANCE 0.1
 #define LEAST_EVEN_SHARE 0.15
-
-void tail_read(struct tail *tail, unsigned types, libtrace_handler handler, void *context)
-{
-	if (libtrace_read(tail->reader, types, handler, context) < 0)
-		fail("%s", libtrace_error(tail->reader));
-}
 
 struct amount extra_of(const struct amount *groups, size_t group)
 {
@@ -42,8 +32,8 @@ static bool slowed_evenly(const struct tail *tail, size_t group, double extra_ns
 	double largest = 0;
 	double gained = 0;
 
-	for (size_t i = 0; i < tail->parts.count; i++) {
-		const struct tail_part *part = tail->parts.values[i];
+	for (size_t i = 0; i < tail->parts.all.count; i++) {
+		const struct tail_part *part = tail->parts.all.values[i];
 		double usual = part->groups[GROUP_TYPICAL].ns / fmax(1, tail->whole[GROUP_TYPICAL].ns);
 
 		largest = fmax(largest, usual);
@@ -63,8 +53,8 @@ static enum verdict judge(struct tail *tail)
 		return VERDICT_NO_TAIL;
 	if (slowed_evenly(tail, GROUP_SLOW, extra_ns))
 		return VERDICT_EVEN;
-	for (size_t i = 0; i < tail->parts.count; i++) {
-		struct tail_part *part = tail->parts.values[i];
+	for (size_t i = 0; i < tail->parts.all.count; i++) {
+		struct tail_part *part = tail->parts.all.values[i];
 
 		part->is_cause = extra_of(part->groups, GROUP_SLOW).ns >= LEAST_CAUSE_SHARE * extra_ns;
 		verdict = part->is_cause ? VERDICT_CAUSES : verdict;
@@ -81,8 +71,8 @@ const struct tail_part *tail_cause_of_worst(const struct tail *tail, size_t inde
 	if (tail->verdict == VERDICT_TOO_FEW || !stands_out(tail, extra_ns) ||
 	    slowed_evenly(tail, GROUP_WORST + index, extra_ns))
 		return NULL;
-	for (size_t i = 0; i < tail->parts.count; i++) {
-		const struct tail_part *part = tail->parts.values[i];
+	for (size_t i = 0; i < tail->parts.all.count; i++) {
+		const struct tail_part *part = tail->parts.all.values[i];
 		double ns = extra_of(part->groups, GROUP_WORST + index).ns;
 
 		if (ns > most_ns) {
@@ -99,22 +89,22 @@ static int compare_parts(const void *left, const void *right)
 	const struct tail_part *b = *(const struct tail_part *const *)right;
 	double more = extra_of(b->groups, GROUP_SLOW).ns - extra_of(a->groups, GROUP_SLOW).ns;
 
-	return (more > 0) - (more < 0) ?: strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
+	return ORDER(more, 0) ?: row_key_order(&a->row, &b->row);
 }
 
-void tail_explain(struct tail *tail, struct libtrace_reader *reader, const char *name, size_t worst_count)
+int explain_ask(struct answer *answer, struct libtrace_reader *reader, const char *name, size_t worst_count,
+		const char *inputs)
 {
-	*tail = (struct tail){.reader = reader, .name = name};
-	tail_sample(tail, worst_count);
-	tail_divide(tail);
-	if (tail->parts.count)
-		qsort(tail->parts.values, tail->parts.count, sizeof(void *), compare_parts);
-	tail->verdict = judge(tail);
-}
+	struct tail tail = {.reader = reader, .name = name};
+	int result = tail_pick(&tail, worst_count) ?: tail_divide(&tail);
 
-void tail_free(struct tail *tail)
-{
-	histogram_free(&tail->durations);
-	dictionary_free(&tail->parts);
-	free(tail->instances);
+	if (!result) {
+		SORT(tail.parts.all.values, tail.parts.all.count, compare_parts);
+		tail.verdict = judge(&tail);
+		tail_answer(&tail, inputs, answer);
+	}
+	histogram_free(&tail.durations);
+	dictionary_free(&tail.parts.all);
+	free(tail.instances);
+	return result;
 }

@@ -1,11 +1,10 @@
-/* Why the slowest ranges of one name are slow: samples of slow and typical ones, and where their time went.
+/* Why the slowest ranges of one name are slow: some slow and some typical ones, and where their time went.
  */
 #pragma once
 
-#include "analysis/render/page.h"
-#include "analysis/util/dictionary.h"
+#include "analysis/model/rows.h"
+#include "analysis/render/answer.h"
 #include "analysis/util/histogram.h"
-#include "libtrace/reader.h"
 
 enum {
 	TAIL_LEAST_COUNT = 10,
@@ -29,7 +28,7 @@ struct instance {
 	size_t group;
 	bool async;
 	bool holds_thread;  /* what its thread did meanwhile is part of it */
-	uint64_t run;       /* if it is an inference */
+	uint64_t inference; /* its number, if it is one */
 	int64_t reach_ns;   /* the latest end among its thread's instances up to this one */
 	double call_ns;     /* in ONNXIFI calls */
 	double stalled_ns;  /* within those */
@@ -39,7 +38,7 @@ struct instance {
 enum part_kind {
 	PART_RANGE,
 	PART_OPERATOR,
-	PART_GAP,
+	PART_UNCOVERED,
 	PART_STALL
 };
 
@@ -52,9 +51,7 @@ struct amount {
 
 /* The parts of a range do not overlap, and add up to its duration. */
 struct tail_part {
-	enum part_kind kind;
-	const char *category;
-	const char *name;
+	struct row_key row; /* its owner is an enum part_kind */
 	bool is_cause;
 	struct amount groups[];
 };
@@ -80,18 +77,18 @@ struct tail {
 	size_t worst_count;
 	size_t sizes[GROUP_WORST + TAIL_WORST_MAX];
 	struct amount whole[GROUP_WORST];
-	struct dictionary parts; /* by extra time, greatest first */
+	struct rows parts; /* by extra time, greatest first */
 	enum verdict verdict;
 };
 
-/* Ends the tool with a message if no range of this name finished. */
-void tail_explain(struct tail *tail, struct libtrace_reader *reader, const char *name, size_t worst_count);
-void tail_free(struct tail *tail);
+/* Fails if no range of this name finished. `inputs` names the traces in shell words, for export commands. */
+int explain_ask(struct answer *answer, struct libtrace_reader *reader, const char *name, size_t worst_count,
+		const char *inputs);
 
 /* Its steps. */
-void tail_read(struct tail *tail, unsigned types, libtrace_handler handler, void *context);
-void tail_sample(struct tail *tail, size_t worst_count);
-void tail_divide(struct tail *tail);
+int tail_pick(struct tail *tail, size_t worst_count);
+int tail_divide(struct tail *tail);
+void tail_answer(const struct tail *tail, const char *inputs, struct answer *answer);
 
 /* A range's time off the CPU; negative if it was not recorded. */
 int64_t waiting_ns_of(const struct libtrace_event *range);
@@ -99,7 +96,3 @@ int64_t waiting_ns_of(const struct libtrace_event *range);
 struct amount extra_of(const struct amount *groups, size_t group);
 /* The part that made one of the worst slow, or NULL if none did. */
 const struct tail_part *tail_cause_of_worst(const struct tail *tail, size_t index);
-
-/* `inputs` names the traces in shell words, for the commands that export the worst. */
-void tail_write_page(const struct tail *tail, const char *inputs, struct page *page);
-void tail_write_json(const struct tail *tail, const char *inputs, FILE *out);

@@ -1,5 +1,8 @@
 #include "analysis/questions/inspect/inspection.h"
 
+#include "analysis/questions/inspect/objects.h"
+#include "analysis/questions/inspect/uses.h"
+#include "analysis/util/memory.h"
 #include "analysis/util/message.h"
 
 #include <errno.h>
@@ -10,6 +13,15 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+struct inspection {
+	char *path; /* of the program, or of a script's interpreter */
+	bool is_script;
+	const char *error;    /* why it could not be read, or NULL */
+	const char *obstacle; /* why it cannot be traced, or NULL */
+	struct objects objects;
+	struct uses uses;
+};
 
 #define IGNORES_PRELOAD ", so the loader ignores LD_PRELOAD: "
 
@@ -105,7 +117,7 @@ static const char *obstacle_of(const struct elf_file *file)
 	return privilege_obstacle(file->fd);
 }
 
-void inspection_make(struct inspection *inspection, const char *command)
+static void inspection_make(struct inspection *inspection, const char *command)
 {
 	struct elf_file file;
 	char *interpreter;
@@ -135,7 +147,7 @@ void inspection_make(struct inspection *inspection, const char *command)
 	}
 }
 
-void inspection_free(struct inspection *inspection)
+static void inspection_free(struct inspection *inspection)
 {
 	for (size_t i = 0; i < inspection->uses.count; i++)
 		free(inspection->uses.list[i].object);
@@ -144,7 +156,7 @@ void inspection_free(struct inspection *inspection)
 	free(inspection->path);
 }
 
-char *inspection_verdict(const struct inspection *inspection)
+static char *inspection_verdict(const struct inspection *inspection)
 {
 	const struct uses *uses = &inspection->uses;
 	const char *role = inspection->is_script ? "the script's interpreter " : "";
@@ -162,4 +174,51 @@ char *inspection_verdict(const struct inspection *inspection)
 		return text_format("%s%s uses %s (%s)", role, path, uses->list[0].api, uses->list[0].route);
 	return text_format("%s%s and its libraries use no traced API; what it loads or starts later may",
 			   role, path);
+}
+
+char *inspect_verdict(const char *command)
+{
+	struct inspection inspection;
+	char *verdict;
+
+	inspection_make(&inspection, command);
+	verdict = inspection_verdict(&inspection);
+	inspection_free(&inspection);
+	return verdict;
+}
+
+/* Takes `text` over. Paths need not be UTF-8. */
+static void add_line(struct answer *answer, char *text)
+{
+	SCOPED char *valid = text_repaired(text);
+
+	answer_add(answer, BLOCK_LINE, "%s", valid);
+	free(text);
+}
+
+int inspect_ask(struct answer *answer, const char *command)
+{
+	struct inspection inspection;
+	SCOPED char *verdict = NULL;
+	int result;
+
+	inspection_make(&inspection, command);
+	verdict = inspection_verdict(&inspection);
+	result = inspection.error ? fail("%s", verdict) : 0;
+	add_line(answer, text_copy(verdict));
+	for (size_t i = 0; i < inspection.uses.count; i++) {
+		const struct use *use = &inspection.uses.list[i];
+
+		add_line(answer, text_format("  %-10s  in %s: %s", use->api, use->object, use->route));
+	}
+	for (size_t i = 0; i < inspection.objects.count; i++) {
+		const struct object *object = &inspection.objects.list[i];
+
+		if (!object->path)
+			answer_add(answer, BLOCK_WARNING, "%s needs %s, which was not found",
+				   inspection.objects.list[object->parent].name, object->name);
+	}
+	answer->status = inspection.obstacle ? STATUS_GATE_FAILED : STATUS_DONE;
+	inspection_free(&inspection);
+	return result;
 }

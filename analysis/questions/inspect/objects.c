@@ -1,6 +1,6 @@
 #include "analysis/questions/inspect/objects.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 
 #include <link.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "analysis/questions/inspect/uses.h"
 
-#include "analysis/util/message.h"
+#include "analysis/util/memory.h"
 #include "common/api_catalog.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* A job of several ranks: where each spent each round, and which of them holds the others up. */
 #pragma once
 
-#include "analysis/render/page.h"
-#include "analysis/util/dictionary.h"
-#include "libtrace/reader.h"
+#include "analysis/model/ranks.h"
+#include "analysis/model/rows.h"
+#include "analysis/render/answer.h"
 
 enum {
 	JOB_ROUNDS_MIN = 5
@@ -19,12 +19,13 @@ struct job_rank {
 	double work_ns;
 	double wait_ns;
 	size_t late_rounds;
+	size_t place; /* among the compared */
 	bool blamed;
 };
 
 /* The ranges of one name. */
 struct job_phase {
-	const char *name;
+	struct row_key row;
 	bool collective; /* by its name */
 	bool waits;      /* by its name or its times */
 	size_t order;    /* of first appearance */
@@ -49,18 +50,21 @@ enum job_verdict {
 	VERDICT_MOVING
 };
 
-struct job {
+struct ranks_request {
 	const char *wait_glob; /* may be NULL */
 	const char *step_name; /* may be NULL */
 	bool some_ranks_only;  /* so the rest are not missing */
+};
 
-	struct job_rank *ranks; /* by number */
-	size_t rank_count;
-	uint64_t world_size;
+struct job {
+	struct ranks_request asked;
+
+	struct rank_set set;
+	struct job_rank *ranks;     /* one for each of the set */
 	struct job_rank **compared; /* those that have ranges */
 	size_t compared_count;
 
-	struct dictionary phases;
+	struct rows phases;
 	struct job_phase **columns; /* the phases that are told apart */
 	size_t column_count;
 	const struct job_phase *step; /* its end ends a round; NULL if the ranks share no range */
@@ -82,16 +86,13 @@ static inline double *job_round(const struct job *job, size_t rank, size_t round
 	return job->self_ns + (rank * job->rounds + round) * job->column_count;
 }
 
-/* Set the first three members, zero the rest, and call these in order. */
-void job_find_ranks(struct job *job, struct libtrace_reader *reader);
-void job_measure(struct job *job, struct libtrace_reader *reader);
+int ranks_ask(struct answer *answer, struct libtrace_reader *reader, struct ranks_request request);
+
+/* Its later steps, in order. */
+int job_measure(struct job *job, struct libtrace_reader *reader);
 void job_judge(struct job *job);
-void job_write_page(const struct job *job, struct page *page);
-void job_write_json(const struct job *job, FILE *out);
-void job_free(struct job *job);
+void job_answer(const struct job *job, struct answer *answer);
 
 bool job_is_collective(const struct job *job, const char *name);
 /* NULL if the process has no rank. */
 struct job_rank *job_rank_of(const struct job *job, const struct libtrace_process *process);
-/* Hands over the ranges, or ends the tool. Returns what the handler stopped with. */
-int job_read(struct libtrace_reader *reader, libtrace_handler handler, void *context);

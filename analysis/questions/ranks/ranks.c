@@ -1,12 +1,9 @@
-/* Who the ranks are, which thread speaks for each, and where it stopped. */
+/* Which thread speaks for each rank, and where it stopped. */
+#include "analysis/model/pass.h"
 #include "analysis/questions/ranks/job.h"
-#include "analysis/util/message.h"
-#include "format/args.h"
+#include "common/basics.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum standing {
 	ANY_THREAD = 1,
@@ -27,62 +24,19 @@ bool job_is_collective(const struct job *job, const char *name)
 		"*barrier*",   "*bcast*",      "broadcast",        "mpi_*",
 		"nccl*",       "rccl*",        "gloo:*",           "c10d::*"};
 
-	if (job->wait_glob)
-		return !fnmatch(job->wait_glob, name, 0);
+	if (job->asked.wait_glob)
+		return !fnmatch(job->asked.wait_glob, name, 0);
 	for (size_t i = 0; i < COUNT_OF(globs); i++)
 		if (!fnmatch(globs[i], name, FNM_CASEFOLD))
 			return true;
 	return false;
 }
 
-int job_read(struct libtrace_reader *reader, libtrace_handler handler, void *context)
-{
-	int result = libtrace_read(reader, LIBTRACE_RANGE, handler, context);
-
-	if (result < 0)
-		fail("%s", libtrace_error(reader));
-	return result;
-}
-
-static int compare_numbers(const void *left, const void *right)
-{
-	const struct job_rank *a = left;
-	const struct job_rank *b = right;
-
-	return (a->number > b->number) - (a->number < b->number);
-}
-
 struct job_rank *job_rank_of(const struct job *job, const struct libtrace_process *process)
 {
-	return bsearch(&(struct job_rank){.number = process->rank}, job->ranks, job->rank_count,
-		       sizeof(*job->ranks), compare_numbers);
-}
+	size_t place = ranks_place(&job->set, process);
 
-static void list_ranks(struct job *job, struct libtrace_reader *reader)
-{
-	struct dictionary runs = {.value_size = sizeof(size_t)}; /* by rank, counted from 1 */
-
-	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
-		const struct libtrace_process *process = libtrace_process_at(reader, i);
-		size_t *run;
-
-		if (process->rank < 0)
-			continue;
-		run = dictionary_get(&runs, &process->rank, sizeof(process->rank));
-		if (*run && *run != process->run + 1)
-			fail("rank %" PRId64 " is in several runs; choose one with --last or --run",
-			     process->rank);
-		if (!*run)
-			*APPEND(job->ranks, job->rank_count) =
-				(struct job_rank){.number = process->rank, .process = process};
-		*run = process->run + 1;
-		if (process->world_size > job->world_size)
-			job->world_size = process->world_size;
-	}
-	dictionary_free(&runs);
-	if (!job->rank_count)
-		fail("no process has a rank; start the job with mpirun, srun or torchrun, or set RANK");
-	qsort(job->ranks, job->rank_count, sizeof(*job->ranks), compare_numbers);
+	return place == SIZE_MAX ? NULL : &job->ranks[place];
 }
 
 static char *path_of(const struct libtrace_event *range)
@@ -90,10 +44,9 @@ static char *path_of(const struct libtrace_event *range)
 	char *path = text_copy(range->label->name);
 
 	for (int shown = 1; (range = range->parent) && shown <= OPEN_RANGES_SHOWN; shown++) {
-		char *inner = path;
+		SCOPED char *inner = path;
 
 		path = text_format("%s > %s", shown < OPEN_RANGES_SHOWN ? range->label->name : "...", inner);
-		free(inner);
 	}
 	return path;
 }
@@ -142,22 +95,41 @@ static int visit_range(const struct libtrace_event *range, void *job)
 	return 0;
 }
 
-void job_find_ranks(struct job *job, struct libtrace_reader *reader)
+static int choose_threads(struct job *job, struct libtrace_reader *reader)
 {
-	list_ranks(job, reader);
-	job_read(reader, visit_range, job);
-	for (size_t i = 0; i < job->rank_count; i++)
+	job->ranks = allocate(job->set.count, sizeof(*job->ranks));
+	for (size_t i = 0; i < job->set.count; i++)
+		job->ranks[i] =
+			(struct job_rank){.number = job->set.oldest[i]->rank, .process = job->set.oldest[i]};
+	/* Each worker writes only to the rank that it reads, so they need no shares. */
+	if (pass_read(reader,
+		      &(struct pass){.types = LIBTRACE_RANGE, .order = PASS_BY_RANK, .visit = visit_range},
+		      job))
+		return -1;
+	for (size_t i = 0; i < job->set.count; i++) {
+		job->ranks[i].place = job->compared_count;
 		if (job->ranks[i].standing)
 			*APPEND(job->compared, job->compared_count) = &job->ranks[i];
+	}
+	return 0;
 }
 
-void job_free(struct job *job)
+int ranks_ask(struct answer *answer, struct libtrace_reader *reader, struct ranks_request request)
 {
-	for (size_t i = 0; i < job->rank_count; i++)
-		free(job->ranks[i].inside);
-	free(job->ranks);
-	free(job->compared);
-	free(job->columns);
-	free(job->self_ns);
-	dictionary_free(&job->phases);
+	struct job job = {.asked = request};
+	int result = ranks_find(&job.set, reader) ?: choose_threads(&job, reader) ?: job_measure(&job, reader);
+
+	if (!result) {
+		job_judge(&job);
+		job_answer(&job, answer);
+	}
+	for (size_t i = 0; job.ranks && i < job.set.count; i++)
+		free(job.ranks[i].inside);
+	free(job.set.oldest);
+	free(job.ranks);
+	free(job.compared);
+	free(job.columns);
+	free(job.self_ns);
+	dictionary_free(&job.phases.all);
+	return result;
 }

@@ -3,10 +3,8 @@
  * are compared by their work: the round less its waiting.
  */
 #include "analysis/questions/ranks/job.h"
-#include "analysis/util/message.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* docs/slow-rank.md explains these. */
@@ -116,8 +114,7 @@ static void guess_wait(struct job *job)
 
 static int compare_times(const void *left, const void *right)
 {
-	return (*(const double *)left > *(const double *)right) -
-	       (*(const double *)left < *(const double *)right);
+	return ORDER(*(const double *)left, *(const double *)right);
 }
 
 /* `work` is scratch space, a place for each rank. */
@@ -272,7 +269,7 @@ void job_judge(struct job *job)
 
 	if (!job->rounds)
 		return;
-	if (!job->wait_glob && !job->step->collective)
+	if (!job->asked.wait_glob && !job->step->collective)
 		guess_wait(job);
 	rounds = allocate(job->rounds, sizeof(*rounds));
 	work = allocate(job->compared_count, sizeof(*work));

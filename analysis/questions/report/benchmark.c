@@ -1,43 +1,46 @@
-#include "analysis/questions/report/benchmark.h"
-
+/* A report as the JSON that github-action-benchmark reads with `tool: customSmallerIsBetter`. */
 #include "analysis/model/soundness.h"
-#include "analysis/render/escape.h"
+#include "analysis/questions/report/sections.h"
 #include "analysis/util/message.h"
-#include "analysis/util/units.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The action follows an entry by its name, which must thus be unique whatever else the capture holds. */
-static void put_range(FILE *out, const struct tally *tally)
+static void add_entry(struct table *table, const char *name, const char *unit, struct value value,
+		      const char *extra)
 {
-	char *name = text_format("%s (%s)", tally->name, tally->category);
-
-	fputs("\n {\"name\":", out);
-	put_json_string(out, name);
-	fprintf(out, ",\"unit\":\"ns\",\"value\":%" PRIu64 ",\"extra\":\"median of %s; p99 %s; total %s\"}",
-		metric_of(tally, METRIC_P50), human_count(metric_of(tally, METRIC_COUNT)).text,
-		human_time((double)metric_of(tally, METRIC_P99)).text,
-		human_time((double)metric_of(tally, METRIC_TOTAL)).text);
-	free(name);
+	row_begin(table, FOR_PROGRAMS);
+	row_add(table, NULL, "name", value_text(name));
+	row_add(table, NULL, "unit", value_text(unit));
+	row_add(table, NULL, "value", value);
+	row_add_optional(table, "extra", value_text(extra));
 }
 
-void report_write_benchmark(const struct report *report, FILE *out)
+/* That action is a gate too, so a broken capture, or one without ranges, fails. */
+int report_benchmark(const struct report *report)
 {
-	char *reason = why_broken(report->reader);
+	const struct summary *summary = &report->summary;
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	SCOPED char *reason = why_broken(report->reader);
 
 	if (reason)
-		fail(BROKEN_CAPTURE, reason);
-	if (!report->ranges.count)
-		fail("there is no finished range to report as a benchmark");
-	for (size_t i = 0; i < report->ranges.count; i++) {
-		fputc(i ? ',' : '[', out);
-		put_range(out, report->ranges.items[i]);
+		return fail(BROKEN_CAPTURE, reason);
+	if (!rows_shown(report, summary->ranges.count))
+		return fail("there is no finished range to report as a benchmark");
+	for (size_t i = 0; i < rows_shown(report, summary->ranges.count); i++) {
+		const struct tally *tally = summary->ranges.items[i];
+		/* The action follows an entry by its name, which must be unique whatever else there is. */
+		SCOPED char *name = text_format("%s (%s)", tally->row.name, tally->row.category);
+		SCOPED char *extra = text_format("median of %s; p99 %s; total %s",
+						 human_count(metric_of(tally, METRIC_COUNT)).text,
+						 human_time((double)metric_of(tally, METRIC_P99)).text,
+						 human_time((double)metric_of(tally, METRIC_TOTAL)).text);
+
+		add_entry(table, name, "ns", value_duration(metric_of(tally, METRIC_P50)), extra);
 	}
-	for (size_t i = 0; i < report->counters.count; i++)
-		if (!strcmp(report->counters.items[i]->category, "process_memory_hwm"))
-			fprintf(out, ",\n {\"name\":\"peak memory\",\"unit\":\"bytes\",\"value\":%.0f}",
-				report->counters.items[i]->max);
-	fputs("]\n", out);
+	for (size_t i = 0; i < summary->counters.count; i++)
+		if (!strcmp(summary->counters.items[i]->row.category, "process_memory_hwm"))
+			add_entry(table, "peak memory", "bytes",
+				  value_numeral("%.0f", summary->counters.items[i]->max), NULL);
+	report->answer->json = value_table(table);
+	return 0;
 }

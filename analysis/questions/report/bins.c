@@ -1,11 +1,7 @@
 /* The report's distribution of one name's durations. */
-#include "analysis/questions/report/views.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/message.h"
-#include "analysis/util/units.h"
+#include "analysis/questions/report/sections.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
 	BINS_MAX = 20,
@@ -56,85 +52,54 @@ static size_t make_bins(const struct histogram *histogram, struct bin *bins)
 	return count;
 }
 
-bool report_add_histograms(struct report *report, const char *name)
+static void add_bin(struct table *table, const struct bin *bin, uint64_t fullest)
 {
-	struct tally_list *list = &report->histograms;
+	size_t columns = (size_t)(BAR_COLUMNS * (double)bin->count / (double)fullest);
+	/* The tail is what matters, so a single range still shows. */
+	char bar[BAR_COLUMNS + 1] = {bin->count ? '.' : '\0'};
 
-	for (size_t i = 0; i < report->ranges.count + report->ranges.left_out; i++)
-		if (!strcmp(report->ranges.items[i]->name, name))
-			*APPEND(list->items, list->count) = report->ranges.items[i];
-	return list->count;
+	row_add(table, "from", "from_ns", value_duration(bin->from_ns));
+	row_add(table, "to", "to_ns", value_duration(bin->to_ns));
+	row_add(table, "count", "count", value_count(bin->count));
+	row_add(table, "", NULL, value_text(memset(bar, '#', columns)));
 }
 
-/* The tail is what matters, so a single range still shows. */
-static void add_bar(struct table *table, uint64_t count, uint64_t most)
+/* CSV cannot nest tables, so `flat` gets each bin with its name. */
+static struct table *show_histogram(struct answer *answer, const struct tally *tally, struct table *flat)
 {
-	size_t columns = (size_t)(BAR_COLUMNS * (double)count / (double)most);
-	char bar[BAR_COLUMNS + 1] = {count ? '.' : '\0'};
-
-	table_add(table, memset(bar, '#', columns));
-}
-
-static void write_table(const struct tally *tally, struct page *page)
-{
-	char *heading = text_format("Durations of %s (%s)", tally->name, tally->category);
+	SCOPED char *heading = text_format("Durations of %s (%s)", tally->row.name, tally->row.category);
+	struct table *table = table_new(answer, TABLE_ON_ONE_LINE);
 	struct bin bins[BINS_MAX];
 	size_t count = make_bins(&tally->durations, bins);
-	uint64_t most = 1;
-	struct table table;
+	uint64_t fullest = 1;
 
 	for (size_t i = 0; i < count; i++)
-		most = bins[i].count > most ? bins[i].count : most;
-	table_begin(&table, "from,to,count,<");
+		fullest = bins[i].count > fullest ? bins[i].count : fullest;
 	for (size_t i = 0; i < count; i++) {
-		table_add(&table, human_time((double)bins[i].from_ns).text);
-		table_add(&table, human_time((double)bins[i].to_ns).text);
-		table_add(&table, human_count(bins[i].count).text);
-		add_bar(&table, bins[i].count, most);
+		row_begin(table, FOR_ALL);
+		add_bin(table, &bins[i], fullest);
+		row_begin(flat, FOR_PROGRAMS);
+		row_add_name(flat, tally->row.category, tally->row.name);
+		add_bin(flat, &bins[i], fullest);
 	}
-	table_print(&table, page, heading);
-	free(heading);
+	answer_show(answer, heading, table);
+	return table;
 }
 
-void report_write_histogram_tables(const struct report *report, struct page *page)
+struct table *report_histograms(const struct report *report, const char *name)
 {
-	for (size_t i = 0; i < report->histograms.count; i++)
-		write_table(report->histograms.items[i], page);
-}
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	struct table *flat = table_new(report->answer, TABLE_PLAIN);
 
-void report_write_histogram_member(const struct report *report, FILE *out)
-{
-	fputs(",\n \"histograms\":[", out);
-	for (size_t i = 0; i < report->histograms.count; i++) {
-		const struct tally *tally = report->histograms.items[i];
-		struct bin bins[BINS_MAX];
-		size_t count = make_bins(&tally->durations, bins);
+	for (size_t i = 0; i < report->summary.ranges.count; i++) {
+		const struct tally *tally = report->summary.ranges.items[i];
 
-		fprintf(out, "%s\n  {\"cat\":\"%s\",\"name\":", i ? "," : "", tally->category);
-		put_json_string(out, tally->name);
-		fputs(",\"bins\":[", out);
-		for (size_t j = 0; j < count; j++)
-			fprintf(out,
-				"%s{\"from_ns\":%" PRIu64 ",\"to_ns\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-				j ? "," : "", bins[j].from_ns, bins[j].to_ns, bins[j].count);
-		fputs("]}", out);
+		if (strcmp(tally->row.name, name) != 0)
+			continue;
+		row_begin(table, FOR_PROGRAMS);
+		row_add_name(table, tally->row.category, name);
+		row_add(table, NULL, "bins", value_table(show_histogram(report->answer, tally, flat)));
 	}
-	fputc(']', out);
-}
-
-void report_write_histogram_csv(const struct report *report, FILE *out)
-{
-	fputs("cat,name,from_ns,to_ns,count\n", out);
-	for (size_t i = 0; i < report->histograms.count; i++) {
-		const struct tally *tally = report->histograms.items[i];
-		struct bin bins[BINS_MAX];
-		size_t count = make_bins(&tally->durations, bins);
-
-		for (size_t j = 0; j < count; j++) {
-			fprintf(out, "%s,", tally->category);
-			put_csv_field(out, tally->name);
-			fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n", bins[j].from_ns, bins[j].to_ns,
-				bins[j].count);
-		}
-	}
+	report->answer->csv = flat;
+	return table;
 }

@@ -1,24 +1,10 @@
-/* The report as one web page: the tables of the text report, and data from which a script draws charts. */
+/* What the web page has beyond the tables: its head, and the data from which its script draws charts. */
+#include "analysis/model/events.h"
 #include "analysis/model/series.h"
-#include "analysis/model/tree.h"
-#include "analysis/questions/report/report.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/message.h"
-#include "analysis/util/units.h"
+#include "analysis/questions/report/sections.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
-
-#define EMBED(name, file)                                                                    \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" HTML_DIRECTORY "/" file "\"\n" \
-		".byte 0\n.popsection");                                                     \
-	extern const char(name)[] __attribute__((visibility("hidden")))
-
-EMBED(html_style, "style.css");
-EMBED(html_script, "script.js");
 
 enum {
 	BINS_MAX = 64
@@ -27,16 +13,10 @@ enum {
 /* A narrower bin would show the histogram's own steps as a pattern. */
 #define BIN_RATIO_MIN 1.06
 
-static void put_text_member(FILE *out, const char *key, const char *text)
+/* Each bin that is not empty, as [from, to, count]. Their bounds grow by one ratio. */
+static struct table *bins_of(struct answer *answer, const struct histogram *durations)
 {
-	fprintf(out, "\"%s\":", key);
-	put_script_string(out, text);
-	fputc(',', out);
-}
-
-/* Each bin that is not empty, as [from, to, count]. Their edges grow by one ratio. */
-static void put_bins(FILE *out, const struct histogram *durations)
-{
+	struct table *table = table_new(answer, TABLE_ON_ONE_LINE | TABLE_OF_ARRAYS);
 	double low = (double)durations->min + 1;
 	double ratio = ((double)durations->max + 2) / low;
 	int bins = (int)fmax(1, fmin(BINS_MAX, log(ratio) / log(BIN_RATIO_MIN)));
@@ -47,159 +27,114 @@ static void put_bins(FILE *out, const struct histogram *durations)
 		double to = round(low * pow(ratio, (double)bin / bins) - 1);
 		uint64_t below = bin == bins ? durations->count : histogram_count_below(durations, to);
 
-		if (below > before)
-			fprintf(out, "%s[%.0f,%.0f,%" PRIu64 "]", before ? "," : "", from, to,
-				below - before);
+		if (below > before) {
+			row_begin(table, FOR_PROGRAMS);
+			row_add(table, NULL, NULL, value_mean(from));
+			row_add(table, NULL, NULL, value_mean(to));
+			row_add(table, NULL, NULL, value_count(below - before));
+		}
 		before = below;
 		from = to;
 	}
+	return table;
 }
 
-static void put_range(FILE *out, const struct tally *tally)
+static struct table *ranges_of(const struct report *report)
 {
-	const char *title = METRIC_NAMES;
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
 
-	fputc('{', out);
-	put_text_member(out, "name", tally->name);
-	for (enum metric metric = METRIC_COUNT; metric < METRICS; metric++) {
-		int size = (int)strcspn(title, ",");
+	for (size_t i = 0; i < rows_shown(report, report->summary.ranges.count); i++) {
+		const struct tally *tally = report->summary.ranges.items[i];
 
-		fprintf(out, "\"%.*s\":%" PRIu64 ",", size, title, metric_of(tally, metric));
-		title += size + 1;
+		row_begin(table, FOR_PROGRAMS);
+		row_add(table, NULL, "name", value_text(tally->row.name));
+#define X(constant, title, key, type, value) row_add(table, NULL, title, value_##type(value));
+		METRIC_TABLE(X)
+#undef X
+		row_add(table, NULL, "bins", value_table(bins_of(report->answer, &tally->durations)));
 	}
-	fputs("\"bins\":[", out);
-	put_bins(out, &tally->durations);
-	fputs("]}", out);
+	return table;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): TREE_DEPTH_MAX bounds it. */
-static void put_node(FILE *out, const struct tree_node *node)
+static void add_node(struct table *table, const struct tree_node *node)
 {
-	fputc('{', out);
-	put_text_member(out, "name", node->parent ? node->name : "all threads");
-	fprintf(out, "\"count\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64 ",\"children\":[",
-		node->count, node->total_ns, node->self_ns);
-	for (size_t i = 0; i < node->child_count; i++) {
-		fputs(i ? "," : "", out);
-		put_node(out, node->children[i]);
-	}
-	fputs("]}", out);
+	row_begin(table, FOR_PROGRAMS)->depth = node->depth;
+	row_add(table, NULL, "name", value_text(node->parent ? node->row->name : "all threads"));
+	row_add(table, NULL, "count", value_count(node->count));
+	row_add(table, NULL, "total", value_duration(node->total_ns));
+	row_add(table, NULL, "self", value_duration(node->self_ns));
+	for (size_t i = 0; i < node->child_count; i++)
+		add_node(table, node->children[i]);
 }
 
-static void put_series(FILE *out, const struct series *series)
+/* Each point is [time, min, mean, max]. */
+static void add_series(struct answer *answer, struct table *table, const struct series *series)
 {
-	fputc('{', out);
-	put_text_member(out, "cat", series->category);
-	put_text_member(out, "name", series->name);
-	put_text_member(out, "key", series->key);
-	fprintf(out, "\"pid\":%" PRIu32 ",\"points\":[", series->process->pid);
+	struct table *points = table_new(answer, TABLE_ON_ONE_LINE | TABLE_OF_ARRAYS);
+
 	for (size_t i = 0; i < SERIES_POINTS; i++) {
 		const struct series_point *point = series_point_at(series, i);
 		double count = (double)point->count;
 
-		/* The first point always has samples. A sum may have overflowed, and JSON has no infinity. */
-		if (point->count)
-			fprintf(out, "%s[%.0f,%.9g,%.9g,%.9g]", i ? "," : "", point->time_sum_ns / count,
-				point->min, fmax(point->min, fmin(point->sum / count, point->max)),
-				point->max);
+		if (!point->count)
+			continue;
+		row_begin(points, FOR_PROGRAMS);
+		row_add(points, NULL, NULL, value_numeral("%.0f", point->time_sum_ns / count));
+		row_add(points, NULL, NULL, value_numeral("%.9g", point->min));
+		/* A sum may have overflowed, and JSON has no infinity. */
+		row_add(points, NULL, NULL,
+			value_numeral("%.9g", fmax(point->min, fmin(point->sum / count, point->max))));
+		row_add(points, NULL, NULL, value_numeral("%.9g", point->max));
 	}
-	fputs("]}", out);
+	row_begin(table, FOR_PROGRAMS);
+	row_add(table, NULL, "cat", value_text(series->row.category));
+	row_add(table, NULL, "name", value_text(series->row.name));
+	row_add(table, NULL, "key", value_text(series->row.detail));
+	row_add(table, NULL, "pid", value_integer(series->process->pid));
+	row_add(table, NULL, "points", value_table(points));
 }
 
-static void write_data(const struct report *report, FILE *out)
+static void add_head(const struct report *report)
 {
-	struct series_set set;
-	struct tree tree;
-
-	fputs("<script type=\"application/json\" id=\"data\">{\"ranges\":[", out);
-	for (size_t i = 0; i < report->ranges.count; i++) {
-		fputs(i ? ",\n" : "", out);
-		put_range(out, report->ranges.items[i]);
-	}
-	fputs("],\n\"tree\":", out);
-	tree_gather(&tree, report->reader);
-	put_node(out, tree.root);
-	tree_free(&tree);
-	series_gather(&set, report->reader);
-	fprintf(out, ",\n\"more_series\":%s,\"series\":[", set.incomplete ? "true" : "false");
-	for (size_t i = 0; i < set.series.count; i++) {
-		fputs(i ? ",\n" : "", out);
-		put_series(out, set.series.values[i]);
-	}
-	series_free(&set);
-	fputs("]}</script>\n", out);
-}
-
-static void write_origin(const struct report *report, const struct libtrace_process *first, FILE *out)
-{
+	const struct libtrace_process *first = libtrace_process_at(report->reader, 0);
 	size_t processes = libtrace_process_count(report->reader);
 	time_t started = first->start_ns / 1000000000 + first->wall_offset_ns / 1000000000;
-	uint64_t records = 0;
+	SCOPED char *title = process_command_line(first);
 	char date[64] = "";
 	struct tm parts;
 
-	for (size_t i = 0; i < processes; i++)
-		records += libtrace_process_at(report->reader, i)->recorded;
 	if (gmtime_r(&started, &parts))
 		strftime(date, sizeof(date), "%F %H:%M UTC", &parts);
-	fprintf(out, " &middot; %s &middot; %s process%s &middot; %s records", date,
-		human_count(processes).text, processes == 1 ? "" : "es", human_count(records).text);
+	answer_add(report->answer, BLOCK_TITLE, "%s", title);
+	answer_add(report->answer, BLOCK_FACT, "%s", date);
+	answer_add(report->answer, BLOCK_FACT, "%s process%s", human_count(processes).text,
+		   processes == 1 ? "" : "es");
+	answer_add(report->answer, BLOCK_FACT, "%s records", human_count(records_in(report->reader)).text);
 }
 
-static void write_head(const char *title, FILE *out)
+int report_charts(const struct report *report)
 {
-	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-	      "<meta name=\"viewport\" content=\"width=device-width\">\n"
-	      "<meta http-equiv=\"Content-Security-Policy\" "
-	      "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
-	      out);
-	put_html(out, title);
-	fprintf(out, " - libtrace</title>\n<style>\n%s</style>\n", html_style);
-}
+	struct answer *answer = report->answer;
+	struct table *charts = record_new(answer, TABLE_PLAIN);
+	struct table *nodes = table_new(answer, TABLE_ON_ONE_LINE | TABLE_TREE);
+	struct table *lines = table_new(answer, TABLE_PLAIN);
+	struct rows series = {0};
+	struct tree tree;
+	int result =
+		tree_gather(&tree, report->reader, METRIC_TOTAL) ?: series_gather(&series, report->reader);
 
-static void count_caveat(const char *sentence, void *count)
-{
-	(void)sentence;
-	++*(size_t *)count;
-}
-
-static void write_caveat(const char *sentence, void *page)
-{
-	page_sentence(page, "%s", sentence);
-}
-
-static void write_top(const struct report *report, struct page *page)
-{
-	const struct libtrace_process *first =
-		libtrace_process_count(report->reader) ? libtrace_process_at(report->reader, 0) : NULL;
-	char *title = first ? process_command_line(first) : text_copy("No process");
-	size_t caveats = 0;
-
-	report_each_caveat(report, count_caveat, &caveats);
-	write_head(title, page->out);
-	fputs("<header><h1>", page->out);
-	put_html(page->out, title);
-	fputs("</h1>\n<p>libtrace report", page->out);
-	if (first)
-		write_origin(report, first, page->out);
-	fputs(caveats ? "" : " &middot; <span class=\"whole\">nothing lost</span>", page->out);
-	fputs("</p></header>\n", page->out);
-	if (caveats) {
-		fputs("<section id=\"losses\"><h2>Before you trust these figures</h2>\n", page->out);
-		report_each_caveat(report, write_caveat, page);
-		fputs("</section>\n", page->out);
-	}
-	free(title);
-}
-
-void report_write_html(const struct report *report, FILE *out)
-{
-	struct page page = {.out = out, .html = true};
-
-	write_top(report, &page);
-	fputs("<main>\n", out);
-	report_write_page(report, &page);
-	fputs("</main>\n", out);
-	write_data(report, out);
-	fprintf(out, "<script>\n%s</script>\n</html>\n", html_script);
+	add_head(report);
+	add_node(nodes, tree.root);
+	for (size_t i = 0; i < series.all.count; i++)
+		add_series(answer, lines, series.all.values[i]);
+	row_add(charts, NULL, "ranges", value_table(ranges_of(report)));
+	row_end_line(charts);
+	row_add(charts, NULL, "tree", value_record(nodes));
+	row_end_line(charts);
+	row_add(charts, NULL, "more_series", value_flag(series.overflowed));
+	row_add(charts, NULL, "series", value_table(lines));
+	answer->charts = charts;
+	dictionary_free(&series.all);
+	tree_free(&tree);
+	return result;
 }

@@ -1,176 +1,90 @@
-/* The report's tables of graphs and operators, for people and as JSON. */
-#include "analysis/questions/report/report.h"
-#include "analysis/render/escape.h"
-#include "analysis/util/units.h"
+/* The report's ONNXIFI graphs and their operators. */
+#include "analysis/questions/report/sections.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-static const struct {
-	const char *field;
-	double percent;
-} latency_columns[] = {{"min_ns", 0}, {"p50_ns", 50}, {"p90_ns", 90}, {"p99_ns", 99}, {"max_ns", 100}};
-
-#define LATENCY_COLUMNS (sizeof(latency_columns) / sizeof(latency_columns[0]))
-
-/* Here, what is unknown is NaN: a dash in a table and null in JSON. */
-static double latency(const struct graph *graph, size_t column)
+static void begin_row(struct table *table, const struct graph *graph)
 {
-	if (!graph->latencies.count)
-		return NAN;
-	return (double)histogram_percentile(&graph->latencies, latency_columns[column].percent);
+	row_begin(table, FOR_ALL);
+	row_add(table, NULL, "process", value_integer(graph->process->index));
+	row_add(table, "pid", "pid", value_integer(graph->process->pid));
+	row_add(table, "graph", "graph_number",
+		shown_as(graph->number ? NULL : "-", value_integer(graph->number)));
 }
 
-static double load_time(const struct graph *graph)
+static struct value latency(const struct graph *graph, double percent)
 {
-	return graph->load_known ? (double)graph->load_ns : NAN;
+	return known_if(graph->latencies.count,
+			value_duration(histogram_percentile(&graph->latencies, percent)));
 }
 
-static double mean_time(const struct graph_operator *op)
+/* NaN is unknown. */
+static struct value real_shown_as(const char *text, double real)
 {
-	return (double)op->durations.total / (double)op->durations.count;
+	return isnan(real) ? known_if(false, value_real(0)) : shown_as(text, value_real(real));
 }
 
-/* The limit on rows applies to each graph's operators. `place` carries over from one index to the next. */
-static bool is_shown(const struct report *report, size_t index, size_t *place)
+struct table *report_graphs(const struct report *report)
 {
-	void *const *ops = report->summary.graphs.operators.values;
-	const struct graph_operator *op = ops[index];
-	const struct graph_operator *before = index ? ops[index - 1] : NULL;
+	const struct dictionary *graphs = &report->summary.graphs.graphs;
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
 
-	*place = before && before->graph == op->graph ? *place + 1 : 0;
-	return *place < report->top;
-}
-
-static void add_time(struct table *table, double ns)
-{
-	table_add(table, isnan(ns) ? "-" : human_time(ns).text);
-}
-
-static void add_decimal(struct table *table, double value, int decimals, const char *suffix)
-{
-	char text[64];
-
-	snprintf(text, sizeof(text), "%.*f%s", decimals, value, suffix);
-	table_add(table, isnan(value) ? "-" : text);
-}
-
-static void add_identity(struct table *table, const struct graph *graph)
-{
-	add_decimal(table, graph->process->pid, 0, "");
-	add_decimal(table, graph->number ? (double)graph->number : NAN, 0, "");
-}
-
-static void write_graph_table(const struct dictionary *graphs, struct page *page)
-{
-	struct table table;
-
-	table_begin(&table,
-		    "pid,graph,load,runs,errors,unseen,runs/s,min,p50,p90,p99,max,upper bounds,in flight");
 	for (size_t i = 0; i < graphs->count; i++) {
 		const struct graph *graph = graphs->values[i];
-		double throughput = graph_throughput(graph);
+		double rate = graph_throughput(graph);
+		struct short_text in_flight = short_format("%lld%s", (long long)graph->max_in_flight,
+							   graph->in_flight_inexact ? "+" : "");
 
-		add_identity(&table, graph);
-		add_time(&table, load_time(graph));
-		table_add(&table, human_count(graph->runs).text);
-		table_add(&table, human_count(graph->errors).text);
-		table_add(&table, human_count(graph->unseen).text);
-		add_decimal(&table, throughput, throughput < 100 ? 2 : 0, "");
-		for (size_t column = 0; column < LATENCY_COLUMNS; column++)
-			add_time(&table, latency(graph, column));
-		table_add(&table, human_count(graph->upper_bounds).text);
-		add_decimal(&table, (double)graph->max_in_flight, 0, graph->in_flight_inexact ? "+" : "");
+		begin_row(table, graph);
+		row_add(table, "load", "load_ns",
+			known_if(graph->load_known, value_duration(graph->load_ns)));
+		row_add(table, "runs", "runs", value_count(graph->inferences));
+		row_add(table, "errors", "errors", value_count(graph->errors));
+		row_add(table, "unseen", "unseen", value_count(graph->unseen));
+		row_add(table, "runs/s", "runs_per_second",
+			real_shown_as(short_format("%.*f", rate < 100 ? 2 : 0, rate).text, rate));
+		row_add(table, "min", "min_ns", latency(graph, 0));
+		row_add(table, "p50", "p50_ns", latency(graph, 50));
+		row_add(table, "p90", "p90_ns", latency(graph, 90));
+		row_add(table, "p99", "p99_ns", latency(graph, 99));
+		row_add(table, "max", "max_ns", latency(graph, 100));
+		row_add(table, "upper bounds", "upper_bounds", value_count(graph->upper_bounds));
+		row_add(table, "in flight", "max_in_flight",
+			shown_as(in_flight.text, value_integer(graph->max_in_flight)));
+		row_add(table, NULL, "max_in_flight_exact", value_flag(!graph->in_flight_inexact));
 	}
-	table_print(&table, page, "Graphs");
+	answer_show(report->answer, "Graphs", table);
+	return table;
 }
 
-static void write_operator_table(const struct report *report, struct page *page)
+/* The limit on rows applies to each graph's operators. */
+struct table *report_operators(const struct report *report)
 {
-	const struct dictionary *operators = &report->summary.graphs.operators;
-	size_t left_out = 0;
-	struct table table;
+	const struct dictionary *operators = &report->summary.graphs.operators.all;
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	const struct graph *graph = NULL;
 
-	table_begin(&table, "pid,graph,<operator,count,mean,p99,share of run");
 	for (size_t i = 0, place = 0; i < operators->count; i++) {
 		const struct graph_operator *op = operators->values[i];
+		const struct histogram *durations = &op->durations;
+		double share = operator_share(op);
 
-		if (!is_shown(report, i, &place)) {
-			left_out++;
+		place = op->graph == graph ? place + 1 : 0;
+		graph = op->graph;
+		if (place >= report->request->top)
 			continue;
-		}
-		add_identity(&table, op->graph);
-		table_add(&table, op->name);
-		table_add(&table, human_count(op->durations.count).text);
-		add_time(&table, mean_time(op));
-		add_time(&table, (double)histogram_percentile(&op->durations, 99));
-		add_decimal(&table, 100 * operator_share(op), 1, "%");
+		begin_row(table, graph);
+		row_add(table, "operator", "name", value_text(op->row.name));
+		row_add(table, "count", "count", value_count(durations->count));
+		row_add(table, NULL, "total_ns", value_duration(durations->total));
+		row_add(table, "mean", "mean_ns",
+			value_mean((double)durations->total / (double)durations->count));
+		row_add(table, "p99", "p99_ns", value_duration(histogram_percentile(durations, 99)));
+		row_add(table, "share of run", "share",
+			real_shown_as(short_format("%.1f%%", 100 * share).text, share));
 	}
-	table_print(&table, page, "Operators");
-	if (left_out)
-		page_sentence(page, "... and %zu more", left_out);
-}
-
-void report_write_graph_tables(const struct report *report, struct page *page)
-{
-	write_graph_table(&report->summary.graphs.graphs, page);
-	write_operator_table(report, page);
-}
-
-static void put_field(FILE *out, const char *key, double value)
-{
-	fprintf(out, ",\"%s\":%s", key, isnan(value) ? "null" : exact_number(value).text);
-}
-
-static void begin_item(FILE *out, bool first, const struct graph *graph)
-{
-	fprintf(out, "%s\n  {\"process\":%zu,\"pid\":%u,\"graph_number\":%" PRIu64, first ? "" : ",",
-		graph->process->index, graph->process->pid, graph->number);
-}
-
-static void put_graph_fields(FILE *out, const struct graph *graph)
-{
-	put_field(out, "load_ns", load_time(graph));
-	put_field(out, "runs", (double)graph->runs);
-	put_field(out, "errors", (double)graph->errors);
-	put_field(out, "unseen", (double)graph->unseen);
-	put_field(out, "runs_per_second", graph_throughput(graph));
-	for (size_t column = 0; column < LATENCY_COLUMNS; column++)
-		put_field(out, latency_columns[column].field, latency(graph, column));
-	put_field(out, "upper_bounds", (double)graph->upper_bounds);
-	put_field(out, "max_in_flight", (double)graph->max_in_flight);
-	fprintf(out, ",\"max_in_flight_exact\":%s}", graph->in_flight_inexact ? "false" : "true");
-}
-
-static void put_operator_fields(FILE *out, const struct graph_operator *op)
-{
-	fputs(",\"name\":", out);
-	put_json_string(out, op->name);
-	put_field(out, "count", (double)op->durations.count);
-	put_field(out, "total_ns", (double)op->durations.total);
-	put_field(out, "mean_ns", round(mean_time(op)));
-	put_field(out, "p99_ns", (double)histogram_percentile(&op->durations, 99));
-	put_field(out, "share", operator_share(op));
-	fputc('}', out);
-}
-
-void report_write_graph_members(const struct report *report, FILE *out)
-{
-	const struct graphs *graphs = &report->summary.graphs;
-
-	fputs(",\n \"graphs\":[", out);
-	for (size_t i = 0; i < graphs->graphs.count; i++) {
-		begin_item(out, !i, graphs->graphs.values[i]);
-		put_graph_fields(out, graphs->graphs.values[i]);
-	}
-	fputs("],\n \"operators\":[", out);
-	for (size_t i = 0, place = 0; i < graphs->operators.count; i++) {
-		const struct graph_operator *op = graphs->operators.values[i];
-
-		if (!is_shown(report, i, &place))
-			continue;
-		begin_item(out, !i, op->graph);
-		put_operator_fields(out, op);
-	}
-	fputc(']', out);
+	answer_show(report->answer, "Operators", table);
+	if (table->row_count < operators->count)
+		answer_say(report->answer, "... and %zu more", operators->count - table->row_count);
+	return table;
 }

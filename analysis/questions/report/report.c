@@ -1,151 +1,135 @@
-#include "analysis/questions/report/report.h"
+/* What a report gathers, and the order of its parts. */
+#include "analysis/questions/report/sections.h"
 
+#include "analysis/model/events.h"
 #include "analysis/util/message.h"
-#include "analysis/util/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-uint64_t metric_of(const struct tally *tally, enum metric metric)
+static void add_caveat(const char *sentence, void *context)
 {
-	static const double percents[METRICS] = {
-		[METRIC_P50] = 50, [METRIC_P90] = 90, [METRIC_P99] = 99, [METRIC_MAX] = 100};
+	struct answer *answer = context;
 
-	if (metric == METRIC_COUNT)
-		return tally->durations.count + tally->count;
-	if (metric == METRIC_TOTAL || metric == METRIC_SELF)
-		return metric == METRIC_TOTAL ? tally->durations.total : tally->self_ns;
-	return histogram_percentile(&tally->durations, percents[metric]);
+	answer_add(answer, answer->format <= FORMAT_HTML ? BLOCK_CAVEAT : BLOCK_WARNING, "%s", sentence);
 }
 
-const char *metric_field(enum metric metric)
+/* JSON has fields for what the summary and the views found. */
+static void add_caveats(const struct report *report)
 {
-	static const char *const fields[METRICS] = {"count",  "total_ns", "self_ns", "min_ns",
-						    "p50_ns", "p90_ns",   "p99_ns",  "max_ns"};
+	struct gathered gathered = {report->reader, &report->summary, &report->tree, &report->split};
 
-	return fields[metric];
+	if (report->answer->format == FORMAT_JSON)
+		gathered = (struct gathered){.reader = report->reader};
+	caveats_each(gathered, add_caveat, report->answer);
 }
 
-static int compare_by_metric(const void *left, const void *right, void *metric)
-{
-	const struct tally *a = *(const struct tally *const *)left;
-	const struct tally *b = *(const struct tally *const *)right;
-	uint64_t a_value = metric_of(a, *(enum metric *)metric);
-	uint64_t b_value = metric_of(b, *(enum metric *)metric);
-
-	return a_value != b_value ? (a_value > b_value ? -1 : 1) : strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
-}
-
-static struct tally_list list_of(const struct summary *summary, enum libtrace_type type, enum metric order,
-				 size_t top)
-{
-	struct tally_list list = {0};
-
-	list.items = summary_list(summary, type, &list.count);
-	if (order != METRICS)
-		qsort_r(list.items, list.count, sizeof(struct tally *), compare_by_metric, &order);
-	if (list.count > top) {
-		list.left_out = list.count - top;
-		list.count = top;
-	}
-	return list;
-}
-
-void report_make(struct report *report, struct libtrace_reader *reader, enum metric order, size_t top)
-{
-	*report = (struct report){.reader = reader, .top = top, .order = order};
-	summary_gather(&report->summary, reader);
-	report->losses = libtrace_losses(reader);
-	report->ranges = list_of(&report->summary, LIBTRACE_RANGE, order, top);
-	report->marks =
-		list_of(&report->summary, LIBTRACE_MARK, order == METRICS ? METRICS : METRIC_COUNT, top);
-	report->counters = list_of(&report->summary, LIBTRACE_COUNTER, METRICS, SIZE_MAX);
-}
-
-void report_free(struct report *report)
-{
-	if (report->tree)
-		tree_free(report->tree);
-	if (report->split)
-		split_free(report->split);
-	free(report->tree);
-	free(report->split);
-	free(report->parts.items);
-	free(report->histograms.items);
-	free(report->ranges.items);
-	free(report->marks.items);
-	free(report->counters.items);
-	summary_free(&report->summary);
-}
-
-void report_each_caveat(const struct report *report, void (*take)(const char *sentence, void *context),
-			void *context)
+static void add_totals(const struct report *report)
 {
 	const struct summary *summary = &report->summary;
-	size_t runs = libtrace_run_count(report->reader);
-	char *stalls = text_format("%s in all; a larger LIBTRACE_BUFFER may help",
-				   human_time((double)summary->stalls.total).text);
-	const struct {
-		const char *what;
-		uint64_t count;
-		const char *meaning;
-	} caveats[] = {
-		{"Several runs", runs > 1 ? runs : 0, "all are counted together; --last picks the newest"},
-		{"Dropped records", report->losses.dropped, "counts and totals are too low"},
-		{"Damaged chunks or files", report->losses.damaged, "their events are missing"},
-		{"Missing rings", report->losses.missing_rings,
-		 "the last events of these processes may be missing"},
-		{"Unmatched pops or stops", report->losses.unmatched, "they had no range to end"},
-		{"Open ranges", summary->open, "never ended, so not in the statistics"},
-		{"Cut ranges", summary->cut, "began or ended unrecorded, so not in the statistics"},
-		{"Tracer stalls", summary->stalls.count, stalls},
-		{"Names past the limit", summary->digits_folded ? SUMMARY_NAMES_MAX : 0,
-		 "digits are folded to #; --group folds by pattern"},
-		{"Call paths past the limit",
-		 report->tree && report->tree->truncated ? report->tree->nodes.count - 1 : 0,
-		 "these are kept; further and deeper ones end in " OTHER_NAMES},
-		{"Rows past the limit", report->split && report->split->truncated ? SPLIT_PARTS_MAX : 0,
-		 "further places share one row for each name; a filter leaves fewer"},
-	};
+	struct answer *answer = report->answer;
 
-	for (size_t i = 0; i < sizeof(caveats) / sizeof(caveats[0]); i++) {
-		char *sentence = text_format("%s: %s (%s)", caveats[i].what,
-					     human_count(caveats[i].count).text, caveats[i].meaning);
-
-		if (caveats[i].count)
-			take(sentence, context);
-		free(sentence);
-	}
-	free(stalls);
-	report_each_warning(report, take, context);
+	answer_field(answer, "dropped", value_count(summary->losses.dropped));
+	answer_field(answer, "unmatched", value_count(summary->losses.unmatched));
+	answer_field(answer, "open", value_count(summary->open));
+	answer_field(answer, "damaged", value_count(summary->losses.damaged));
+	answer_field(answer, "recorded", value_count(records_in(report->reader)));
+	answer_field(answer, "cut", value_count(summary->cut));
+	answer_field(answer, "missing_rings", value_count(summary->losses.missing_rings));
+	answer_field(answer, "stalls", value_count(summary->stalls.count));
+	answer_field(answer, "stall_ns", value_duration(summary->stalls.total));
+	answer_field(answer, "runs", value_count(libtrace_run_count(report->reader)));
+	answer_field(answer, "digits_folded", value_flag(summary->tallies.fold_digits));
 }
 
-static void warn_with(const char *sentence, void *unused)
+/* A view shares its line of JSON with the field that describes it. */
+static void list_view(struct answer *answer, const char *key, struct value about, const char *view_key,
+		      const struct table *view)
 {
-	(void)unused;
-	warn("%s", sentence);
+	if (!view)
+		return;
+	row_end_line(answer->fields);
+	answer_field(answer, key, about);
+	answer_field(answer, view_key, value_table(view));
 }
 
-void warn_of_losses(struct libtrace_reader *reader)
+/* The page has the tables in the order in which they are made. */
+static void add_tables(const struct report *report, const char *histogram)
 {
-	report_warn_of_caveats(&(struct report){.reader = reader, .losses = libtrace_losses(reader)});
+	struct answer *answer = report->answer;
+	const struct table *snapshots = report_snapshots(report);
+	const struct table *ranges = report_ranges(report);
+	const struct table *split = report->request->split ? report_split(report) : NULL;
+	const struct table *tree = report->request->tree ? report_call_paths(report) : NULL;
+	const struct table *histograms = histogram ? report_histograms(report, histogram) : NULL;
+	const struct table *graphs;
+	const struct table *operators;
+
+	report_usage(report);
+	graphs = report_graphs(report);
+	operators = report_operators(report);
+
+	answer_list(answer, "ranges", ranges);
+	answer_list(answer, "marks", report_marks(report));
+	answer_list(answer, "counters", report_counters(report));
+	list_view(answer, "tree_truncated", value_flag(report->tree.truncated), "tree", tree);
+	list_view(answer, "by", value_text(split_name(report->request->by)), "split", split);
+	if (histograms)
+		answer_list(answer, "histograms", histograms);
+	answer_list(answer, "graphs", graphs);
+	answer_list(answer, "operators", operators);
+	answer_list(answer, "snapshots", snapshots);
+	answer_list(answer, "open_ranges", report_open_ranges(report));
+	answer->csv = tree ?: split ?: answer->csv ?: ranges;
 }
 
-void report_warn_of_caveats(const struct report *report)
+static bool has_range_named(const struct tally_list *ranges, const char *name)
 {
-	report_each_caveat(report, warn_with, NULL);
+	for (size_t i = 0; i < ranges->count; i++)
+		if (!strcmp(ranges->items[i]->row.name, name))
+			return true;
+	return false;
 }
 
-char *process_command_line(const struct libtrace_process *process)
+static int make(struct report *report)
 {
-	size_t size = 1;
-	char *line;
-	char *at;
+	const struct report_request *request = report->request;
+	const struct summary *summary = &report->summary;
+	const char *histogram = request->histogram;
+	struct answer *answer = report->answer;
 
-	for (const char *const *word = process->command; *word; word++)
-		size += strlen(*word) + 1;
-	at = line = allocate(size, 1);
-	for (const char *const *word = process->command; *word; word++)
-		at = stpcpy(stpcpy(at, word == process->command ? "" : " "), *word);
-	return line;
+	if (summary_gather(&report->summary, report->reader, request->order))
+		return -1;
+	if (!histogram && request->histogram_if_one_name && summary->ranges.count == 1)
+		histogram = summary->ranges.items[0]->row.name;
+	if (histogram && !has_range_named(&summary->ranges, histogram))
+		return fail(
+			"--histogram: no finished range is named '%s'; a report without it lists the names",
+			histogram);
+	if (request->tree && tree_gather(&report->tree, report->reader, request->order))
+		return -1;
+	if (request->split &&
+	    split_gather(&report->split, (struct split_request){request->by, summary, report->reader},
+			 request->order))
+		return -1;
+
+	add_totals(report);
+	answer_list(answer, "processes", report_processes(report));
+	add_caveats(report);
+	add_tables(report, histogram);
+	if (!summary->open && !summary->tallies.all.count)
+		answer_say(answer, records_in(report->reader) ? "No events match." : "Nothing was recorded.");
+	if (answer->format == FORMAT_BENCHMARK)
+		return report_benchmark(report);
+	return answer->format == FORMAT_HTML ? report_charts(report) : 0;
+}
+
+int report_ask(struct answer *answer, struct libtrace_reader *reader, const struct report_request *request)
+{
+	struct report report = {.answer = answer, .request = request, .reader = reader};
+	int result = make(&report);
+
+	split_free(&report.split);
+	tree_free(&report.tree);
+	summary_free(&report.summary);
+	return result;
 }

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
 		added->candidate = read_side(argv[i + 1], &added->candidate_runs);
 	}
 	if (!count)
-		fail("usage: judge paired|unpaired BASE CANDIDATE...");
+		return fail("usage: judge paired|unpaired BASE CANDIDATE...");
 	judge(family, count, (struct judging){.paired = !strcmp(argv[1], "paired")});
 	for (size_t i = 0; i < count; i++) {
 		printf("%.17g %.17g %.17g %.17g\n", family[i].p_value, family[i].change, family[i].low,

@@ -1,6 +1,8 @@
-#include "analysis/render/progress.h"
+#include "analysis/cli/progress.h"
 
-#include <stdatomic.h>
+#include "analysis/util/message.h"
+#include "analysis/util/units.h"
+
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -12,9 +14,6 @@ enum {
 	REDRAW_MS = 100
 };
 
-#define ERASE_LINE "\r\033[K"
-
-static atomic_bool shown;
 static int64_t next_draw_ms;
 static unsigned pass = 1;
 
@@ -34,30 +33,21 @@ static bool results_are_showing(void)
 	return fwide(stdout, 0) && !fstat(STDOUT_FILENO, &status) && !S_ISREG(status.st_mode);
 }
 
-void progress_erase(void)
-{
-	if (atomic_exchange(&shown, false))
-		fputs(ERASE_LINE, stderr);
-}
-
 static void draw(uint64_t done, uint64_t total, void *unused)
 {
 	(void)unused;
 	if (done == total) {
 		pass++;
-		progress_erase();
+		say_in_passing(NULL);
 		return;
 	}
 	if (now_ms() < next_draw_ms)
 		return;
 	next_draw_ms = now_ms() + REDRAW_MS;
-	if (results_are_showing()) {
-		progress_erase();
-		return;
-	}
-	fprintf(stderr, ERASE_LINE "tracectl: reading, pass %u: %u%%\r", pass,
-		(unsigned)(100 * done / total));
-	atomic_store(&shown, true);
+	say_in_passing(
+		results_are_showing()
+			? NULL
+			: short_format("reading, pass %u: %u%%", pass, (unsigned)(100 * done / total)).text);
 }
 
 void progress_follow(struct libtrace_reader *reader)

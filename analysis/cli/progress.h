@@ -5,5 +5,3 @@
 
 /* It appears a second from now, and only if stderr is a terminal. */
 void progress_follow(struct libtrace_reader *reader);
-/* Makes way for a message. */
-void progress_erase(void);

@@ -1,0 +1,73 @@
+/* The two ends of a command: the traces that it reads, and the output that it writes. */
+#include "analysis/cli/command.h"
+#include "analysis/cli/progress.h"
+#include "analysis/render/destination.h"
+
+#include <signal.h>
+#include <string.h>
+
+static void show_warning(const char *message, void *unused)
+{
+	(void)unused;
+	warn("%s", message);
+}
+
+static bool is_filter(const char *name)
+{
+	const struct libtrace_filter *filter = libtrace_filters();
+
+	while (filter->name && strcmp(filter->name, name) != 0)
+		filter++;
+	return filter->name;
+}
+
+struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out)
+{
+	struct libtrace_reader *reader = present(libtrace_reader_new());
+
+	libtrace_on_warning(reader, show_warning, NULL);
+	for (size_t i = 0; i < invocation->option_count; i++) {
+		const struct given_option *option = &invocation->options[i];
+
+		if (is_filter(option->name) && strcmp(option->name, left_out ?: "") != 0 &&
+		    libtrace_set_filter(reader, option->name, option->value)) {
+			complain("--%s", libtrace_error(reader));
+			libtrace_reader_free(reader);
+			return NULL;
+		}
+	}
+	return reader;
+}
+
+int open_reader(struct invocation *invocation, size_t first_path)
+{
+	const struct command *command = invocation->command;
+
+	invocation->reader = reader_for(invocation, NULL);
+	if (!invocation->reader)
+		return -1;
+	if (invocation->operand_count <= first_path)
+		return fail("%s needs a trace file or directory: tracectl %s %s", command->name,
+			    command->name, command->usage);
+	/* A closed pipe ends the work at once and quietly, even if our parent ignores the signal. */
+	signal(SIGPIPE, SIG_DFL);
+	progress_follow(invocation->reader);
+	if (libtrace_open(invocation->reader, (const char *const *)invocation->operands + first_path,
+			  invocation->operand_count - first_path))
+		return fail("%s", libtrace_error(invocation->reader));
+	return 0;
+}
+
+int open_output(struct invocation *invocation)
+{
+	invocation->out = invocation->out ?: destination_open(option_text(invocation, "output"));
+	return invocation->out ? 0 : -1;
+}
+
+int give_answer(struct invocation *invocation)
+{
+	if (open_output(invocation))
+		return -1;
+	answer_write(&invocation->answer, invocation->out);
+	return destination_close(invocation->out) ?: (int)invocation->answer.status;
+}

@@ -1,0 +1,59 @@
+#include "analysis/export/args.h"
+
+#include <inttypes.h>
+
+struct short_text arg_literal(const struct libtrace_args *arg)
+{
+	if (arg->type == LIBTRACE_ARG_DOUBLE)
+		return exact_number(arg->value.d);
+	if (arg->type == LIBTRACE_ARG_BOOL)
+		return short_format("%s", arg->value.u ? "true" : "false");
+	if (arg->type == LIBTRACE_ARG_SIGNED)
+		return short_format("%" PRId64, arg->value.i);
+	return short_format(arg->type == LIBTRACE_ARG_POINTER ? "0x%" PRIx64 : "%" PRIu64, arg->value.u);
+}
+
+void json_arg(struct json *json, const char *key, const struct libtrace_args *arg)
+{
+	if (arg->type == LIBTRACE_ARG_STRING)
+		json_text(json, key, arg->text);
+	else if (arg->type == LIBTRACE_ARG_SIGNED)
+		json_integer(json, key, arg->value.i);
+	else if (arg->type == LIBTRACE_ARG_DOUBLE)
+		json_real(json, key, arg->value.d);
+	else if (arg->type == LIBTRACE_ARG_POINTER)
+		json_text(json, key, arg_literal(arg).text);
+	else
+		json_literal(json, key, arg_literal(arg).text);
+}
+
+void json_open_args(struct json *json, const char *key, const struct libtrace_event *event)
+{
+	struct libtrace_args arg;
+
+	json_open(json, key, '{');
+	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);)
+		json_arg(json, arg.key, &arg);
+}
+
+const char *args_text_of(struct text_stream *buffer, const struct libtrace_event *event)
+{
+	struct libtrace_args arg;
+	struct json json;
+
+	libtrace_args_begin(&arg, event);
+	if (!libtrace_args_next(&arg))
+		return NULL;
+	json = (struct json){.out = buffer->out ?: text_stream_open(buffer)};
+	fseek(json.out, 0, SEEK_SET);
+	json_open_args(&json, NULL, event);
+	json_close(&json, '}');
+	putc_unlocked('\0', json.out);
+	return present(fflush(json.out) || ferror(json.out) ? NULL : buffer->text);
+}
+
+void args_text_free(struct text_stream *buffer)
+{
+	if (buffer->out)
+		free(text_stream_close(buffer));
+}

@@ -1,0 +1,97 @@
+#include "analysis/model/caveats.h"
+
+#include "analysis/util/message.h"
+#include "analysis/util/units.h"
+#include "common/basics.h"
+
+void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context)
+{
+	for (size_t i = 0; i < libtrace_process_count(reader); i++)
+		libtrace_read_notes(reader, i, handler, context);
+}
+
+const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg)
+{
+	return libtrace_args_find(arg, note, key) && arg->type == LIBTRACE_ARG_STRING ? arg->text : "";
+}
+
+int64_t note_number(const struct libtrace_event *note, const char *key)
+{
+	struct libtrace_args arg;
+	bool is_number = libtrace_args_find(&arg, note, key) && arg.type != LIBTRACE_ARG_STRING;
+
+	return is_number && arg.value.u < 1ULL << 62 ? arg.value.i : 0;
+}
+
+struct taker {
+	void (*take)(const char *sentence, void *context);
+	void *context;
+};
+
+static int take_warning(const struct libtrace_event *note, void *context)
+{
+	const struct taker *taker = context;
+	SCOPED char *sentence = NULL;
+	struct libtrace_args arg;
+
+	if (!strcmp(note->label->name, "warning"))
+		sentence = text_format("Process %u: %s", note->process->pid, note_text(note, "text", &arg));
+	else if (!strcmp(note->label->name, "trigger") && note_number(note, "suppressed"))
+		sentence = text_format(
+			"Process %u: slow ranges without a snapshot of their own: %s (snapshots are limited in rate and number)",
+			note->process->pid, human_count((uint64_t)note_number(note, "suppressed")).text);
+	if (sentence)
+		taker->take(sentence, taker->context);
+	return 0;
+}
+
+void caveats_each(struct gathered gathered, void (*take)(const char *sentence, void *context), void *context)
+{
+	const struct summary *summary =
+		gathered.summary ?: &(struct summary){.losses = libtrace_losses(gathered.reader)};
+	size_t runs = libtrace_run_count(gathered.reader);
+	SCOPED char *stalls = text_format("%s in all; a larger LIBTRACE_BUFFER may help",
+					  human_time((double)summary->stalls.total).text);
+	const struct {
+		const char *what;
+		uint64_t count;
+		const char *meaning;
+	} caveats[] = {
+		{"Several runs", runs > 1 ? runs : 0, "all are counted together; --last picks the newest"},
+		{"Dropped records", summary->losses.dropped, "counts and totals are too low"},
+		{"Damaged chunks or files", summary->losses.damaged, "their events are missing"},
+		{"Missing rings", summary->losses.missing_rings,
+		 "the last events of these processes may be missing"},
+		{"Unmatched pops or stops", summary->losses.unmatched, "they had no range to end"},
+		{"Open ranges", summary->open, "never ended, so not in the statistics"},
+		{"Cut ranges", summary->cut, "began or ended unrecorded, so not in the statistics"},
+		{"Tracer stalls", summary->stalls.count, stalls},
+		{"Names past the limit", summary->tallies.fold_digits ? NAMES_MAX : 0,
+		 "digits are folded to #; --group folds by pattern"},
+		{"Call paths past the limit",
+		 gathered.tree && gathered.tree->truncated ? gathered.tree->nodes.count - 1 : 0,
+		 "these are kept; further and deeper ones end in " OTHER_NAMES},
+		{"Rows past the limit", gathered.split && gathered.split->truncated ? SPLIT_PARTS_MAX : 0,
+		 "further places share one row for each name; a filter leaves fewer"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(caveats); i++) {
+		SCOPED char *sentence = text_format("%s: %s (%s)", caveats[i].what,
+						    human_count(caveats[i].count).text, caveats[i].meaning);
+
+		if (caveats[i].count)
+			take(sentence, context);
+	}
+	notes_each(gathered.reader, take_warning, &(struct taker){take, context});
+}
+
+static void warn_with(const char *sentence, void *unused)
+{
+	(void)unused;
+	warn("%s", sentence);
+}
+
+void caveats_warn(struct libtrace_reader *reader, const struct summary *summary)
+{
+	caveats_each((struct gathered){.reader = reader, .summary = summary}, warn_with, NULL);
+}

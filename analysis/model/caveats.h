@@ -1,0 +1,24 @@
+/* What a reader must know before trusting the figures: losses, stalls, several runs, limits that were
+ * reached. */
+#pragma once
+
+#include "analysis/model/split.h"
+#include "analysis/model/tree.h"
+
+/* What has been worked out of a capture. All but the reader may be NULL. */
+struct gathered {
+	struct libtrace_reader *reader;
+	const struct summary *summary;
+	const struct tree *tree;
+	const struct split *split;
+};
+
+/* Call these after a read, which is what finds damage. */
+void caveats_each(struct gathered gathered, void (*take)(const char *sentence, void *context), void *context);
+void caveats_warn(struct libtrace_reader *reader, const struct summary *summary);
+
+/* Hands over the notes of every process. */
+void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context);
+/* Empty, or 0, if the note has no such argument. The text is in `arg`. */
+const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg);
+int64_t note_number(const struct libtrace_event *note, const char *key);

@@ -1,0 +1,49 @@
+#include "analysis/model/events.h"
+
+#include "analysis/util/memory.h"
+
+#include <string.h>
+
+bool is_inference(const struct libtrace_event *event)
+{
+	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi");
+}
+
+bool is_backend_event(const struct libtrace_event *event)
+{
+	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi_backend");
+}
+
+uint64_t integer_arg(const struct libtrace_event *event, const char *key)
+{
+	struct libtrace_args arg;
+
+	return libtrace_args_find(&arg, event, key) ? arg.value.u : 0;
+}
+
+bool is_counter_value(const struct libtrace_args *arg, double *value)
+{
+	*value = arg->type == LIBTRACE_ARG_DOUBLE   ? arg->value.d
+		 : arg->type == LIBTRACE_ARG_SIGNED ? (double)arg->value.i
+						    : (double)arg->value.u;
+	return arg->type != LIBTRACE_ARG_STRING && arg->type != LIBTRACE_ARG_BOOL;
+}
+
+char *process_command_line(const struct libtrace_process *process)
+{
+	struct text_stream line;
+
+	text_stream_open(&line);
+	for (const char *const *word = process->command; *word; word++)
+		fprintf(line.out, word == process->command ? "%s" : " %s", *word);
+	return text_stream_close(&line);
+}
+
+uint64_t records_in(const struct libtrace_reader *reader)
+{
+	uint64_t records = 0;
+
+	for (size_t i = 0; i < libtrace_process_count(reader); i++)
+		records += libtrace_process_at(reader, i)->recorded;
+	return records;
+}

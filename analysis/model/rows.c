@@ -1,0 +1,67 @@
+#include "analysis/model/rows.h"
+
+#include "format/args.h"
+#include "format/ring.h"
+
+/* As UTF-8, a byte that was recorded may become three. */
+enum {
+	CATEGORY_BYTES = 64,
+	DETAIL_BYTES = 3 * ARG_KEY_MAX_BYTES + 1,
+	NAME_BYTES = 3 * NAME_MAX_BYTES + 1,
+	KEY_BYTES = sizeof(uint64_t) + CATEGORY_BYTES + DETAIL_BYTES + NAME_BYTES
+};
+
+/* The owner, then the category, the detail and the name, with zeros between. Returns the size. */
+static size_t pack(char *packed, struct row_key key, bool fold_digits)
+{
+	char *at = mempcpy(packed, &key.owner, sizeof(key.owner));
+
+	at = stpcpy(stpcpy(at, key.category ?: "") + 1, key.detail ?: "") + 1;
+	for (size_t left = NAME_BYTES - 1; *key.name && left; left--) {
+		size_t digits = fold_digits ? strspn(key.name, "0123456789") : 0;
+
+		*at++ = (char)(digits ? '#' : *key.name);
+		key.name += digits ? digits : 1;
+	}
+	return (size_t)(at - packed);
+}
+
+void *rows_find(const struct rows *rows, struct row_key key)
+{
+	char packed[KEY_BYTES];
+
+	return dictionary_find(&rows->all, packed, pack(packed, key, rows->fold_digits));
+}
+
+void *rows_force(struct rows *rows, struct row_key key)
+{
+	char packed[KEY_BYTES];
+	struct row_key *row = dictionary_get(&rows->all, packed, pack(packed, key, rows->fold_digits));
+
+	if (!row->name) {
+		row->owner = key.owner;
+		row->category = dictionary_key(&rows->all, row, NULL) + sizeof(key.owner);
+		row->detail = strchr(row->category, '\0') + 1;
+		row->name = strchr(row->detail, '\0') + 1;
+	}
+	return row;
+}
+
+void *rows_get(struct rows *rows, struct row_key key)
+{
+	void *row = rows->all.count < rows->limit ? rows_force(rows, key) : rows_find(rows, key);
+
+	rows->overflowed |= !row;
+	return row;
+}
+
+void *rows_get_or_other(struct rows *rows, struct row_key key)
+{
+	return rows_get(rows, key)
+		       ?: rows_force(rows, (struct row_key){key.category, OTHER_NAMES, NULL, key.owner});
+}
+
+int row_key_order(const struct row_key *a, const struct row_key *b)
+{
+	return strcmp(a->name, b->name) ?: strcmp(a->category, b->category) ?: strcmp(a->detail, b->detail);
+}

@@ -1,0 +1,132 @@
+/* The report's processes: how each ended, what it saved, and where its threads were last. */
+#include "analysis/model/events.h"
+#include "analysis/questions/report/sections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	PROCESSES_SHOWN = 8,
+	OPEN_RANGES_SHOWN = 200
+};
+
+static void add_process(struct answer *answer, struct table *table, const struct libtrace_process *process)
+{
+	const char *state = process->live         ? "running"
+			    : process->clean_exit ? "exited"
+						  : "killed, _exit or exec";
+	struct table *words = record_new(answer, TABLE_OF_ARRAYS);
+	SCOPED char *line = process_command_line(process);
+
+	for (const char *const *word = process->command; *word; word++)
+		row_add(words, NULL, NULL, value_text(*word));
+	row_begin(table, process->index < PROCESSES_SHOWN ? FOR_ALL : FOR_PROGRAMS);
+	row_add(table, NULL, "host", value_text(process->host));
+	row_add(table, "pid", "pid", value_integer(process->pid));
+	row_add(table, NULL, "parent", value_integer(process->parent_pid));
+	row_add(table, "rank", "rank", known_if(process->rank >= 0, value_integer(process->rank)));
+	row_add(table, "host", NULL, value_text(process->host));
+	row_add(table, NULL, "command", value_record(words));
+	row_add(table, NULL, "clean_exit", value_flag(process->clean_exit));
+	row_add(table, NULL, "live", value_flag(process->live));
+	row_add(table, NULL, "run", value_integer(process->run));
+	row_add(table, NULL, "run_id", value_text(process->run_id));
+	row_add(table, NULL, "exit_code",
+		known_if(process->has_status && !process->exit_signal, value_integer(process->exit_code)));
+	row_add(table, NULL, "exit_signal",
+		known_if(process->exit_signal, value_integer(process->exit_signal)));
+	row_add(table, "records", "recorded", value_count(process->recorded));
+	row_add(table, NULL, "dropped", value_count(process->dropped));
+	row_add(table, NULL, "path", value_text(process->path));
+	row_add(table, "span", NULL, value_duration(process->last_ns - process->first_ns));
+	row_add(table, "state", NULL, value_text(state));
+	row_add(table, "command", NULL, value_text(line));
+}
+
+struct table *report_processes(const struct report *report)
+{
+	const struct libtrace_process *first = libtrace_process_at(report->reader, 0);
+	size_t count = libtrace_process_count(report->reader);
+	struct answer *answer = report->answer;
+	struct table *table = table_new(answer, TABLE_PLAIN);
+
+	for (size_t i = 0; i < count; i++)
+		add_process(answer, table, libtrace_process_at(report->reader, i));
+	answer_show(answer, "Processes", table);
+	if (count > PROCESSES_SHOWN)
+		answer_say(answer, "... and %zu more processes", count - PROCESSES_SHOWN);
+	/* How the command of `tracectl record` ended, if badly. Of several runs it could mean any. */
+	if (libtrace_run_count(report->reader) == 1 && first->exit_signal)
+		answer_say(answer, "The command was killed by signal %d (%s).", first->exit_signal,
+			   strsignal(first->exit_signal));
+	else if (libtrace_run_count(report->reader) == 1 && first->exit_code)
+		answer_say(answer, "The command exited with status %d.", first->exit_code);
+	return table;
+}
+
+/* People see it as --from and --to take it, rounded outwards. */
+static void add_instant(struct table *table, const char *title, const char *key,
+			const struct libtrace_event *note, int64_t round_up_ns)
+{
+	int64_t ns = note_number(note, key) - note->process->run_first_ns;
+	int64_t ms = ns > 0 ? (ns + round_up_ns) / 1000000 : 0;
+
+	row_add(table, title, key,
+		shown_as(short_format("%" PRId64 ".%03" PRId64 "s", ms / 1000, ms % 1000).text,
+			 value_integer(note_number(note, key))));
+}
+
+static int add_snapshot(const struct libtrace_event *note, void *table)
+{
+	struct libtrace_args arg;
+
+	if (strcmp(note->label->name, "snapshot") != 0)
+		return 0;
+	row_begin(table, FOR_ALL);
+	row_add(table, NULL, "process", value_integer(note->process->index));
+	row_add(table, "pid", "pid", value_integer(note->process->pid));
+	row_add(table, NULL, "cause", value_text(note_text(note, "cause", &arg)));
+	row_add(table, NULL, "name", value_text(note_text(note, "name", &arg)));
+	row_add(table, NULL, "dur_ns", value_duration(note_number(note, "dur_ns")));
+	add_instant(table, "from", "from_ns", note, 0);
+	add_instant(table, "to", "to_ns", note, 999999);
+	row_add(table, "cause", NULL, value_text(note_text(note, "cause", &arg)));
+	return 0;
+}
+
+struct table *report_snapshots(const struct report *report)
+{
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+
+	notes_each(report->reader, add_snapshot, table);
+	answer_show(report->answer, "Snapshots", table);
+	return table;
+}
+
+struct table *report_open_ranges(const struct report *report)
+{
+	const struct summary *summary = &report->summary;
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+
+	for (size_t i = 0; i < summary->open_listed; i++) {
+		const struct open_range *range = &summary->open_ranges[i];
+
+		row_begin(table, i < OPEN_RANGES_SHOWN ? FOR_ALL : FOR_PROGRAMS);
+		row_add(table, NULL, "cat", value_text(range->category));
+		row_add(table, NULL, "name", value_text(range->name));
+		row_add(table, NULL, "thread", value_text(range->thread_name));
+		row_add(table, "pid", "pid", value_integer(range->process->pid));
+		row_add(table, "tid", "tid", value_integer(range->tid));
+		row_add(table, "thread", NULL, value_text(range->thread_name));
+		row_add(table, "depth", "depth",
+			shown_as(range->async ? "-" : NULL, value_integer(range->depth)));
+		row_add(table, NULL, "async", value_flag(range->async));
+		row_add(table, "name", NULL, value_text(range->name));
+		row_add(table, "open for", "dur_ns", value_duration(range->age_ns));
+	}
+	answer_show(report->answer, "Open ranges: where each thread was last", table);
+	if (summary->open > OPEN_RANGES_SHOWN)
+		answer_say(report->answer, "... and %s more",
+			   human_count(summary->open - OPEN_RANGES_SHOWN).text);
+	return table;
+}
