@@ -129,7 +129,10 @@ static void prefetch_next_free(struct pool *pool)
 {
 	const struct block *next = first_free(atomic_load_explicit(&pool->free_list, memory_order_relaxed));
 
-	for (size_t line = 0; next && line < BLOCK_HEAD_BYTES + WRITE_AHEAD_BYTES; line += CACHE_LINE_BYTES)
+	if (!next)
+		return;
+#pragma GCC unroll 32
+	for (size_t line = 0; line < BLOCK_HEAD_BYTES + WRITE_AHEAD_BYTES; line += CACHE_LINE_BYTES)
 		prefetch_for_writing((const uint8_t *)next + line);
 }
 

@@ -62,14 +62,12 @@ enum category channel_category(uint8_t channel)
 
 void channel_publish(struct capture *capture, uint8_t channel)
 {
-	/* Pairs with the store below. */
-	if (atomic_load_explicit(&capture->channel_in_page[channel], memory_order_acquire))
-		return;
 	pthread_mutex_lock(&capture->channels_lock);
 	if (!atomic_load_explicit(&capture->channel_in_page[channel], memory_order_relaxed)) {
 		capture->pool.page->channels[channel] = channel < CATEGORY_COUNT
 								? (struct channel_info){.category = channel}
 								: made[channel - CATEGORY_COUNT].info;
+		/* Pairs with the load in event.c's record(). */
 		atomic_store_explicit(&capture->channel_in_page[channel], true, memory_order_release);
 	}
 	pthread_mutex_unlock(&capture->channels_lock);

@@ -13,5 +13,5 @@ size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key);
 /* The same `identity` always gets the same channel; past CHANNEL_LIMIT, the category's own. */
 uint8_t channel_for(enum category category, const char *identity, const char *shown_name);
 enum category channel_category(uint8_t channel);
-/* Enters the channel in the process page, which must happen before its first record. */
+/* Enters the channel in the process page, unless it is there. That must precede its first record. */
 void channel_publish(struct capture *capture, uint8_t channel);

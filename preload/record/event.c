@@ -104,7 +104,9 @@ static void record(struct producer *self, const struct entry *entry)
 {
 	uint32_t epoch;
 
-	channel_publish(self->capture, entry->channel);
+	/* Pairs with channel_publish(). */
+	if (!atomic_load_explicit(&self->capture->channel_in_page[entry->channel], memory_order_acquire))
+		channel_publish(self->capture, entry->channel);
 	if (atomic_load_explicit(&self->handler_ran, memory_order_relaxed))
 		unrecorded_follow_handlers(self);
 	if (pause_before(self, entry, &epoch)) {
@@ -130,22 +132,17 @@ static void record_measured(struct producer *self, const struct entry *original)
 		thread_counters_begin(self, entry.channel);
 }
 
-void event_record_generally(const struct entry *entry)
+/* Kept apart, so that an event of a category that is off needs next to no stack frame. */
+static NOINLINE void start_and_record(const struct entry *entry, bool known_recorded)
 {
 	struct capture *capture;
 
-	if (atomic_load(&epoch_page.state) == CAPTURE_ON && !channel_is_recorded(entry->channel))
-		return;
-	if (thread_is_busy()) {
-		follow_in_handler(entry);
-		return;
-	}
 	thread_set_busy(true);
 	KEEP_ERRNO();
 	capture = capture_get();
 	if (!capture) {
 		count_dropped(entry);
-	} else if (channel_is_recorded(entry->channel)) {
+	} else if (known_recorded || channel_is_recorded(entry->channel)) {
 		struct producer *self = producer_get(capture);
 
 		if (self && self->counters)
@@ -156,6 +153,18 @@ void event_record_generally(const struct entry *entry)
 			count_dropped(entry);
 	}
 	thread_set_busy(false);
+}
+
+void event_record_generally(const struct entry *entry)
+{
+	bool on = atomic_load(&epoch_page.state) == CAPTURE_ON;
+
+	if (on && !channel_is_recorded(entry->channel))
+		return;
+	if (thread_is_busy())
+		follow_in_handler(entry);
+	else
+		start_and_record(entry, on);
 }
 
 void event_record(const struct entry *entry)

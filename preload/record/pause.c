@@ -10,12 +10,12 @@ static bool is_waiting_for(const struct pending_boundary *state, enum boundary_k
 	return atomic_load_explicit(&state->pending, memory_order_relaxed) && state->boundary->kind == kind;
 }
 
-static bool waits_for(const struct window *window, enum boundary_kind kind)
+static ALWAYS_INLINE bool waits_for(const struct window *window, enum boundary_kind kind)
 {
 	return is_waiting_for(&window->start, kind) || is_waiting_for(&window->stop, kind);
 }
 
-static bool keeps_time_itself(const struct capture *capture)
+static ALWAYS_INLINE bool keeps_time_itself(const struct capture *capture)
 {
 	return waits_for(&capture->window, BOUNDARY_TIME) && !collection_has_thread(capture->rings.collector);
 }
@@ -26,7 +26,8 @@ bool pause_watches_events(const struct capture *capture)
 }
 
 /* Counts the range if it has the boundary's name. True if it is the one that the boundary waits for. */
-static bool is_nth(struct window *window, struct pending_boundary *state, const char *name, size_t size)
+static ALWAYS_INLINE bool is_nth(struct window *window, struct pending_boundary *state, const char *name,
+				 size_t size)
 {
 	const struct boundary *boundary = state->boundary;
 
