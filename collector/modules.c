@@ -49,10 +49,8 @@ static const char *full_path(const char *name, char path[PATH_BYTES])
 
 static bool is_first_sight(struct modules *modules, const struct dl_phdr_info *info)
 {
-	uint64_t hash = info->dlpi_addr;
+	uint64_t hash = hash_text(info->dlpi_name, info->dlpi_addr);
 
-	for (const char *c = info->dlpi_name; *c; c++)
-		hash = hash * 1099511628211ULL + (uint8_t)*c;
 	if (modules->noted.size && memmem(modules->noted.bytes, modules->noted.size, &hash, sizeof(hash)))
 		return false;
 	return !buffer_append(&modules->noted, &hash, sizeof(hash));

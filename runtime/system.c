@@ -77,6 +77,15 @@ int lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
 	return -ETIMEDOUT;
 }
 
+AT_LOAD uint64_t hash_text(const char *text, uint64_t seed)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL + seed * 0x9e3779b97f4a7c15ULL;
+
+	for (; *text; text++)
+		hash = (hash ^ (uint8_t)*text) * 0x100000001b3ULL;
+	return hash ? hash : 1;
+}
+
 size_t read_small_file(const char *path, char *text, size_t capacity)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);

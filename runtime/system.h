@@ -39,6 +39,7 @@ static inline uint64_t usage_context_switches(const struct rusage *usage)
 	return (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw);
 }
 
+uint64_t hash_text(const char *text, uint64_t seed);
 /* Reads at most `capacity - 1` bytes and terminates them. Returns how many. */
 size_t read_small_file(const char *path, char *text, size_t capacity);
 int make_directories(char *path);

@@ -14,15 +14,6 @@ static struct {
 	struct channel_info info;
 } made[MADE_LIMIT];
 
-AT_LOAD uint64_t hash_text(const char *text, uint64_t seed)
-{
-	uint64_t hash = 0xcbf29ce484222325ULL + seed * 0x9e3779b97f4a7c15ULL;
-
-	for (; *text; text++)
-		hash = (hash ^ (uint8_t)*text) * 0x100000001b3ULL;
-	return hash ? hash : 1;
-}
-
 AT_LOAD size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key)
 {
 	for (size_t i = 0; i < count; i++) {

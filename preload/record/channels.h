@@ -6,7 +6,6 @@
 
 #include "runtime/capture.h"
 
-uint64_t hash_text(const char *text, uint64_t seed);
 /* Finds or takes the place of `key` among `keys`, without a lock. Returns `count` if all are taken. */
 size_t claim_slot(_Atomic uint64_t *keys, size_t count, uint64_t key);
 

@@ -1,7 +1,8 @@
 /* NVTX's texts: wide ones, and those that the program hands over once and refers to later. */
+#include "common/buffer.h"
 #include "preload/api/nvtx/nvtx.h"
-#include "preload/record/channels.h"
 #include "runtime/say.h"
+#include "runtime/system.h"
 
 #include <sys/mman.h>
 
