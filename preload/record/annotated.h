@@ -1,4 +1,7 @@
-/* Events whose arguments come from an array of the program's, with keys and types known only at run time. */
+/*
+ * Events whose arguments come from an array of the program's. An API supplies a function that reads one
+ * element. If all texts are short, they are copied straight into the ring; else the general path takes over.
+ */
 #pragma once
 
 #include "preload/record/event.h"

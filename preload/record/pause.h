@@ -1,4 +1,8 @@
-/* A thread's side of windows: noticing that it is paused, and the ranges that open or close a window. */
+/*
+ * A thread's side of the window. When the epoch has changed, the thread asks whether it is paused, and marks
+ * the ranges that were open across the change as cut. While a boundary waits for a name, every event takes
+ * the general path, so that the thread can count the ranges of that name and open or close the window.
+ */
 #pragma once
 
 #include "preload/record/producer.h"

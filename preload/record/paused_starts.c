@@ -1,4 +1,8 @@
-/* Async ranges begun in a pause, kept to name those still open at its end. Any thread, without a lock. */
+/*
+ * Async ranges that begin in a pause. Nothing is recorded then, yet one may stop after the pause, on any
+ * thread, and needs its name. So each start waits in this table, without a lock, until its stop removes it or
+ * a thread that resumes records it.
+ */
 #include "preload/record/pause.h"
 
 enum {

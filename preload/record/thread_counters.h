@@ -1,4 +1,7 @@
-/* The thread_* categories: what the calling thread used during each of its nested ranges. */
+/*
+ * The thread_* categories. The thread reads its own usage at each push and keeps it. At the pop it reads
+ * again, and the differences become arguments of the range. Such a thread always takes the general path.
+ */
 #pragma once
 
 #include "preload/record/producer.h"
