@@ -184,7 +184,7 @@ int32_t wrap_onnxSetIOAndRunGraph(onnxifi_handle graph, uint32_t input_count, co
 	{                                                                                       \
 		BEGIN(symbol);                                                                  \
 		if (from_program(visit))                                                        \
-			before;                                                                 \
+			(before);                                                               \
 		int32_t status = REAL(library, symbol)(handle);                                 \
 		END(arg_pointer(#handle, handle));                                              \
 		return status;                                                                  \
