@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "analysis/util/memory.h"
 #include "libtrace/reader.h"
 
 /* The range in whose self time the event lies, or NULL. A forwarded call only repeats its parent. */
@@ -44,16 +45,41 @@ struct ancestry {
 };
 
 /* The memo of `range`, which is `event` or encloses it. It is 0 if the ancestry meets that range anew. */
-uintptr_t *ancestry_memo(struct ancestry *ancestry, const struct libtrace_event *event,
-			 const struct libtrace_event *range, size_t depth);
+static inline uintptr_t *ancestry_memo(struct ancestry *ancestry, const struct libtrace_event *event,
+				       const struct libtrace_event *range, size_t depth)
+{
+	struct ancestor *ancestor;
+
+	while (ancestry->count <= depth)
+		APPEND(ancestry->by_depth, ancestry->count);
+	ancestor = &ancestry->by_depth[depth];
+	if (ancestor->ts_ns != range->ts_ns || ancestor->thread != event->thread ||
+	    ancestor->process != event->process)
+		*ancestor = (struct ancestor){event->process, event->thread, range->ts_ns, range, 0};
+	return &ancestor->memo;
+}
+
 /*
  * The memo of the event's parent, or `root` if it has none. Missing memos are derived from the outside in,
  * each from that of the range around it. If `derive` gives 0, so does this.
  */
-uintptr_t ancestry_derive(struct ancestry *ancestry, const struct libtrace_event *event, uintptr_t root,
-			  uintptr_t (*derive)(uintptr_t outer, const struct libtrace_event *range,
-					      void *context),
-			  void *context);
+static inline uintptr_t
+ancestry_derive(struct ancestry *ancestry, const struct libtrace_event *event, uintptr_t root,
+		uintptr_t (*derive)(uintptr_t outer, const struct libtrace_event *range, void *context),
+		void *context)
+{
+	size_t known = event->depth;
+	uintptr_t memo;
+
+	for (const struct libtrace_event *range = event->parent;
+	     range && !*ancestry_memo(ancestry, event, range, known - 1); range = range->parent)
+		ancestry->by_depth[--known].range = range;
+	memo = known ? ancestry->by_depth[known - 1].memo : root;
+	for (; memo && known < event->depth; known++)
+		memo = ancestry->by_depth[known].memo =
+			derive(memo, ancestry->by_depth[known].range, context);
+	return memo;
+}
 
 /* The ends of the intervals around the present one, outermost first, when they come in INTERVAL_ORDER(). */
 struct open_ends {

@@ -47,7 +47,7 @@ static struct tree_node *child_of(struct tree *tree, struct tree_node *parent, s
 }
 
 /* The node of a range that lies in `outer`; 0 if there are too many names. */
-static uintptr_t node_of(uintptr_t outer, const struct libtrace_event *range, void *tree)
+static inline uintptr_t node_of(uintptr_t outer, const struct libtrace_event *range, void *tree)
 {
 	struct libtrace_label *label = range->label;
 

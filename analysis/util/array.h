@@ -11,4 +11,4 @@ void *array_resize(void *array, size_t count, size_t element_size);
 #define ARRAY_GROW(array, count) array_grow((void *)&(array), (count), sizeof(*(array)))
 
 /* For qsort(): negative if `a` comes before `b`, and 0 if they are equal. */
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define ORDER(a, b) ((a) < (b) ? -1 : (a) > (b))

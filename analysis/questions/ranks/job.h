@@ -1,7 +1,7 @@
 /* A job of several ranks: where each spent each round, and which of them holds the others up. */
 #pragma once
 
-#include "analysis/model/ranks.h"
+#include "analysis/model/rank_set.h"
 #include "analysis/model/rows.h"
 #include "analysis/render/answer.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/model/ranks.h"
+#include "analysis/model/rank_set.h"
 
 #include "analysis/util/dictionary.h"
 #include "analysis/util/message.h"
