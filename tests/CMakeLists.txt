@@ -2,7 +2,7 @@
 # which go in a .cmake file beside it.
 set(LIBTRACE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest")
 set(LIBTRACE_TEST_TRACECTL "" CACHE FILEPATH "A native tracectl, to read what a cross build records")
-set(LIBTRACE_TEST_ROOT "" CACHE PATH "What scripts/fetch-arm64 unpacked")
+set(LIBTRACE_TEST_ROOT "" CACHE PATH "What `scripts/setup aarch64` unpacked")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

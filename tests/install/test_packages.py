@@ -6,13 +6,12 @@ from pathlib import Path
 
 import harness
 import pytest
-from interop.foreign import cached, output_of
+from interop.foreign import debian_download
 
 # What a release is built from: no tests, so no Check and no Python.
 RELEASE_SOURCES = "CMakeLists.txt analysis cmake collector common docs/man include preload standin"
 RELEASE_SOURCES += " scripts/completion.sh"
 PACKET_LIBRARY = ["libtrace3", "libtrace3-dev", "libtrace-tools"]
-NEIGHBOURS = [*PACKET_LIBRARY, "libtraceevent-dev", "libtracefs-dev", "libtracecmd-dev", "trace-cmd"]
 ROUTES = ["moved", "tarball", "deb"]
 
 APP = """#include <libtrace/libtrace.h>
@@ -78,13 +77,7 @@ def prefix(request, release):
 @pytest.fixture(scope="module")
 def neighbours():
     """Debian's packages with names like ours."""
-
-    def fetch(scratch):
-        (scratch / "packages").mkdir()
-        output_of("apt-get", "-qq", "download", *NEIGHBOURS, directory=scratch / "packages")
-        return scratch / "packages"
-
-    return {path.name.split("_")[0]: path for path in cached("neighbours", fetch).iterdir()}
+    return {path.name.split("_")[0]: path for path in debian_download("install-neighbours").glob("*.deb")}
 
 
 def files_in(directory):

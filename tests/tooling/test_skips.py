@@ -87,7 +87,7 @@ def set_up(group, ci, **stand_ins):
     """Runs scripts/setup with no package manager in reach but the stand-ins, which are lines of shell."""
     shutil.rmtree("bin", ignore_errors=True)
     Path("bin").mkdir()
-    for name in ("env", "grep", "mkdir", "rm"):
+    for name in ("env", "grep", "id", "mkdir", "readlink", "rm"):
         Path("bin", name).symlink_to(shutil.which(name))
     for name, line in {"sudo": '"$@"', **stand_ins}.items():
         path = Path("bin", name.replace("_", "-"))
@@ -101,6 +101,7 @@ def set_up(group, ci, **stand_ins):
     "group, stand_ins, cause",
     [
         ("bench", {"apt_get": "true", "apt_cache": "true"}, "this distribution has no"),
+        ("aarch64", {"dpkg_query": "echo installed", "apt_get": "exit 100"}, "apt could not download"),
         ("nvtx", {}, "there is no micromamba"),
         ("nvtx", {"micromamba": "exit 1"}, "micromamba could not install"),
     ],
