@@ -9,7 +9,7 @@ import pytest
 from interop.foreign import debian_download
 
 # What a release is built from: no tests, so no Check and no Python.
-RELEASE_SOURCES = "CMakeLists.txt analysis cmake collector common docs/man include preload standin"
+RELEASE_SOURCES = "CMakeLists.txt analysis cmake collector common docs/man format include preload runtime standin"
 RELEASE_SOURCES += " scripts/completion.sh"
 PACKET_LIBRARY = ["libtrace3", "libtrace3-dev", "libtrace-tools"]
 ROUTES = ["moved", "tarball", "deb"]
