@@ -44,8 +44,10 @@ static int read_chunk(const struct chunk_reader *chunks, libtrace_handler handle
 int notes_read(struct trace *trace, libtrace_handler handler, void *context)
 {
 	struct chunk_reader *chunks = chunk_reader_new();
-	int result = chunks ? 0 : reader_fail(trace->reader, "out of memory");
+	int result = 0;
 
+	if (!chunks)
+		return reader_fail(trace->reader, "out of memory");
 	for (size_t i = 0; i < trace->chunk_count && !result; i++)
 		if (trace->chunks[i].kind == CHUNK_NOTES &&
 		    chunk_reader_try_load(chunks, trace, &trace->chunks[i]))

@@ -63,7 +63,8 @@ START_TEST(only_successful_runs_have_a_latency)
 	}
 	ck_assert(whole.graphs.count == 1 && whole.operators.all.count == 1);
 	graph = whole.graphs.values[0];
-	ck_assert(graph->inferences == 6 && graph->errors == 2 && graph->unseen == 2 && graph->upper_bounds == 1);
+	ck_assert(graph->inferences == 6 && graph->errors == 2 && graph->unseen == 2 &&
+		  graph->upper_bounds == 1);
 	ck_assert(graph->latencies.count == 2 && graph->latencies.min == 20 && graph->latencies.max == 30);
 	ck_assert_int_eq(graph->max_in_flight, 2);
 	ck_assert_double_eq(graph_throughput(graph), 2e7);

@@ -1,6 +1,6 @@
 /* Which thread speaks for each rank, and where it stopped. */
-#include "analysis/model/pass.h"
 #include "analysis/questions/ranks/job.h"
+#include "analysis/model/pass.h"
 #include "common/basics.h"
 
 #include <fnmatch.h>

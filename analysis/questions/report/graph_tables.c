@@ -69,7 +69,7 @@ struct table *report_operators(const struct report *report)
 		const struct histogram *durations = &op->durations;
 		double share = operator_share(op);
 
-		place = op->graph == graph ? place + 1 : 0;
+		place = i && op->graph == graph ? place + 1 : 0;
 		graph = op->graph;
 		if (place >= report->request->top)
 			continue;
