@@ -5,8 +5,8 @@
 
 #include <sched.h>
 
-int collection_open(struct capture *capture, const char *directory, const char *name,
-		    struct clock_triple first)
+int collection_open(struct capture *capture, const struct capture_facts *facts, const char *directory,
+		    const char *name, struct clock_triple first)
 {
 	struct collector *collector = memory_map(sizeof(*collector));
 	int error;
@@ -14,9 +14,10 @@ int collection_open(struct capture *capture, const char *directory, const char *
 	if (!collector)
 		return -ENOMEM;
 	/* Before any file is open, so that the child of a fork meanwhile can close it. */
-	capture->rings.collector = collector;
+	capture->ring_set.collector = collector;
+	collector->facts = collector->file.facts = facts;
 	collector->page = capture->pool.page;
-	collector->ring_set = &capture->rings;
+	collector->ring_set = &capture->ring_set;
 	collector->window = &capture->window;
 	collector->clock.older = collector->next_older = first;
 	encoder_init(&collector->encoder, collector->page->channels);
@@ -25,9 +26,9 @@ int collection_open(struct capture *capture, const char *directory, const char *
 			?: trace_file_create(&collector->file, collector->page, &collector->encoder);
 	if (error)
 		return error;
-	flight_start(&collector->flight, &collector->file, &capture->rings.progress, directory, name);
+	flight_start(&collector->flight, &collector->file, &capture->ring_set.progress, directory, name);
 	trigger_start(&collector->trigger, &collector->flight, &collector->encoder);
-	collector->rings = process_counters_start(&collector->counters, &capture->rings);
+	collector->rings = process_counters_start(&collector->counters, facts, &capture->ring_set);
 	modules_note_new(&collector->modules, &collector->file);
 	drain_publish_clock(collector);
 	return 0;
@@ -58,15 +59,16 @@ void collection_start_thread(struct collector *collector)
 	struct undisturbed saved;
 	pthread_t thread;
 
-	if (atomic_load(&collector->thread) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
+	if (atomic_load(&collector->thread_state) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
 	    identity_is_vfork_child() ||
-	    !atomic_compare_exchange_strong(&collector->thread, &(uint32_t){THREAD_ABSENT}, THREAD_RUNNING))
+	    !atomic_compare_exchange_strong(&collector->thread_state, &(uint32_t){THREAD_ABSENT},
+					    THREAD_RUNNING))
 		return;
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
 	undisturbed_begin(&saved);
 	collector->program_mask = saved.mask;
 	if (pthread_create(&thread, NULL, collector_main, collector))
-		atomic_store(&collector->thread, THREAD_FORBIDDEN);
+		atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
 	else
 		pthread_detach(thread);
 	undisturbed_end(&saved);
@@ -74,7 +76,7 @@ void collection_start_thread(struct collector *collector)
 
 bool collection_has_thread(const struct collector *collector)
 {
-	return atomic_load(&collector->thread) == THREAD_RUNNING;
+	return atomic_load(&collector->thread_state) == THREAD_RUNNING;
 }
 
 bool collection_try_wake(struct collector *collector)

@@ -17,12 +17,13 @@ enum collector_thread {
 
 struct collector {
 	/* The parts of the capture that it works on. */
+	const struct capture_facts *facts;
 	struct process_page *page;
 	struct ring_set *ring_set;
 	struct window *window;
 
 	/* Shared with the program's threads. */
-	_Atomic uint32_t thread; /* an enum collector_thread */
+	_Atomic uint32_t thread_state; /* an enum collector_thread */
 	_Atomic int waker_cpu;
 	atomic_bool close_wanted;
 	_Atomic uint32_t closed;

@@ -11,7 +11,7 @@ static bool is_later(uint32_t ticket, uint32_t other)
 /* The word's ticket if it is one that we have not carried out, else 0. */
 static uint32_t take(_Atomic uint32_t *word)
 {
-	/* Pairs with tracectl's store of the ticket. */
+	/* Pairs with post() in the reader's control.c. */
 	return atomic_load_explicit(word, memory_order_relaxed) ? atomic_exchange(word, 0) : 0;
 }
 

@@ -1,6 +1,6 @@
 /*
- * A drain: one pass over the rings, under the drain lock. It first fixes where each ring ends, so that a fast
- * writer cannot keep the pass going. It then encodes up to there, writes a chunk whenever one is big enough,
+ * A drain: one round of the rings, under the drain lock. It first fixes where each ring ends, so that a fast
+ * writer cannot keep it going. It then encodes up to there, writes a chunk whenever one is big enough,
  * and only after the write gives the blocks back, so a kill at any instant leaves each record somewhere.
  */
 #include "collector/collector.h"
@@ -23,14 +23,14 @@ void drain_publish_clock(struct collector *collector)
 {
 	uint32_t spare = !atomic_load_explicit(&collector->page->current_line, memory_order_relaxed);
 
-	collector->clock.newer = clock_read_triple(capture_facts.ticks_from_counter);
+	collector->clock.newer = clock_read_triple(collector->facts->ticks_from_counter);
 	if (collector->clock.newer.monotonic_ns - collector->next_older.monotonic_ns >= NS_PER_SECOND) {
 		collector->clock.older = collector->next_older;
 		collector->next_older = collector->clock.newer;
 	}
 	encoder_set_clock(&collector->encoder, &collector->clock);
 	collector->page->lines[spare] = collector->clock;
-	/* Pairs with a reader's copy of the page: the current line is whole. */
+	/* Pairs with the reader's is_own_page(), after a kill: the current line is whole. */
 	atomic_store_explicit(&collector->page->current_line, spare, memory_order_release);
 }
 
@@ -49,16 +49,16 @@ static void adopt_arrivals(struct collector *collector)
 }
 
 /* Only the kernel's word will do: a thread can record in exit handlers that run after ours. */
-static bool thread_is_gone(struct ring *ring, enum drain_kind kind)
+static bool thread_is_gone(struct ring *ring, pid_t pid, enum drain_kind kind)
 {
 	if (ring->holds_counters)
 		return false;
 	/* Pairs with ring_announce_exit(). */
 	return (atomic_load_explicit(&ring->exiting, memory_order_acquire) || kind == DRAIN_TIMED) &&
-	       syscall(SYS_tgkill, capture_facts.pid, ring->state.tid, 0) && errno == ESRCH;
+	       syscall(SYS_tgkill, pid, ring->state.tid, 0) && errno == ESRCH;
 }
 
-static void find_stop(struct ring *ring, const struct process_page *page)
+static void find_end(struct ring *ring, const struct process_page *page)
 {
 	struct block *block = ring->reading;
 	uint32_t used;
@@ -74,11 +74,11 @@ static void find_stop(struct ring *ring, const struct process_page *page)
 	/* Pairs with block_publish() and link_block(). */
 	while ((used = atomic_load_explicit(&block->used, memory_order_acquire)) & BLOCK_SEALED)
 		block = atomic_load_explicit(&block->next, memory_order_relaxed);
-	ring->stop_block = block;
-	ring->stop_offset = used;
+	ring->end_block = block;
+	ring->end_offset = used;
 	/* A thread that makes no call does not know that it is paused. */
-	ring->stop_unrecorded_tick = atomic_load_explicit(&block->unrecorded_tick, memory_order_relaxed)
-					     ?: atomic_load(&page->paused_tick);
+	ring->end_unrecorded_tick = atomic_load_explicit(&block->unrecorded_tick, memory_order_relaxed)
+					    ?: atomic_load(&page->paused_tick);
 }
 
 static void return_blocks(struct ring *ring)
@@ -128,7 +128,7 @@ static void begin_section(struct encoder *encoder, struct ring *ring)
 	encoder_begin_section(encoder, &ring->state);
 }
 
-/* A thread's name and open ranges must outlive the chunk that last stated them, even within one long pass. */
+/* A thread's name and open ranges must outlive the chunk that last stated them, even in a long drain. */
 static void restate_fading_threads(struct encoder *encoder, const struct flight *flight, struct ring *rings)
 {
 	for (struct ring *ring = rings; ring; ring = ring->next) {
@@ -151,13 +151,14 @@ static void write_chunk(struct collector *collector)
 	if (collector->flight.capacity)
 		restate_fading_threads(encoder, &collector->flight, collector->rings);
 	encoder->head.sequence = sequence;
-	capture_count_dropped(encoder->dropped + atomic_exchange(&epoch_page.dropped_early, 0));
+	trace_file_count_dropped(&collector->file,
+				 encoder->dropped + atomic_exchange(&epoch_page.dropped_early, 0));
 	if (encoder->dropped)
 		say_fault("ranges nest more than %d deep; the deeper ones are dropped and counted",
 			  OPEN_RANGES_MAX);
 	encoder->dropped = 0;
-	encoder->head.capture_id = capture_id();
-	encoder->head.pid = (uint32_t)capture_facts.pid;
+	encoder->head.capture_id = collector->facts->id;
+	encoder->head.pid = (uint32_t)collector->facts->pid;
 	encoder->head.dropped = atomic_load(&collector->page->dropped);
 	encoder->head.replay_from = oldest_last_section(collector);
 	collector->file.packed.size = 0;
@@ -168,7 +169,7 @@ static void write_chunk(struct collector *collector)
 		error = flight_add(&collector->flight, &collector->file.packed);
 	/* No system call before the blocks return: a kill there counts records that can still be read. */
 	if (error)
-		capture_count_dropped(records);
+		trace_file_count_dropped(&collector->file, records);
 	for (struct ring *ring = collector->rings; ring; ring = ring->next)
 		if (ring->last_chunk == sequence)
 			return_blocks(ring);
@@ -185,7 +186,7 @@ static void encode_ring(struct collector *collector, struct ring *ring)
 	begin_section(encoder, ring);
 	ring->state.unrecorded_tick = 0;
 	restated = ring->state.open_ranges.size;
-	while (ring->reading != ring->stop_block) {
+	while (ring->reading != ring->end_block) {
 		struct block *block = ring->reading;
 
 		encoder_add_records(encoder, &ring->state, block,
@@ -200,8 +201,8 @@ static void encode_ring(struct collector *collector, struct ring *ring)
 			begin_section(encoder, ring);
 		}
 	}
-	encoder_add_records(encoder, &ring->state, ring->reading, ring->stop_offset);
-	ring->state.unrecorded_tick = ring->stop_unrecorded_tick;
+	encoder_add_records(encoder, &ring->state, ring->reading, ring->end_offset);
+	ring->state.unrecorded_tick = ring->end_unrecorded_tick;
 	encoder_end_section(encoder, &ring->state, ring->gone);
 	if (encoder_size(encoder) >= chunk_target(collector))
 		write_chunk(collector);
@@ -209,9 +210,9 @@ static void encode_ring(struct collector *collector, struct ring *ring)
 
 static bool has_news(const struct ring *ring)
 {
-	return ring->gone || ring->reading != ring->stop_block ||
-	       ring->state.position.offset != ring->stop_offset ||
-	       ring->state.unrecorded_tick != ring->stop_unrecorded_tick;
+	return ring->gone || ring->reading != ring->end_block ||
+	       ring->state.position.offset != ring->end_offset ||
+	       ring->state.unrecorded_tick != ring->end_unrecorded_tick;
 }
 
 static bool is_stale(const struct encoder *encoder, const struct ring *ring)
@@ -260,10 +261,10 @@ static void recycle_gone(struct collector *collector)
 
 static uint32_t unread_bytes(const struct ring *ring)
 {
-	uint32_t blocks = atomic_load_explicit(&ring->stop_block->sequence, memory_order_relaxed) -
+	uint32_t blocks = atomic_load_explicit(&ring->end_block->sequence, memory_order_relaxed) -
 			  ring->state.position.sequence;
 
-	return blocks * BLOCK_BYTES + ring->stop_offset - ring->state.position.offset;
+	return blocks * BLOCK_BYTES + ring->end_offset - ring->state.position.offset;
 }
 
 static void drain_rings(struct collector *collector, enum drain_kind kind)
@@ -272,8 +273,8 @@ static void drain_rings(struct collector *collector, enum drain_kind kind)
 
 	adopt_arrivals(collector);
 	for (struct ring *ring = collector->rings; ring; ring = ring->next) {
-		ring->gone = thread_is_gone(ring, kind);
-		find_stop(ring, collector->page);
+		ring->gone = thread_is_gone(ring, collector->facts->pid, kind);
+		find_end(ring, collector->page);
 		if (ring->reading && unread_bytes(ring) > fullest)
 			fullest = unread_bytes(ring);
 	}
@@ -297,7 +298,7 @@ static void finish_file(struct collector *collector)
 {
 	flight_end(&collector->flight);
 	trigger_end(&collector->trigger);
-	capture_count_dropped(atomic_exchange(&epoch_page.dropped_early, 0));
+	trace_file_count_dropped(&collector->file, atomic_exchange(&epoch_page.dropped_early, 0));
 	notes_warn_of_unreached(&collector->file, collector->window);
 	collector->file.flags |= FILE_CLEAN_EXIT;
 	/* If the head cannot be written, the page is the only place that has the count of dropped records. */

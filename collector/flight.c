@@ -42,12 +42,12 @@ static void say_circle_failed(const struct flight *flight, int error)
 void flight_start(struct flight *flight, struct trace_file *file, _Atomic uint32_t *progress,
 		  const char *directory, const char *name)
 {
-	uint64_t bytes = capture_settings()->flight_bytes;
+	uint64_t bytes = file->facts->settings.flight_bytes;
 	int error;
 
 	flight->file = file;
 	flight->progress = progress;
-	if (!settings_want_flight(capture_settings()))
+	if (!settings_want_flight(&file->facts->settings))
 		return;
 	error = path_format(flight->circle.path, "%s/%s" CIRCLE_SUFFIX, directory, name)
 			?: held_open(&flight->circle, O_RDWR | O_CREAT | O_EXCL, 0666);
@@ -70,7 +70,7 @@ static void save_chunk(struct flight *flight, struct circle_chunk *chunk)
 		say_fault("cannot read %s back; its events are dropped and counted", flight->circle.path);
 	else if (!trace_file_append(flight->file, copy->bytes, chunk->size))
 		return;
-	capture_count_dropped(chunk->records);
+	trace_file_count_dropped(flight->file, chunk->records);
 	trace_file_update_head(flight->file);
 }
 

@@ -57,7 +57,7 @@ static int add_command(struct buffer *notes, char command[ARG_TEXT_MAX_BYTES])
 
 int notes_add_process(struct trace_file *file, const struct pool *pool)
 {
-	const struct settings *settings = capture_settings();
+	const struct settings *settings = &file->facts->settings;
 	struct rank rank = identity_rank();
 	struct utsname system;
 	char job[SETTING_NAME_BYTES];
@@ -68,7 +68,7 @@ int notes_add_process(struct trace_file *file, const struct pool *pool)
 		arg_string("run", settings->run_id[0] ? settings->run_id : launcher_job(job, sizeof(job))),
 		arg_signed("rank", rank.known ? (int64_t)rank.number : -1),
 		arg_unsigned("world_size", rank.world_size),
-		arg_string("clock", capture_facts.ticks_from_counter ? "counter" : "monotonic"),
+		arg_string("clock", file->facts->ticks_from_counter ? "counter" : "monotonic"),
 		arg_string("rings", pool->error ? "" : pool->file.path),
 		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"));
 

@@ -29,7 +29,7 @@ static void add_reading(struct process_counters *counters, enum category categor
 			      .args = &arg,
 			      .arg_count = 1};
 
-	if (capture_records(category))
+	if (counters->categories & CATEGORY_BIT(category))
 		ring_append(&counters->ring, &entry, 0, 0);
 }
 
@@ -129,24 +129,26 @@ static void hold(struct held_file *file, const char *path)
 	held_open(file, O_RDONLY, 0);
 }
 
-struct ring *process_counters_start(struct process_counters *counters, struct ring_set *set)
+struct ring *process_counters_start(struct process_counters *counters, const struct capture_facts *facts,
+				    struct ring_set *set)
 {
-	if (!settings_want_counters(capture_settings()))
+	if (!settings_want_counters(&facts->settings))
 		return NULL;
-	counters->interval_ns = NS_PER_SECOND / capture_settings()->readings_per_second;
-	if (capture_records(CATEGORY_PROCESS_RESIDENT_MEMORY) ||
-	    capture_records(CATEGORY_PROCESS_VIRTUAL_MEMORY))
+	counters->categories = facts->settings.categories & CATEGORIES_OF_PROCESS;
+	counters->interval_ns = NS_PER_SECOND / facts->settings.readings_per_second;
+	if (counters->categories & CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY) ||
+	    counters->categories & CATEGORY_BIT(CATEGORY_PROCESS_VIRTUAL_MEMORY))
 		hold(&counters->memory, "/proc/self/statm");
-	if (capture_records(CATEGORY_CPU_FREQUENCY)) {
+	if (counters->categories & CATEGORY_BIT(CATEGORY_CPU_FREQUENCY)) {
 		hold(&counters->frequency, FREQUENCY_PATH);
 		if (!read_mhz(counters))
 			say("cpu_frequency is not recorded: %s gives none", FREQUENCY_PATH);
 	}
 	for (unsigned category = 0; category < CATEGORY_COUNT; category++)
-		if (CATEGORIES_OF_PROCESS & CATEGORY_BIT(category) && capture_records(category))
+		if (counters->categories & CATEGORY_BIT(category))
 			set->pool->page->channels[category].category = (uint8_t)category;
 	counters->ring.set = set;
 	counters->ring.holds_counters = true;
-	counters->ring.state.tid = (uint32_t)capture_facts.pid;
+	counters->ring.state.tid = (uint32_t)facts->pid;
 	return &counters->ring;
 }

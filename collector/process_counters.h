@@ -1,9 +1,10 @@
 /* Reads the process's counters into a ring of the collector's own. Under the drain lock, or at start-up. */
 #pragma once
 
-#include "runtime/ring.h"
+#include "runtime/capture.h"
 
 struct process_counters {
+	uint64_t categories;
 	uint64_t interval_ns; /* 0 if nothing is read */
 	struct buffer text;
 	struct ring ring;
@@ -13,5 +14,6 @@ struct process_counters {
 };
 
 /* Returns the ring, which the caller drains with the others, or NULL if no counter is wanted. */
-struct ring *process_counters_start(struct process_counters *counters, struct ring_set *set);
+struct ring *process_counters_start(struct process_counters *counters, const struct capture_facts *facts,
+				    struct ring_set *set);
 void process_counters_read(struct process_counters *counters);

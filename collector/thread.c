@@ -68,14 +68,14 @@ static bool try_leave(struct collector *collector)
 
 	pthread_mutex_lock(&collector->drain_lock);
 	for (const struct ring *ring = collector->rings; ring; ring = ring->next)
-		others_live |= ring->state.tid != (uint32_t)capture_facts.pid;
+		others_live |= ring->state.tid != (uint32_t)collector->facts->pid;
 	pthread_mutex_unlock(&collector->drain_lock);
 	if (others_live)
 		return false;
-	atomic_store(&collector->thread, THREAD_ABSENT);
+	atomic_store(&collector->thread_state, THREAD_ABSENT);
 	/* Pairs with ring_attach(): either it sees us gone, or we see its ring. */
 	return !atomic_load(&collector->ring_set->arrivals) ||
-	       !atomic_compare_exchange_strong(&collector->thread, &(uint32_t){THREAD_ABSENT},
+	       !atomic_compare_exchange_strong(&collector->thread_state, &(uint32_t){THREAD_ABSENT},
 					       THREAD_RUNNING);
 }
 
@@ -122,7 +122,7 @@ void *collector_main(void *context)
 
 		if (atomic_load(&collector->close_wanted)) {
 			collection_drain_here(collector, DRAIN_FINAL);
-			atomic_store(&collector->thread, THREAD_FORBIDDEN);
+			atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
 			return NULL;
 		}
 		now_ns = monotonic_ns();

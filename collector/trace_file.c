@@ -1,6 +1,5 @@
 #include "collector/trace_file.h"
 
-#include "runtime/capture.h"
 #include "runtime/say.h"
 
 #include <fcntl.h>
@@ -14,7 +13,7 @@ enum {
 static struct file_head current_head(const struct trace_file *file)
 {
 	struct file_head head = {.flags = file->flags,
-				 .capture_id = capture_id(),
+				 .capture_id = file->facts->id,
 				 .dropped = atomic_load(&file->page->dropped),
 				 .least_bytes = file->size};
 
@@ -37,8 +36,8 @@ int trace_file_add_note(struct trace_file *file, const char *name, const struct 
 static int pack_notes(struct trace_file *file)
 {
 	struct chunk_head head = {.kind = CHUNK_NOTES,
-				  .capture_id = capture_id(),
-				  .pid = (uint32_t)capture_facts.pid,
+				  .capture_id = file->facts->id,
+				  .pid = (uint32_t)file->facts->pid,
 				  .clock = file->encoder->head.clock};
 	int error = chunk_pack(&file->packed, &head, &file->notes, &file->encoder->lz4_state);
 
@@ -71,7 +70,7 @@ int trace_file_create(struct trace_file *file, struct process_page *page, struct
 
 static bool fits(const struct trace_file *file, size_t size)
 {
-	return file->size + size + RUN_NOTE_BYTES <= capture_settings()->max_bytes;
+	return file->size + size + RUN_NOTE_BYTES <= file->facts->settings.max_bytes;
 }
 
 static void give_up(struct trace_file *file, const char *reason)
@@ -109,6 +108,11 @@ void trace_file_write_notes(struct trace_file *file)
 	file->packed.size = 0;
 	if (file->notes.size && !pack_notes(file) && fits(file, file->packed.size))
 		trace_file_append(file, file->packed.bytes, file->packed.size);
+}
+
+void trace_file_count_dropped(struct trace_file *file, uint64_t records)
+{
+	atomic_fetch_add_explicit(&file->page->dropped, records, memory_order_relaxed);
 }
 
 int trace_file_update_head(struct trace_file *file)

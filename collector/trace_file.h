@@ -5,9 +5,10 @@
 #pragma once
 
 #include "format/encoder.h"
-#include "runtime/system.h"
+#include "runtime/capture.h"
 
 struct trace_file {
+	const struct capture_facts *facts;
 	struct process_page *page;
 	struct encoder *encoder; /* notes borrow its clock and its compressor */
 	uint64_t size;
@@ -21,6 +22,8 @@ struct trace_file {
 /* Creates the file that the page names, with the notes that have been added so far. */
 int trace_file_create(struct trace_file *file, struct process_page *page, struct encoder *encoder);
 int trace_file_append(struct trace_file *file, const void *chunks, size_t size);
+/* For records that will never be in the file. */
+void trace_file_count_dropped(struct trace_file *file, uint64_t records);
 /* Rewrites the head in place, which needs no new space, with the flags and the count of dropped records. */
 int trace_file_update_head(struct trace_file *file);
 

@@ -1,6 +1,5 @@
 #include "collector/trigger.h"
 
-#include "runtime/capture.h"
 #include "runtime/say.h"
 
 #include <stdio.h>
@@ -14,8 +13,8 @@ enum {
 
 static bool has_trigger_name(const struct trigger *trigger, const uint8_t *record)
 {
-	const char *name = (const char *)record + 16;
-	size_t size = load_word(record + 8) >> SITE_BITS;
+	const char *name = record_name(record);
+	size_t size = record_name_bytes(record);
 	size_t wanted_size = strlen(trigger->name);
 
 	return wanted_size && size >= wanted_size && !memcmp(name, trigger->name, wanted_size) &&
@@ -29,7 +28,7 @@ static void judge(struct trigger *trigger, uint64_t start_ns, uint64_t end_ns)
 				    start_ns > MARGIN_NS ? start_ns - MARGIN_NS : 0, end_ns + MARGIN_NS};
 	bool in_ms = snapshot.dur_ns >= 10 * NS_PER_MS;
 
-	if (end_ns < start_ns || snapshot.dur_ns <= capture_settings()->trigger_ns)
+	if (end_ns < start_ns || snapshot.dur_ns <= trigger->threshold_ns)
 		return;
 	if (end_ns < trigger->quiet_until_ns || trigger->fired == SNAPSHOTS_MAX) {
 		trigger->suppressed++;
@@ -82,15 +81,19 @@ static void on_async_end(void *context, const uint8_t *record, uint64_t id, uint
 
 void trigger_start(struct trigger *trigger, struct flight *flight, struct encoder *encoder)
 {
-	*trigger = (struct trigger){
-		.name = capture_settings()->trigger_name, .flight = flight, .encoder = encoder};
+	const struct settings *settings = &flight->file->facts->settings;
+
+	*trigger = (struct trigger){.name = settings->trigger_name,
+				    .threshold_ns = settings->trigger_ns,
+				    .flight = flight,
+				    .encoder = encoder};
 	encoder->watch.context = trigger;
 	/* The flight recorder needs to know which starts are open, with or without a trigger. */
 	if (flight->capacity)
 		encoder->watch.on_async_end = on_async_end;
 	if (trigger->name[0])
-		encoder->watch = (struct encoder_watch){trigger, capture_settings()->trigger_ns,
-							on_slow_range, on_async_end, on_label};
+		encoder->watch = (struct encoder_watch){trigger, trigger->threshold_ns, on_slow_range,
+							on_async_end, on_label};
 }
 
 void trigger_end(struct trigger *trigger)
@@ -100,7 +103,7 @@ void trigger_end(struct trigger *trigger)
 	if (!trigger->name_occurred)
 		say(SETTING_PREFIX "TRIGGER: no range named '%s' was recorded", trigger->name);
 	TRACE_FILE_NOTE(trigger->flight->file, "trigger", arg_string("name", trigger->name),
-			arg_unsigned("threshold_ns", capture_settings()->trigger_ns),
+			arg_unsigned("threshold_ns", trigger->threshold_ns),
 			arg_unsigned("fired", trigger->fired),
 			arg_unsigned("suppressed", trigger->suppressed));
 	trace_file_write_notes(trigger->flight->file);

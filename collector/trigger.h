@@ -9,6 +9,7 @@
 
 struct trigger {
 	const char *name; /* empty if there is no trigger */
+	uint64_t threshold_ns;
 	struct flight *flight;
 	const struct encoder *encoder;
 	uint64_t quiet_until_ns;

@@ -19,8 +19,8 @@ struct api_sign {
 		SIGN_IMPORTED /* an undefined symbol */
 	} kind;
 	const char *text;
-	const char *route; /* as it is shown; NULL for a call */
-	bool traced;       /* with the default settings */
+	const char *shown_as; /* NULL for a call */
+	bool traced;          /* with the default settings */
 };
 
 struct known_api {

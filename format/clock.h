@@ -3,6 +3,15 @@
 
 #include "common/basics.h"
 
+#include <time.h>
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	return clock_gettime(clock, &now) ? 0 : now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
+}
+
 /* One instant on three clocks. */
 struct clock_triple {
 	uint64_t tick;

@@ -12,7 +12,7 @@ static ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
 	bool two_bytes;
 
-	while (__builtin_expect(value >= 0x4000, 0)) {
+	while (UNLIKELY(value >= 0x4000)) {
 		*out++ = (uint8_t)(value | 0x80);
 		value >>= 7;
 	}
@@ -68,7 +68,7 @@ static ALWAYS_INLINE uint64_t get(struct decoder *decoder, enum column which)
 {
 	struct column_reader *column = &decoder->columns[which];
 
-	if (__builtin_expect(column->at < column->end && *column->at < 0x80, 1))
+	if (LIKELY(column->at < column->end && *column->at < 0x80))
 		return *column->at++;
 	return get_varint(decoder, column);
 }

@@ -23,7 +23,7 @@ struct label {
 	const char *suffixes; /* PyTorch's, from just after the first comma; else empty */
 };
 
-struct time_window {
+struct time_filter {
 	int64_t from_ns;
 	int64_t to_ns;
 };
@@ -48,14 +48,14 @@ struct column_reader {
 struct decoder {
 	/* Set by the owner. to_utf8() may write three bytes for each, and a NUL. */
 	const struct libtrace_process *process;
-	const struct time_window *window;
+	const struct time_filter *times;
 	size_t (*to_utf8)(char *out, const void *bytes, size_t size);
 	/* Fills in `kept`, `suffixes`, and all that is shown but site and source. It may change `name`. */
 	void (*on_label)(struct label *label, char *name, unsigned category, void *owner);
 	libtrace_handler on_async_end;
 	void *owner;
 
-	/* Set by whoever wants the events. Any on_section_end() replaces a thread's last ones. */
+	/* Set by whoever wants the events. With on_section_end(), no thread or abandoned range is given. */
 	unsigned types;
 	libtrace_handler on_event;
 	int (*on_section_end)(const struct decoder *decoder);
@@ -89,8 +89,8 @@ static inline const struct label *label_of(const struct libtrace_event *event)
 	return (const struct label *)event->label;
 }
 
-static inline bool event_is_kept(const struct time_window *window, const struct libtrace_event *event)
+static inline bool event_is_kept(const struct time_filter *times, const struct libtrace_event *event)
 {
-	return label_of(event)->kept && event->ts_ns <= window->to_ns &&
-	       event->ts_ns + event->dur_ns >= window->from_ns;
+	return label_of(event)->kept && event->ts_ns <= times->to_ns &&
+	       event->ts_ns + event->dur_ns >= times->from_ns;
 }

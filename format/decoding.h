@@ -30,7 +30,7 @@ static ALWAYS_INLINE int64_t get_time(struct decoder *decoder)
 
 static ALWAYS_INLINE int deliver(struct decoder *decoder, const struct libtrace_event *event)
 {
-	if (!(decoder->types & event->type) || decoder->malformed || !event_is_kept(decoder->window, event))
+	if (!(decoder->types & event->type) || decoder->malformed || !event_is_kept(decoder->times, event))
 		return 0;
 	return decoder->on_event(event, decoder->context);
 }

@@ -31,8 +31,7 @@ struct open_range {
 	const uint8_t *record;
 	uint64_t start_ns;
 	uint64_t child_ns;
-	uint32_t plain_pop; /* the first four bytes of its pop, if the fast loop can take that; else no pop's
-			     */
+	uint32_t plain_pop; /* its pop's first four bytes, if the fast loop can take it; else no pop's */
 };
 
 /* Whom the encoder tells of what it meets. `record` is the one with the name; any function may be NULL. */

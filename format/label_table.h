@@ -76,7 +76,7 @@ static ALWAYS_INLINE uint32_t label_hash(const struct label_key *key, const uint
 	two_words sum = key->head[0] + (key->head[1] << 1);
 	size_t size = key->site_and_size >> SITE_BITS;
 
-	if (__builtin_expect(size > LABEL_HEAD_BYTES, 0)) {
+	if (UNLIKELY(size > LABEL_HEAD_BYTES)) {
 		/* A sum of running sums tells places apart, and each step waits for one addition only. */
 		two_words running = load_two_words(record + 16 + size - 16);
 
@@ -105,8 +105,8 @@ static ALWAYS_INLINE bool label_find(const struct encoder *encoder, const uint8_
 	struct label_slot *home = (struct label_slot *)encoder->labels.bytes + label_hash(&key, record);
 
 	for (*slot = home;; ++*slot) {
-		if (__builtin_expect(label_keys_equal(&(*slot)->key, &key), 1) &&
-		    (__builtin_expect(size <= LABEL_HEAD_BYTES, 1) ||
+		if (LIKELY(label_keys_equal(&(*slot)->key, &key)) &&
+		    (LIKELY(size <= LABEL_HEAD_BYTES) ||
 		     !memcmp(encoder->names.bytes + (*slot)->name_at, record + 16, size)))
 			return true;
 		if ((*slot)->key.tag < encoder->generation || *slot == home + LABEL_PROBES)

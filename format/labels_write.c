@@ -75,7 +75,7 @@ static bool put_edits(struct encoder *encoder, const uint8_t *name, ptrdiff_t si
 		uint64_t differing = load_word(name + end - 8) ^ load_word(old + end - 8);
 		uint32_t difference;
 
-		if (__builtin_expect(!differing, 1)) {
+		if (LIKELY(!differing)) {
 			end -= 8;
 			continue;
 		}
@@ -102,7 +102,7 @@ static void put_whole(struct encoder *encoder, const uint8_t *record)
 	put(encoder, COLUMN_VALUES, head.kind);
 	put(encoder, COLUMN_VALUES, head.channel);
 	put(encoder, COLUMN_VALUES, load_word(record + 8) & SITE_MASK);
-	put_sized(encoder, COLUMN_TEXT, record + 16, load_word(record + 8) >> SITE_BITS);
+	put_sized(encoder, COLUMN_TEXT, record_name(record), record_name_bytes(record));
 }
 
 /* Returns the op that uses it. */

@@ -1,7 +1,7 @@
 /* The encoder's inner loop: what add_record() does for the records that make up nearly all of a trace. */
 #include "format/encoding.h"
 
-static __attribute__((noinline)) void put_end_args(struct encoder *encoder, const uint8_t *args, size_t size)
+static NOINLINE void put_end_args(struct encoder *encoder, const uint8_t *args, size_t size)
 {
 	put(encoder, COLUMN_VALUES, 0);
 	put(encoder, COLUMN_VALUES, RECORD_HAS_ARGS);
@@ -13,7 +13,7 @@ static bool may_define(const struct encoder *encoder, const uint8_t *record)
 	uint8_t channel = record_head_of(record).channel;
 
 	return channel < CHANNEL_LIMIT && encoder->channel_defined[channel] &&
-	       load_word(record + 8) >> SITE_BITS <= NAME_MAX_BYTES;
+	       record_name_bytes(record) <= NAME_MAX_BYTES;
 }
 
 const uint8_t *add_plain_pairs(struct encoder *encoder, struct thread_state *thread, const uint8_t *at,
@@ -58,19 +58,19 @@ const uint8_t *add_plain_pairs(struct encoder *encoder, struct thread_state *thr
 			*ops++ = OP_END_AT;
 			at += 24 + round_to_words(size);
 		} else {
-			const uint8_t *next = at + 16 + round_to_words(load_word(at + 8) >> SITE_BITS);
+			const uint8_t *next = at + 16 + round_to_words(record_name_bytes(at));
 			struct label_slot *slot;
 
 			if (head.kind != RECORD_PUSH || next > end)
 				break;
 			__builtin_prefetch(at + PREFETCH_BYTES);
-			if (__builtin_expect(!label_find(encoder, at, &slot), 0)) {
+			if (UNLIKELY(!label_find(encoder, at, &slot))) {
 				if (!may_define(encoder, at))
 					break;
 				for (const uint8_t *line = at + 64; line < next; line += 64)
 					__builtin_prefetch(line + PREFETCH_BYTES);
 				*ops++ = (uint8_t)label_define(encoder, at, slot);
-			} else if (__builtin_expect(slot->op < 0x80, 1)) {
+			} else if (LIKELY(slot->op < 0x80)) {
 				*ops++ = (uint8_t)slot->op;
 			} else {
 				uint8_t *start = ops;

@@ -1,4 +1,4 @@
-/* Takes a ring record apart, and puts one together away from the hot path. */
+/* Takes a ring record apart, and writes it anew. */
 #pragma once
 
 #include "format/args.h"
@@ -38,8 +38,8 @@ static inline bool record_parse(const uint8_t *at, const uint8_t *end, struct re
 	if (room < 16)
 		return false;
 	record->site = load_word(at + 8) & SITE_MASK;
-	record->name = at + 16;
-	record->name_bytes = load_word(at + 8) >> SITE_BITS;
+	record->name = record_name(at);
+	record->name_bytes = record_name_bytes(at);
 	record->size = record_size(record->head.kind, record->name_bytes, 0);
 	if (record->name_bytes > NAME_MAX_BYTES || record->size > room)
 		return false;
@@ -58,7 +58,7 @@ static inline uint8_t *record_write(uint8_t *out, const struct record *record)
 	uint8_t *args = out + record_size(record->head.kind, record->name_bytes, 0);
 
 	memcpy(out, &record->head, sizeof(record->head));
-	store_word(out + 8, (record->site & SITE_MASK) | (uint64_t)record->name_bytes << SITE_BITS);
+	store_word(out + 8, label_word(record->site, record->name_bytes));
 	memcpy(out + 16, record->name, record->name_bytes);
 	if (record->head.kind & RECORD_HAS_ARGS) {
 		store_word(args - 8, record->args_bytes);

@@ -43,6 +43,8 @@ enum page_flag {
 	PAGE_TRACE_FAILED = 2,     /* the trace file takes no more chunks */
 };
 
+#define PATH_BYTES 2040
+
 /* Written by the process, except where noted. It holds a `flock` on the file for as long as it lives. */
 struct process_page {
 	uint64_t magic;
@@ -56,7 +58,7 @@ struct process_page {
 	_Alignas(64) _Atomic uint32_t wake; /* the collector's futex, an enum wake_state; anyone wakes it */
 	_Alignas(64) _Atomic uint32_t control[16];
 	_Atomic uint64_t paused_tick; /* since when all threads are paused, or 0 */
-	char trace_path[2040];
+	char trace_path[PATH_BYTES];
 	struct channel_info channels[CHANNEL_LIMIT];
 };
 
@@ -109,7 +111,7 @@ enum record_kind {
 	RECORD_THREAD_NAME,
 	/* Valued. */
 	RECORD_START, /* id; the tick it happened at, if earlier than the record's */
-	RECORD_STOP,  /* id */
+	RECORD_STOP,  /* the same */
 	RECORD_SPAN,  /* lane; start and duration in nanoseconds */
 	RECORD_STALL, /* nanoseconds for which the thread has just waited for the collector */
 	RECORD_KIND_END,
@@ -134,6 +136,9 @@ enum {
 };
 
 #define SITE_MASK (((uint64_t)1 << SITE_BITS) - 1)
+#define label_word(site, name_bytes) (((site)&SITE_MASK) | (uint64_t)(name_bytes) << SITE_BITS)
+#define record_name(record) ((const void *)((record) + 16))
+#define record_name_bytes(record) (load_word((record) + 8) >> SITE_BITS)
 
 static inline size_t round_to_words(size_t bytes)
 {

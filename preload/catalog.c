@@ -5,5 +5,5 @@ const struct known_api known_apis[] = {
 #define API(id, name, category, route, ...) {name, route, (const struct api_sign[]){__VA_ARGS__{0}}},
 #define CALL(symbol, ...) {SIGN_CALL, #symbol, NULL, true},
 #define SIGN(...) {__VA_ARGS__},
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	{0}};

@@ -56,20 +56,20 @@ static __thread bool holds_fork_lock __attribute__((tls_model("initial-exec")));
 static void before_fork(void)
 {
 	holds_fork_lock = capture_is_open() &&
-			  !lock_within(collection_fork_lock(capture.rings.collector), NS_PER_SECOND);
+			  !lock_within(collection_fork_lock(capture.ring_set.collector), NS_PER_SECOND);
 }
 
 static void after_fork_in_parent(void)
 {
 	if (holds_fork_lock)
-		pthread_mutex_unlock(collection_fork_lock(capture.rings.collector));
+		pthread_mutex_unlock(collection_fork_lock(capture.ring_set.collector));
 }
 
 static void close_inherited_files(void)
 {
 	held_close(&capture.pool.file);
-	if (capture.rings.collector)
-		collection_close_files(capture.rings.collector);
+	if (capture.ring_set.collector)
+		collection_close_files(capture.ring_set.collector);
 }
 
 static void after_fork_in_child(void)
@@ -91,10 +91,10 @@ static uint64_t new_capture_id(void)
 	return id | 1;
 }
 
-static int create_files(char directory[PATH_BYTES])
+static int create_files(const struct settings *settings, char directory[PATH_BYTES])
 {
 	struct clock_triple first = clock_read_triple(capture_facts.ticks_from_counter);
-	int error = configure_path(directory, capture_facts.settings.out) ?: make_directories(directory);
+	int error = configure_path(directory, settings->out) ?: make_directories(directory);
 	char name[IDENTITY_NAME_BYTES];
 
 	identity_file_name(name);
@@ -102,8 +102,9 @@ static int create_files(char directory[PATH_BYTES])
 	error = error ?: pool_create(&capture.pool, directory, name);
 	if (error)
 		return error;
-	ring_set_init(&capture.rings, &capture.pool, capture_facts.settings.buffer_bytes);
-	error = collection_open(&capture, directory, name, first);
+	ring_set_init(&capture.ring_set, &capture.pool, settings->buffer_bytes);
+	window_init(&capture.window, capture.pool.page, &settings->start, &settings->stop);
+	error = collection_open(&capture, &capture_facts, directory, name, first);
 	if (error)
 		pool_remove_file(&capture.pool);
 	return error;
@@ -135,7 +136,7 @@ static int start(void)
 	if (capture_used) {
 		close_inherited_files();
 		/* In one store, since another fork may catch the capture half cleared. */
-		capture.rings.collector = NULL;
+		capture.ring_set.collector = NULL;
 		capture = (struct capture){0};
 	}
 	capture_used = true;
@@ -144,12 +145,11 @@ static int start(void)
 	madvise(&epoch_page, sizeof(epoch_page), MADV_WIPEONFORK);
 	configure_from_environment(settings);
 	capture_facts.ticks_from_counter = !settings->monotonic_clock && clock_counter_is_trusted();
-	error = create_files(directory);
+	error = create_files(settings, directory);
 	if (error) {
 		say_fault("cannot write to %s: %s; nothing is recorded", directory, fault_text(error));
 		return error;
 	}
-	window_init(&capture.window, capture.pool.page, &settings->start, &settings->stop);
 	if (capture.pool.error)
 		pool_report_memory_blocks(&capture.pool);
 	if (strncmp(settings->run_id, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)) != 0 &&
@@ -161,7 +161,7 @@ static int start(void)
 static void capture_close(void)
 {
 	if (atomic_load(&epoch_page.state) == CAPTURE_ON && capture_facts.pid == getpid())
-		collection_close(capture.rings.collector);
+		collection_close(capture.ring_set.collector);
 }
 
 static void start_once(void)
@@ -194,7 +194,7 @@ static NOINLINE bool try_start(void)
 		start_once();
 		/* The program's own events may all be filtered out. */
 		if (capture_is_open() && settings_want_counters(&capture_facts.settings))
-			collection_start_thread(capture.rings.collector);
+			collection_start_thread(capture.ring_set.collector);
 	}
 	if (atomic_load(&epoch_page.state) != CAPTURE_STARTING)
 		return capture_is_open();

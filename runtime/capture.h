@@ -23,7 +23,7 @@
 /* What the program's threads and the collector share. Each is handed the parts that it works on. */
 struct capture {
 	struct pool pool;
-	struct ring_set rings;
+	struct ring_set ring_set;
 	pthread_mutex_t channels_lock; /* guards additions to the page's table of channels; row 4 above */
 	atomic_bool channel_in_page[CHANNEL_LIMIT];
 	struct window window;
@@ -34,7 +34,7 @@ struct capture *capture_get(void);
 /* Any thread, at any time: also a signal handler, and before the capture has started. */
 void capture_count_dropped(uint64_t records);
 
-/* Start-up alone writes these. They are global because an intercepted call brings no context of ours. */
+/* Start-up alone writes these. They are global for intercepted calls, which bring no context. */
 extern struct capture_facts {
 	uint64_t id; /* a forked child's capture has another */
 	pid_t pid;

@@ -23,7 +23,7 @@ struct clock_triple clock_read_triple(bool from_counter)
 
 	for (int i = 0; i < READ_ATTEMPTS; i++) {
 		uint64_t before = clock_ticks(from_counter);
-		uint64_t wall_ns = system_clock_ns(CLOCK_REALTIME);
+		uint64_t wall_ns = (uint64_t)clock_ns(CLOCK_REALTIME);
 		uint64_t ns = monotonic_ns();
 		uint64_t width = clock_ticks(from_counter) - before;
 

@@ -1,6 +1,6 @@
 /*
  * All that the program's threads ask of a collector, which is opaque to them: to start, to wake, or to drain
- * on the calling thread. collector/collection.c implements it.
+ * on the calling thread. collector/ implements it, in collection.c and drain.c.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ enum drain_kind {
 };
 
 /* At start-up: gives the capture's rings a collector, and creates its files. Its clock starts at `first`. */
-int collection_open(struct capture *capture, const char *directory, const char *name,
-		    struct clock_triple first);
+int collection_open(struct capture *capture, const struct capture_facts *facts, const char *directory,
+		    const char *name, struct clock_triple first);
 /* At exit: the final drain, with a bounded wait. */
 void collection_close(struct collector *collector);
 

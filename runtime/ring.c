@@ -130,7 +130,7 @@ static void link_block(struct ring *ring, struct block *block)
 	atomic_store_explicit(&block->sequence, ++ring->blocks_taken, memory_order_relaxed);
 	/* Pairs with has_same_owner() in a live reader: an owned block has a whole head. */
 	atomic_store_explicit(&block->thread, ring->state.serial, memory_order_release);
-	/* Both pair with find_stop() in drain.c: a block that it can reach has a whole head. */
+	/* Both pair with find_end() in drain.c: a block that it can reach has a whole head. */
 	if (previous) {
 		atomic_store_explicit(&previous->next, block, memory_order_relaxed);
 		atomic_store_explicit(&previous->used, ring_used(ring) | BLOCK_SEALED, memory_order_release);
@@ -138,6 +138,16 @@ static void link_block(struct ring *ring, struct block *block)
 		atomic_store_explicit(&ring->first, block, memory_order_release);
 	}
 	ring->block = block;
+}
+
+/* Prepares for a record at `tick`, in room that ring_reserve() left, and returns its tick_low. */
+static uint32_t ring_stamp(struct ring *ring, uint64_t tick)
+{
+	if (tick >> 32 != ring->tick_high) {
+		ring->tick_high = (uint32_t)(tick >> 32);
+		ring_write(ring, &(struct entry){.kind = RECORD_TICK_HIGH}, 0, 0, ring->tick_high);
+	}
+	return (uint32_t)tick;
 }
 
 int ring_reserve(struct ring *ring, size_t size)
@@ -167,15 +177,6 @@ int ring_reserve(struct ring *ring, size_t size)
 		ring_write(ring, &stall, 0, 0, ring_stamp(ring, capture_ticks()));
 	}
 	return 0;
-}
-
-uint32_t ring_stamp(struct ring *ring, uint64_t tick)
-{
-	if (tick >> 32 != ring->tick_high) {
-		ring->tick_high = (uint32_t)(tick >> 32);
-		ring_write(ring, &(struct entry){.kind = RECORD_TICK_HIGH}, 0, 0, ring->tick_high);
-	}
-	return (uint32_t)tick;
 }
 
 int ring_append(struct ring *ring, const struct entry *entry, uint16_t depth, uint64_t tick)

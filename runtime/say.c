@@ -35,6 +35,7 @@ void say(const char *format, ...)
 	struct undisturbed saved;
 	sigset_t pending;
 	va_list args;
+	KEEP_ERRNO();
 
 	origin_note();
 	if (!stderr_is_original())

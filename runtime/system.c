@@ -32,16 +32,9 @@ void undisturbed_end(const struct undisturbed *saved)
 	pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
 }
 
-uint64_t system_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	return clock_gettime(clock, &now) ? 0 : (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 uint64_t monotonic_ns(void)
 {
-	return system_clock_ns(CLOCK_MONOTONIC);
+	return (uint64_t)clock_ns(CLOCK_MONOTONIC);
 }
 
 static struct timespec timespec_of(uint64_t ns)
@@ -69,7 +62,8 @@ int lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
 	uint64_t now_ns = monotonic_ns();
 
 	for (uint64_t deadline_ns = now_ns + patience_ns; now_ns < deadline_ns; now_ns = monotonic_ns()) {
-		struct timespec until = timespec_of(system_clock_ns(CLOCK_REALTIME) + deadline_ns - now_ns);
+		struct timespec until =
+			timespec_of((uint64_t)clock_ns(CLOCK_REALTIME) + deadline_ns - now_ns);
 
 		if (!pthread_mutex_timedlock(lock, &until))
 			return 0;

@@ -1,17 +1,13 @@
 /* Using the system from inside someone else's process, without that process noticing. Any thread. */
 #pragma once
 
-#include "common/basics.h"
+#include "format/ring.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/types.h>
-
-enum {
-	PATH_BYTES = 2040
-};
 
 /* Between these, a program's thread runs no signal handler and cannot be cancelled. */
 struct undisturbed {
@@ -22,7 +18,6 @@ struct undisturbed {
 void undisturbed_begin(struct undisturbed *saved);
 void undisturbed_end(const struct undisturbed *saved);
 
-uint64_t system_clock_ns(clockid_t clock);
 uint64_t monotonic_ns(void);
 /* -ETIMEDOUT once `deadline_ns`, on the monotonic clock, has passed. Both work across processes. */
 int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);

@@ -193,7 +193,7 @@ static const char *format_of_suffix(const char *suffix)
 		{"pftrace", "perfetto"}, {"perfetto-trace", "perfetto"}, {"pb", "perfetto"}, {"db", "sqlite"},
 		{"sqlite3", "sqlite"},   {"collapsed", "folded"},        {"xml", "junit"}};
 
-	for (size_t i = 0; i < sizeof(aliases) / sizeof(aliases[0]); i++)
+	for (size_t i = 0; i < COUNT_OF(aliases); i++)
 		if (!strcasecmp(suffix, aliases[i][0]))
 			return aliases[i][1];
 	return suffix;
@@ -202,17 +202,15 @@ static const char *format_of_suffix(const char *suffix)
 static void infer_format(struct invocation *invocation)
 {
 	const char *dot = strrchr(option_text(invocation, "output") ?: "", '.');
-	const struct option_spec *spec = invocation->specs;
 	struct given_option format = {.name = "format"};
 
 	if (!dot || option_text(invocation, format.name))
 		return;
-	while (strcmp(spec->name, format.name) != 0)
-		spec++;
 	format.value = format_of_suffix(dot + 1);
-	format.number = place_among(spec->value, format.value);
-	if (format.number != SIZE_MAX)
-		*APPEND(invocation->options, invocation->option_count) = format;
+	for (size_t i = 0; i < invocation->spec_count; i++)
+		if (!strcmp(invocation->specs[i].name, format.name) &&
+		    (format.number = place_among(invocation->specs[i].value, format.value)) != SIZE_MAX)
+			*APPEND(invocation->options, invocation->option_count) = format;
 }
 
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv)

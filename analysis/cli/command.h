@@ -29,8 +29,7 @@
 struct option_spec {
 	const char *name;
 	char letter; /* or 0 */
-	/* NULL for a switch, else a placeholder such as DIR. N, TIME and choices (a|b|c) are read as numbers.
-	 */
+	/* NULL for a switch, else a placeholder such as DIR. N, TIME and choices (a|b) become numbers. */
 	const char *value;
 	const char *meaning;
 };
@@ -88,8 +87,7 @@ const char *option_text(const struct invocation *invocation, const char *name);
 /* A count, nanoseconds, or a place among the choices. --format also follows the suffix of --output. */
 uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t fallback);
 
-/* A reader that warns on stderr and is not open yet, with the given filters but `left_out`. NULL on a
- * failure. */
+/* An unopened reader that warns on stderr, with the given filters but `left_out`. NULL on a failure. */
 struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out);
 /* Opens `reader` on the operands from `first_path` on. */
 int open_reader(struct invocation *invocation, size_t first_path);

@@ -3,6 +3,7 @@
 #include "analysis/cli/environment.h"
 #include "analysis/cli/launch.h"
 #include "analysis/cli/out_pattern.h"
+#include "analysis/model/events.h"
 #include "common/parse.h"
 
 #include <errno.h>
@@ -81,12 +82,10 @@ static void show_log_tail(FILE *log, const char *path)
 static char *failure_of(const struct launch *launch)
 {
 	int status = launch->wait_status;
+	SCOPED char *ending = bad_ending(WIFSIGNALED(status) ? WTERMSIG(status) : 0, WEXITSTATUS(status));
 
-	if (WIFSIGNALED(status))
-		return text_format("the command was killed by signal %d (%s)", WTERMSIG(status),
-				   strsignal(WTERMSIG(status)));
-	if (WEXITSTATUS(status))
-		return text_format("the command exited with status %d", WEXITSTATUS(status));
+	if (ending)
+		return text_format("the command %s", ending);
 	return launch->reader ? NULL : text_copy("nothing was recorded; `tracectl inspect PROGRAM` says why");
 }
 

@@ -74,7 +74,7 @@ int comparing_begin(struct changes *changes, struct invocation *invocation)
 char *comparing_read(struct measurements *measurements, enum side side, const char *path,
 		     const struct invocation *invocation)
 {
-	struct libtrace_reader *reader = present(reader_for(invocation, GATED_NAMES_OPTION));
+	struct libtrace_reader *reader = allocated(reader_for(invocation, GATED_NAMES_OPTION));
 	char *reason;
 
 	progress_follow(reader);
@@ -90,12 +90,6 @@ int comparing_finish(struct changes *changes, struct invocation *invocation)
 	if (changes->machines_differ)
 		warn("the machines differ, so a change may not be the program's: %s",
 		     changes->machines_differ);
-	/* It may quote paths and patterns, which can hold any bytes. */
-	if (changes->broken) {
-		SCOPED char *raw = changes->broken;
-
-		changes->broken = text_repaired(raw);
-	}
 	changes_answer(changes, &invocation->answer, invocation->command->name);
 	return give_answer(invocation);
 }

@@ -1,14 +1,10 @@
 /* tracectl dump */
 #include "analysis/cli/command.h"
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 #include "analysis/export/export.h"
 #include "analysis/model/caveats.h"
+#include "analysis/model/events.h"
 #include "analysis/util/visible.h"
-
-static const char *type_name(const struct libtrace_event *event)
-{
-	return event->type == LIBTRACE_RANGE ? "range" : event->type == LIBTRACE_MARK ? "mark" : "counter";
-}
 
 static const char *site_name(struct libtrace_reader *reader, const struct libtrace_event *event)
 {
@@ -22,7 +18,7 @@ static int write_json_line(const struct libtrace_event *event, void *reader)
 	struct json json = {.out = stdout};
 
 	json_open(&json, NULL, '{');
-	json_text(&json, "type", type_name(event));
+	json_text(&json, "type", event_type_name(event));
 	json_text(&json, "cat", event->label->category);
 	json_text(&json, "name", event->label->name);
 	json_integer(&json, "pid", event->process->pid);
@@ -40,7 +36,9 @@ static int write_json_line(const struct libtrace_event *event, void *reader)
 		json_text(&json, "site", site_name(reader, event));
 	json_text(&json, "thread", event->thread_name);
 	json_open_args(&json, "args", event);
-	fputs_unlocked("}}\n", stdout);
+	json_close(&json, '}');
+	json_close(&json, '}');
+	putc_unlocked('\n', stdout);
 	return ferror_unlocked(stdout);
 }
 
@@ -61,7 +59,7 @@ static int write_text_line(const struct libtrace_event *event, void *unused)
 	       event->process->pid, event->tid,
 	       event->flags & LIBTRACE_OPEN    ? "open"
 	       : event->flags & LIBTRACE_ASYNC ? "async"
-					       : type_name(event),
+					       : event_type_name(event),
 	       event->label->category, 2 * (int)(event->depth < INDENT_MAX ? event->depth : INDENT_MAX), "");
 	put_terminal(stdout, event->label->name);
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {

@@ -23,7 +23,7 @@ static bool is_filter(const char *name)
 
 struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out)
 {
-	struct libtrace_reader *reader = present(libtrace_reader_new());
+	struct libtrace_reader *reader = allocated(libtrace_reader_new());
 
 	libtrace_on_warning(reader, show_warning, NULL);
 	for (size_t i = 0; i < invocation->option_count; i++) {

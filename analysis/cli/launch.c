@@ -1,7 +1,7 @@
 #include "analysis/cli/launch.h"
 
 #include "analysis/cli/out_pattern.h"
-#include "analysis/reader/fold.h"
+#include "analysis/reader/append.h"
 #include "common/settings.h"
 #include "format/frame.h"
 
@@ -40,7 +40,7 @@ static char *new_run_id(struct batch_place place)
 }
 
 /* In a session of its own, a signal can be passed to all that a shell command starts. */
-static bool detach(FILE *log)
+static bool try_detach(FILE *log)
 {
 	return setsid() >= 0 && freopen("/dev/null", "r", stdin) && dup2(fileno(log), STDOUT_FILENO) >= 0 &&
 	       dup2(fileno(log), STDERR_FILENO) >= 0;
@@ -53,7 +53,7 @@ static _Noreturn void become_command(const struct launch *launch, char *const *a
 
 	setenv(SETTING_PREFIX "OUT", pattern, 1);
 	setenv(SETTING_PREFIX "RUN_ID", launch->run_id, 1);
-	if (!launch->log || detach(launch->log))
+	if (!launch->log || try_detach(launch->log))
 		execvp(argv[0], argv);
 	error = errno;
 	_exit(write(failures, &error, sizeof(error)) > 0 && error == ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
@@ -151,7 +151,7 @@ static struct libtrace_reader *complete_traces(const struct launch *launch)
 	provenance_note(&notes, launch->place);
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
-		if (trace_fold(reader, i, &notes))
+		if (trace_append_rings(reader, i, &notes))
 			warn("%s", libtrace_error(reader));
 	signal(SIGXFSZ, SIG_DFL);
 	buffer_free(&notes);

@@ -1,10 +1,9 @@
-/* tracectl: picks the command. Only this file ends the program. */
+/* tracectl: picks the command. Only this file exits, though a command may pass a deadly signal on. */
 #include "analysis/cli/command.h"
 #include "analysis/render/destination.h"
 #include "common/basics.h"
 
 #include <locale.h>
-#include <string.h>
 
 static const struct command *const commands[] = {
 #define X(name) &command_##name,
@@ -34,17 +33,15 @@ static int execute(const char *name, int argc, char **argv)
 
 	while (i < COUNT_OF(commands) && strcasecmp(commands[i]->name, name) != 0)
 		i++;
-	if (i == COUNT_OF(commands)) {
-		complain("'%s' is not a command; see `tracectl --help`", name);
-		return STATUS_UNUSABLE;
-	}
+	if (i == COUNT_OF(commands))
+		return fail("'%s' is not a command; see `tracectl --help`", name);
 	status = invocation_parse(&invocation, commands[i], argc, argv);
 	if (!status && invocation.wants_help)
 		show_help(&invocation);
 	else if (!status)
 		status = commands[i]->execute(&invocation);
 	invocation_free(&invocation);
-	return status < 0 || destination_close(stdout) ? STATUS_UNUSABLE : status;
+	return status;
 }
 
 static _Noreturn void end_without_memory(void)
@@ -55,6 +52,8 @@ static _Noreturn void end_without_memory(void)
 
 int main(int argc, char **argv)
 {
+	int status = STATUS_DONE;
+
 	on_out_of_memory = end_without_memory;
 	/* Names are UTF-8 whatever the user's locale, and tables need their widths. */
 	setlocale(LC_CTYPE, "C.UTF-8");
@@ -62,14 +61,13 @@ int main(int argc, char **argv)
 		show_overview(stderr);
 		return STATUS_UNUSABLE;
 	}
-	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
 		puts("tracectl " LIBTRACE_VERSION);
-		return STATUS_DONE;
-	}
-	if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 && strcmp(argv[1], "help") != 0)
-		return execute(argv[1], argc - 1, argv + 1);
-	if (argc > 2)
-		return execute(argv[2], 2, (char *[]){argv[2], "--help", NULL});
-	show_overview(stdout);
-	return STATUS_DONE;
+	else if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 && strcmp(argv[1], "help") != 0)
+		status = execute(argv[1], argc - 1, argv + 1);
+	else if (argc > 2)
+		status = execute(argv[2], 2, (char *[]){argv[2], "--help", NULL});
+	else
+		show_overview(stdout);
+	return status < 0 || destination_close(stdout) ? STATUS_UNUSABLE : status;
 }

@@ -2,28 +2,20 @@
 
 #include "analysis/util/message.h"
 #include "analysis/util/units.h"
+#include "format/clock.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
 enum {
-	QUIET_MS = 1000,
-	REDRAW_MS = 100
+	QUIET_NS = NS_PER_SECOND,
+	REDRAW_NS = 100 * NS_PER_MS
 };
 
-static int64_t next_draw_ms;
+static int64_t next_draw_ns;
 static unsigned pass = 1;
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* Results that flow to the terminal or a pager must not be drawn over. A stream's first use orients it. */
 static bool results_are_showing(void)
@@ -41,9 +33,9 @@ static void draw(uint64_t done, uint64_t total, void *unused)
 		say_in_passing(NULL);
 		return;
 	}
-	if (now_ms() < next_draw_ms)
+	if (clock_ns(CLOCK_MONOTONIC) < next_draw_ns)
 		return;
-	next_draw_ms = now_ms() + REDRAW_MS;
+	next_draw_ns = clock_ns(CLOCK_MONOTONIC) + REDRAW_NS;
 	say_in_passing(
 		results_are_showing()
 			? NULL
@@ -52,7 +44,7 @@ static void draw(uint64_t done, uint64_t total, void *unused)
 
 void progress_follow(struct libtrace_reader *reader)
 {
-	next_draw_ms = now_ms() + QUIET_MS;
+	next_draw_ns = clock_ns(CLOCK_MONOTONIC) + QUIET_NS;
 	if (isatty(STDERR_FILENO))
 		libtrace_on_progress(reader, draw, NULL);
 }

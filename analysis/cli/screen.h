@@ -1,5 +1,4 @@
-/* The terminal on stdout, as a full-screen view. It is restored at exit, and on a signal that ends or stops
- * us. */
+/* The terminal on stdout, as a full-screen view. An exit restores it, as does a signal that stops us. */
 #pragma once
 
 #include <stddef.h>

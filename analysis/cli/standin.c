@@ -2,12 +2,9 @@
 
 #include "abi/roctx.h"
 #include "analysis/util/memory.h"
-#include "format/args.h"
+#include "common/basics.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A program's dynamic string table is near its start. */
@@ -20,11 +17,9 @@ static const char *const names[] = {ROCTX_NAMES, ROCTX_SDK_NAMES};
 /* Asks the loader itself, so that LD_LIBRARY_PATH and ld.so.cache count. */
 static bool installed(const char *name)
 {
-	char *in_rocm = text_format("%s/lib/%s", getenv("ROCM_PATH") ?: "/opt/rocm", name);
-	bool found = !access(in_rocm, R_OK) || dlopen(name, RTLD_LAZY);
+	SCOPED char *in_rocm = text_format("%s/lib/%s", getenv("ROCM_PATH") ?: "/opt/rocm", name);
 
-	free(in_rocm);
-	return found;
+	return !access(in_rocm, R_OK) || dlopen(name, RTLD_LAZY);
 }
 
 char *standin_directory(const char *libtrace_directory)

@@ -3,8 +3,7 @@
 
 #include <stdbool.h>
 
-/* The stand-in's directory, to be freed. NULL if this machine has a real library, or the stand-in is missing.
- */
+/* The stand-in's directory, to be freed. NULL if it is missing, or this machine has a real library. */
 char *standin_directory(const char *libtrace_directory);
 /* Whether the file at `path` names a ROCTX library. */
 bool standin_wanted_by(const char *path);

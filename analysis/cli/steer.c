@@ -1,9 +1,10 @@
-#include "analysis/cli/steer.h"
-
+/* tracectl pause, resume and snapshot, which differ only in the request that they send. */
+#include "analysis/cli/command.h"
 #include "analysis/model/events.h"
-#include "format/clock.h"
+#include "analysis/reader/control.h"
+#include "common/basics.h"
 
-const struct option_spec steer_options[] = {
+static const struct option_spec options[] = {
 	{"timeout", 0, "TIME", "how long to wait for the answers (5s)"},
 	/* The rest are the reader's filters that choose processes. */
 	{"pid", 0, "LIST", "only these processes"},
@@ -49,10 +50,30 @@ static int ask_processes(struct invocation *invocation, unsigned request, const 
 	return give_answer(invocation) ?: answered ? STATUS_DONE : fail("no process answered");
 }
 
-int steer(struct invocation *invocation, unsigned request, const char *done)
+/* Lists the processes: those that answered, with `done`. */
+static int steer(struct invocation *invocation, unsigned request, const char *done)
 {
 	if (!invocation->operand_count)
 		return fail("%s needs the trace file or directory of a running program",
 			    invocation->command->name);
 	return open_reader(invocation, 0) ?: ask_processes(invocation, request, done);
 }
+
+#define STEERING_COMMAND(word, request, done, what)                             \
+	static int execute_##word(struct invocation *invocation)                \
+	{                                                                       \
+		return steer(invocation, request, done);                        \
+	}                                                                       \
+	const struct command command_##word = {                                 \
+		.name = #word,                                                  \
+		.usage = "PATH... [OPTION]...",                                 \
+		.summary = (what),                                              \
+		.examples = "  tracectl " #word " libtrace-out\n"               \
+			    "  tracectl " #word " libtrace-out --rank 0,4-7\n", \
+		.options = options,                                             \
+		.execute = execute_##word,                                      \
+	}
+
+STEERING_COMMAND(pause, CONTROL_PAUSE, "paused", "stop recording in a running program, which carries on");
+STEERING_COMMAND(resume, CONTROL_RESUME, "recording", "record again in a running program that is paused");
+STEERING_COMMAND(snapshot, CONTROL_SNAPSHOT, "saved", "save what a running program's flight recorder holds");

@@ -21,7 +21,7 @@ static int look(struct live_view *view, const struct invocation *invocation)
 static int refresh(struct live_view *view, struct invocation *invocation)
 {
 	libtrace_reader_free(invocation->reader);
-	invocation->reader = present(reader_for(invocation, NULL));
+	invocation->reader = allocated(reader_for(invocation, NULL));
 	libtrace_on_warning(invocation->reader, NULL, NULL);
 	if (libtrace_open(invocation->reader, (const char *const *)invocation->operands,
 			  invocation->operand_count)) {

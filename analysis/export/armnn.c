@@ -1,8 +1,9 @@
 /* Arm NN's timeline stream: each event is an entity with labels, a start and an end. */
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 #include "analysis/export/armnn_stream.h"
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
+#include "analysis/model/events.h"
 #include "analysis/model/nesting.h"
 #include "analysis/util/message.h"
 
@@ -30,13 +31,6 @@ static void attach(struct armnn_stream *stream, uint64_t entity, const char *key
 	armnn_relate(stream, ARMNN_LINK_LABEL, entity, armnn_label(stream, text), attribute);
 }
 
-static const char *type_of(const struct libtrace_event *event)
-{
-	if (event->type != LIBTRACE_RANGE)
-		return event->type == LIBTRACE_MARK ? "mark" : "counter";
-	return event->flags & LIBTRACE_ASYNC ? "async_range" : "range";
-}
-
 static void attach_labels(struct armnn_export *export, uint64_t entity, const struct libtrace_event *event)
 {
 	struct armnn_stream *stream = &export->stream;
@@ -44,7 +38,8 @@ static void attach_labels(struct armnn_export *export, uint64_t entity, const st
 	char text[sizeof(ARMNN_ARG_PREFIX) + sizeof(arg.key_buffer)];
 
 	attach(stream, entity, "name", event->label->name);
-	attach(stream, entity, "type", type_of(event));
+	attach(stream, entity, "type",
+	       event->flags & LIBTRACE_ASYNC ? "async_range" : event_type_name(event));
 	attach(stream, entity, "category", event->label->category);
 	/* The stream's metadata names the first process. */
 	if (event->process->index)

@@ -1,5 +1,5 @@
 /* Chrome's Trace Event JSON, for ui.perfetto.dev and chrome://tracing. */
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
 #include "analysis/model/events.h"
@@ -86,7 +86,8 @@ static void write_flow(struct chrome *chrome, const struct libtrace_event *infer
 	json_close(&chrome->json, '}');
 }
 
-/* Keeps the members that follow the tid, which is known only once the event has its row. */
+/* Keeps the rest of the object, with its closing brace. The tid comes first, and is known only once the event
+ * has its row. */
 static void add_to_lane(struct chrome *chrome, const struct libtrace_event *event)
 {
 	struct text_stream rest;
@@ -181,7 +182,9 @@ int export_chrome(struct libtrace_reader *reader, FILE *out)
 	int result;
 
 	timeline_init(&chrome.timeline, reader);
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
+	json_open(&chrome.json, NULL, '{');
+	json_text(&chrome.json, "displayTimeUnit", "ns");
+	json_open(&chrome.json, "traceEvents", '[');
 	result = pass_in_order(reader, EXPORTED_TYPES | LIBTRACE_THREAD, write_event, &chrome);
 	lanes_finish(&chrome.lanes);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++) {

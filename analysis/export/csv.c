@@ -1,6 +1,6 @@
 /* A row for each range, mark and counter value, for spreadsheets and data frames. */
 #include "analysis/render/csv.h"
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 #include "analysis/export/export.h"
 #include "analysis/model/events.h"
 #include "analysis/model/time_order.h"

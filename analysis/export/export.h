@@ -9,8 +9,7 @@
 
 #define EXPORT_TABLE(X) X(chrome) X(perfetto) X(sqlite) X(csv) X(folded) X(armnn)
 
-/* Each streams the reader's events to `out`. An error in writing only stops it: closing `out` tells of that.
- */
+/* Each streams the reader's events to `out`. A failed write only stops it: closing `out` tells why. */
 #define X(format) int export_##format(struct libtrace_reader *reader, FILE *out);
 EXPORT_TABLE(X)
 #undef X

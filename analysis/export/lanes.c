@@ -15,7 +15,7 @@ enum {
 	FIRST_ROW_TID = 1 << 23
 };
 
-struct row {
+struct lane_row {
 	uint32_t tid;
 	uint64_t inference;
 	struct open_ends open;
@@ -26,7 +26,7 @@ struct row {
 struct lane {
 	const struct libtrace_process *process;
 	uint64_t number;
-	struct row *rows;
+	struct lane_row *rows;
 	size_t row_count;
 };
 
@@ -46,7 +46,7 @@ static int compare_events(const void *left, const void *right)
 	return INTERVAL_ORDER(a, b);
 }
 
-static bool fits(struct row *row, const struct lane_event *event)
+static bool fits(struct lane_row *row, const struct lane_event *event)
 {
 	while (open_ends_try_leave(&row->open, event->start_ns))
 		continue;
@@ -55,9 +55,9 @@ static bool fits(struct row *row, const struct lane_event *event)
 	return row->inference == event->inference && open_ends_admit(&row->open, event->end_ns);
 }
 
-static struct row *add_row(struct lanes *lanes, struct lane *lane)
+static struct lane_row *add_row(struct lanes *lanes, struct lane *lane)
 {
-	struct row *row = APPEND(lane->rows, lane->row_count);
+	struct lane_row *row = APPEND(lane->rows, lane->row_count);
 	char name[64];
 	int size = snprintf(name, sizeof(name), "backend lane %" PRIu64, lane->number);
 
@@ -72,10 +72,10 @@ static struct row *add_row(struct lanes *lanes, struct lane *lane)
 }
 
 /* A row on which its inference is under way is the best; then the first that is free. */
-static struct row *row_for(struct lanes *lanes, const struct lane_event *event)
+static struct lane_row *row_for(struct lanes *lanes, const struct lane_event *event)
 {
 	struct lane *lane = event->lane;
-	struct row *vacant = NULL;
+	struct lane_row *vacant = NULL;
 
 	for (size_t i = 0; i < lane->row_count; i++) {
 		if (!fits(&lane->rows[i], event))
@@ -100,7 +100,7 @@ static void write_batch(struct lanes *lanes)
 	SORT(lanes->waiting, lanes->waiting_count, compare_events);
 	for (size_t i = 0; i < lanes->waiting_count; i++) {
 		const struct lane_event *event = &lanes->waiting[i];
-		struct row *row = row_for(lanes, event);
+		struct lane_row *row = row_for(lanes, event);
 
 		row->inference = event->inference;
 		open_ends_enter(&row->open, event->end_ns);

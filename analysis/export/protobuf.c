@@ -16,7 +16,7 @@ static uint8_t *reserve(struct protobuf *message, size_t size)
 {
 	if (message->size + size >= message->capacity) {
 		message->capacity = 2 * (message->size + size + VARINT_MAX);
-		message->bytes = present(realloc(message->bytes, message->capacity));
+		message->bytes = allocated(realloc(message->bytes, message->capacity));
 	}
 	return message->bytes + message->size;
 }

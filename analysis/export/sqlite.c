@@ -1,5 +1,5 @@
 /* An SQLite database; docs/exports.md describes its tables. */
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
 #include "analysis/model/events.h"

@@ -10,11 +10,6 @@ void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *
 		libtrace_read_notes(reader, i, handler, context);
 }
 
-const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg)
-{
-	return libtrace_args_find(arg, note, key) && arg->type == LIBTRACE_ARG_STRING ? arg->text : "";
-}
-
 int64_t note_number(const struct libtrace_event *note, const char *key)
 {
 	struct libtrace_args arg;

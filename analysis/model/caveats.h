@@ -1,9 +1,9 @@
-/* What a reader must know before trusting the figures: losses, stalls, several runs, limits that were
- * reached. */
+/* What people must know before they trust the figures: losses, stalls, several runs, limits reached. */
 #pragma once
 
 #include "analysis/model/split.h"
 #include "analysis/model/tree.h"
+#include "analysis/reader/for_model.h"
 
 /* What has been worked out of a capture. All but the reader may be NULL. */
 struct gathered {
@@ -19,6 +19,5 @@ void caveats_warn(struct libtrace_reader *reader, const struct summary *summary)
 
 /* Hands over the notes of every process. */
 void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context);
-/* Empty, or 0, if the note has no such argument. The text is in `arg`. */
-const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg);
+/* 0 if the note has no such argument. */
 int64_t note_number(const struct libtrace_event *note, const char *key);

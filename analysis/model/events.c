@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+const char *event_type_name(const struct libtrace_event *event)
+{
+	return event->type == LIBTRACE_RANGE ? "range" : event->type == LIBTRACE_MARK ? "mark" : "counter";
+}
+
 bool is_inference(const struct libtrace_event *event)
 {
 	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi");
@@ -27,6 +32,13 @@ bool is_counter_value(const struct libtrace_args *arg, double *value)
 		 : arg->type == LIBTRACE_ARG_SIGNED ? (double)arg->value.i
 						    : (double)arg->value.u;
 	return arg->type != LIBTRACE_ARG_STRING && arg->type != LIBTRACE_ARG_BOOL;
+}
+
+char *bad_ending(int signal, int exit_code)
+{
+	if (signal)
+		return text_format("was killed by signal %d (%s)", signal, strsignal(signal));
+	return exit_code ? text_format("exited with status %d", exit_code) : NULL;
 }
 
 char *process_command_line(const struct libtrace_process *process)

@@ -8,6 +8,8 @@
 /* Statistics leave it out. */
 #define RANGE_UNCOUNTED (RANGE_UNFINISHED | LIBTRACE_FORWARDED)
 
+/* "range", "mark" or "counter". */
+const char *event_type_name(const struct libtrace_event *event);
 bool is_inference(const struct libtrace_event *event);
 bool is_backend_event(const struct libtrace_event *event);
 /* An integer or boolean argument; 0 if it is absent. */
@@ -15,6 +17,8 @@ uint64_t integer_arg(const struct libtrace_event *event, const char *key);
 /* False for the strings and flags that a counter's event may carry. */
 bool is_counter_value(const struct libtrace_args *arg, double *value);
 
+/* How a command ended, as in "exited with status 1", which the caller frees. NULL if it ended well. */
+char *bad_ending(int signal, int exit_code);
 /* The command on one line, which the caller frees. */
 char *process_command_line(const struct libtrace_process *process);
 /* Of all the reader's processes. */

@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
 	/* Past this, new graphs count as graph 0. */
@@ -46,7 +45,7 @@ static struct graph *graph_for(struct graphs *graphs, const struct libtrace_proc
 static struct graph_operator *operator_for(struct graphs *graphs, const struct graph *graph, const char *name)
 {
 	struct graph_operator *op = rows_get_or_other(
-		&graphs->operators, (struct row_key){.name = name, .owner = (uintptr_t)graph});
+		&graphs->operators, (struct row_key){.name = name, .scope = (uintptr_t)graph});
 
 	op->graph = graph;
 	return op;
@@ -186,6 +185,11 @@ void graphs_merge(struct graphs *into, struct graphs *from)
 	}
 }
 
+bool graphs_are_full(const struct graphs *graphs)
+{
+	return graphs->graphs.count >= GRAPHS_MAX || graphs->operators.all.count >= OPERATORS_MAX;
+}
+
 static int compare_graphs(const void *left, const void *right)
 {
 	const struct graph *a = *(const struct graph *const *)left;
@@ -227,7 +231,7 @@ double graph_throughput(const struct graph *graph)
 	return (double)graph->latencies.count * NS_PER_SECOND / (double)(graph->last_ns - graph->first_ns);
 }
 
-double operator_share(const struct graph_operator *op)
+double operator_fraction(const struct graph_operator *op)
 {
 	return op->graph->busy_ns ? (double)op->durations.total / (double)op->graph->busy_ns : NAN;
 }

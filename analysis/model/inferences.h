@@ -23,8 +23,7 @@ struct graph {
 	struct histogram latencies; /* of successful inferences */
 	int64_t in_flight;
 	int64_t max_in_flight;
-	bool in_flight_inexact; /* an inference came after its time had been swept, so the maximum may be
-				   higher */
+	bool in_flight_inexact; /* an inference came too late to count, so the maximum may be higher */
 };
 
 struct graph_operator {
@@ -53,12 +52,13 @@ bool graphs_need(const char *category, const char *name);
 /* All of a process's inferences must go to one `graphs`, with no other process's among them. */
 void graphs_add(struct graphs *graphs, const struct libtrace_event *range);
 void graphs_merge(struct graphs *into, struct graphs *from);
+/* Whether the limit on graphs or on operators is reached. */
+bool graphs_are_full(const struct graphs *graphs);
 /* Orders the dictionaries' values by process and graph, and a graph's operators by total time. */
 void graphs_finish(struct graphs *graphs);
 void graphs_free(struct graphs *graphs);
 
-/* Successful inferences a second, from the first submit to the last completion. NaN if there is no such time.
- */
+/* Successful inferences a second, from the first submit to the last completion. NaN if none finished. */
 double graph_throughput(const struct graph *graph);
 /* Its part of the time that its graph's inferences took, from 0. NaN if none finished. */
-double operator_share(const struct graph_operator *op);
+double operator_fraction(const struct graph_operator *op);

@@ -24,16 +24,15 @@ static size_t worker_count(void)
 	return count < WORKERS_MAX ? count : WORKERS_MAX;
 }
 
-static void *begin_share(size_t group, void *context)
+static void *begin_share(void *context)
 {
 	const struct reading *reading = context;
 	void *share;
 
-	(void)group;
-	if (!reading->pass->share_bytes)
+	if (!reading->pass->share.bytes)
 		return reading->whole;
-	share = allocate(1, reading->pass->share_bytes);
-	reading->pass->begin(share, reading->pass);
+	share = allocate(1, reading->pass->share.bytes);
+	reading->pass->share.begin(share, reading->pass);
 	return share;
 }
 
@@ -44,8 +43,8 @@ static int end_share(void *share, void *context)
 
 	if (share == reading->whole)
 		return 0;
-	result = reading->pass->merge(reading->whole, share);
-	reading->pass->release(share);
+	result = reading->pass->share.merge(reading->whole, share);
+	reading->pass->share.release(share);
 	free(share);
 	return result;
 }
@@ -57,7 +56,7 @@ static int read_in_any_order(struct libtrace_reader *reader, struct reading *rea
 	int result;
 
 	for (size_t i = 0; i < workers; i++)
-		shares[i] = begin_share(i, reading);
+		shares[i] = begin_share(reading);
 	result = libtrace_read_parallel(reader, reading->pass->types, reading->pass->visit, shares, workers);
 	for (size_t i = 0; i < workers; i++) {
 		int merged = end_share(shares[i], reading);
@@ -115,11 +114,11 @@ int pass_gather(struct libtrace_reader *reader, struct pass pass, void *whole)
 	for (;;) {
 		int result;
 
-		pass.begin(memset(whole, 0, pass.share_bytes), &pass);
+		pass.share.begin(memset(whole, 0, pass.share.bytes), &pass);
 		result = pass_read(reader, &pass, whole);
 		if (result <= 0)
 			return result;
-		pass.release(whole);
+		pass.share.release(whole);
 		if (result == PASS_TOO_MANY_NAMES && !pass.fold_digits)
 			pass.fold_digits = true;
 		else

@@ -32,13 +32,14 @@ struct pass {
 	enum pass_order order;
 	bool fold_digits;    /* for `begin` to heed */
 	const void *context; /* likewise */
-	/* With 0, `visit` gets the whole on every worker, and `begin`, `merge` and `release` are not called.
-	 */
-	size_t share_bytes;
-	void (*begin)(void *share, const struct pass *pass); /* it is zeroed already */
 	libtrace_handler visit;
-	int (*merge)(void *whole, void *share);
-	void (*release)(void *share);
+	/* If this is left out, `visit` gets the whole on every worker. */
+	struct {
+		size_t bytes;
+		void (*begin)(void *share, const struct pass *pass); /* it is zeroed already */
+		int (*merge)(void *whole, void *share);
+		void (*release)(void *share);
+	} share;
 };
 
 /* These return 0, -1 on a failure, or what the pass was stopped with. */

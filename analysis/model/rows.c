@@ -11,10 +11,10 @@ enum {
 	KEY_BYTES = sizeof(uint64_t) + CATEGORY_BYTES + DETAIL_BYTES + NAME_BYTES
 };
 
-/* The owner, then the category, the detail and the name, with zeros between. Returns the size. */
+/* The scope, then the category, the detail and the name, with zeros between. Returns the size. */
 static size_t pack(char *packed, struct row_key key, bool fold_digits)
 {
-	char *at = mempcpy(packed, &key.owner, sizeof(key.owner));
+	char *at = mempcpy(packed, &key.scope, sizeof(key.scope));
 
 	at = stpcpy(stpcpy(at, key.category ?: "") + 1, key.detail ?: "") + 1;
 	for (size_t left = NAME_BYTES - 1; *key.name && left; left--) {
@@ -39,8 +39,8 @@ void *rows_force(struct rows *rows, struct row_key key)
 	struct row_key *row = dictionary_get(&rows->all, packed, pack(packed, key, rows->fold_digits));
 
 	if (!row->name) {
-		row->owner = key.owner;
-		row->category = dictionary_key(&rows->all, row, NULL) + sizeof(key.owner);
+		row->scope = key.scope;
+		row->category = dictionary_key(&rows->all, row, NULL) + sizeof(key.scope);
 		row->detail = strchr(row->category, '\0') + 1;
 		row->name = strchr(row->detail, '\0') + 1;
 	}
@@ -58,7 +58,7 @@ void *rows_get(struct rows *rows, struct row_key key)
 void *rows_get_or_other(struct rows *rows, struct row_key key)
 {
 	return rows_get(rows, key)
-		       ?: rows_force(rows, (struct row_key){key.category, OTHER_NAMES, NULL, key.owner});
+		       ?: rows_force(rows, (struct row_key){key.category, OTHER_NAMES, NULL, key.scope});
 }
 
 int row_key_order(const struct row_key *a, const struct row_key *b)

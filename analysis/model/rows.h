@@ -18,7 +18,7 @@ struct row_key {
 	const char *category;
 	const char *name;
 	const char *detail; /* such as a counter's key */
-	uint64_t owner;     /* whatever else keeps equal names apart */
+	uint64_t scope;     /* whatever else keeps equal names apart */
 };
 
 struct rows {
@@ -30,16 +30,16 @@ struct rows {
 
 #define ROWS_OF(type, most) ((struct rows){.all = {.value_size = sizeof(type)}, .limit = (most)})
 
-static inline struct row_key key_of_label(const struct libtrace_label *label, uint64_t owner)
+static inline struct row_key key_of_label(const struct libtrace_label *label, uint64_t scope)
 {
-	return (struct row_key){label->category, label->name, NULL, owner};
+	return (struct row_key){label->category, label->name, NULL, scope};
 }
 
 /* NULL if there is none. */
 void *rows_find(const struct rows *rows, struct row_key key);
 /* The rest make a zeroed row if there is none. Past the limit, this one gives NULL, */
 void *rows_get(struct rows *rows, struct row_key key);
-/* this one the row of OTHER_NAMES with the same category and owner, */
+/* this one the row of OTHER_NAMES with the same category and scope, */
 void *rows_get_or_other(struct rows *rows, struct row_key key);
 /* and this one pays it no heed. */
 void *rows_force(struct rows *rows, struct row_key key);

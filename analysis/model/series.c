@@ -105,11 +105,8 @@ int series_gather(struct rows *set, struct libtrace_reader *reader)
 {
 	const struct pass pass = {.types = LIBTRACE_COUNTER,
 				  .order = PASS_BY_PROCESS,
-				  .share_bytes = sizeof(*set),
-				  .begin = begin,
 				  .visit = add_counter,
-				  .merge = merge,
-				  .release = release};
+				  .share = {sizeof(*set), begin, merge, release}};
 
 	return pass_gather(reader, pass, set);
 }

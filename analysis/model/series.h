@@ -3,8 +3,6 @@
 
 #include "analysis/model/rows.h"
 
-#include <stdbool.h>
-
 enum {
 	SERIES_POINTS = 256,
 	SERIES_MAX = 256

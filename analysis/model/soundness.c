@@ -6,16 +6,14 @@
 #include "analysis/util/units.h"
 #include "libtrace/batch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static char *fault_of(const struct libtrace_reader *reader, const struct libtrace_process *process)
 {
-	if (process->exit_signal)
-		return text_format("the command was killed by signal %d (%s)", process->exit_signal,
-				   strsignal(process->exit_signal));
-	if (process->exit_code)
-		return text_format("the command exited with status %d", process->exit_code);
+	SCOPED char *ending = bad_ending(process->exit_signal, process->exit_code);
+
+	if (ending)
+		return text_format("the command %s", ending);
 	if (process->live)
 		return text_format("process %u is still running", process->pid);
 	if (reader_write_failed(reader, process->index))
@@ -69,7 +67,7 @@ static int find_open_range(const struct libtrace_event *range, void *name)
 /* A reader of its own sees the ranges that the filters leave out. */
 static char *crash_of(const struct libtrace_process *process, const char *path)
 {
-	struct libtrace_reader *reader = present(libtrace_reader_new());
+	struct libtrace_reader *reader = allocated(libtrace_reader_new());
 	SCOPED char *name = NULL;
 	char *reason = NULL;
 

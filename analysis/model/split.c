@@ -150,11 +150,8 @@ int split_gather(struct split *split, struct split_request request, enum metric 
 {
 	const struct pass pass = {.types = LIBTRACE_RANGE,
 				  .context = &request,
-				  .share_bytes = sizeof(*split),
-				  .begin = begin,
 				  .visit = add_range,
-				  .merge = merge,
-				  .release = release};
+				  .share = {sizeof(*split), begin, merge, release}};
 
 	if (pass_gather(request.reader, pass, split))
 		return -1;

@@ -4,6 +4,7 @@
 #include "analysis/model/pass.h"
 #include "analysis/model/time_order.h"
 #include "analysis/util/memory.h"
+#include "common/basics.h"
 
 #include <math.h>
 
@@ -40,7 +41,7 @@ static void add_values(struct tally *tally, uint64_t count, double min, double s
 	tally->count += count;
 }
 
-static __attribute__((noinline)) int add_counter(struct summary *summary, const struct libtrace_event *event)
+static NOINLINE int add_counter(struct summary *summary, const struct libtrace_event *event)
 {
 	struct libtrace_args arg;
 
@@ -121,7 +122,7 @@ static void begin(void *share, const struct pass *pass)
 
 	summary->tallies = ROWS_OF(struct tally, NAMES_MAX);
 	summary->tallies.fold_digits = pass->fold_digits;
-	summary->takes_other_names = pass->order == PASS_IN_ORDER;
+	summary->takes_other_names = pass->order == PASS_IN_ORDER && pass->fold_digits;
 	summary->graphs = GRAPHS_EMPTY;
 }
 
@@ -149,7 +150,7 @@ static int merge(void *whole, void *share)
 	histogram_merge(&into->stalls, &from->stalls);
 	into->open += from->open;
 	into->cut += from->cut;
-	return 0;
+	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) ? PASS_TOO_MANY_ROWS : 0;
 }
 
 static void release(void *share)
@@ -177,7 +178,7 @@ static struct tally_list list_of(const struct summary *summary, enum libtrace_ty
 	struct tally_list list = {allocate(summary->tallies.all.count, sizeof(struct tally *)), 0};
 
 	for (size_t i = 0; i < summary->tallies.all.count; i++)
-		if (((const struct tally *)summary->tallies.all.values[i])->row.owner == type)
+		if (((const struct tally *)summary->tallies.all.values[i])->row.scope == type)
 			list.items[list.count++] = summary->tallies.all.values[i];
 	qsort_r(list.items, list.count, sizeof(struct tally *), compare_tallies, &order);
 	return list;
@@ -186,11 +187,8 @@ static struct tally_list list_of(const struct summary *summary, enum libtrace_ty
 int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order)
 {
 	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_STALL,
-				  .share_bytes = sizeof(*summary),
-				  .begin = begin,
 				  .visit = add_event,
-				  .merge = merge,
-				  .release = release};
+				  .share = {sizeof(*summary), begin, merge, release}};
 
 	if (pass_gather(reader, pass, summary))
 		return -1;

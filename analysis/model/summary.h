@@ -8,7 +8,7 @@ enum {
 	SUMMARY_OPEN_LISTED = 10000
 };
 
-/* All events of one category and name. Its owner is their type; its detail is one of a counter's keys. */
+/* All events of one category and name. Its scope is their type; its detail is one of a counter's keys. */
 struct tally {
 	struct row_key row;
 	bool feeds_graphs;

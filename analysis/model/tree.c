@@ -149,12 +149,8 @@ static void settle(struct tree_node *node, enum metric order)
 
 int tree_gather(struct tree *tree, struct libtrace_reader *reader, enum metric order)
 {
-	const struct pass pass = {.types = LIBTRACE_RANGE,
-				  .share_bytes = sizeof(*tree),
-				  .begin = begin,
-				  .visit = add_range,
-				  .merge = merge,
-				  .release = release};
+	const struct pass pass = {
+		.types = LIBTRACE_RANGE, .visit = add_range, .share = {sizeof(*tree), begin, merge, release}};
 
 	if (pass_gather(reader, pass, tree))
 		return -1;

@@ -59,7 +59,7 @@ static struct held_end *copy_end(const struct libtrace_event *event)
 static int deliver(struct async_matcher *matcher, struct libtrace_event *range, int64_t end_ns)
 {
 	range->dur_ns = range->self_ns = end_ns > range->ts_ns ? end_ns - range->ts_ns : 0;
-	return event_is_kept(&matcher->trace->window, range) ? matcher->handler(range, matcher->context) : 0;
+	return event_is_kept(&matcher->trace->times, range) ? matcher->handler(range, matcher->context) : 0;
 }
 
 static int join(struct async_matcher *matcher, struct libtrace_event range, const struct libtrace_event *stop)

@@ -53,8 +53,7 @@ static bool is_in(const struct libtrace_event *event, enum category category)
 	return !strcmp(event->label->category, category_name(category));
 }
 
-static __attribute__((noinline)) int64_t inference_of(const struct libtrace_batch *batch,
-						      const struct libtrace_event *span)
+static NOINLINE int64_t inference_of(const struct libtrace_batch *batch, const struct libtrace_event *span)
 {
 	struct libtrace_args number;
 
@@ -137,7 +136,7 @@ int libtrace_batch_add(struct libtrace_batch *batch, size_t process, size_t chun
 
 size_t libtrace_batch_rows(const struct libtrace_batch *batch)
 {
-	const struct table *of = batch->tables.of;
+	const struct batch_table *of = batch->tables.of;
 
 	return of[TABLE_RANGES].count + of[TABLE_MARKS].count + of[TABLE_COUNTERS].count;
 }
@@ -197,7 +196,7 @@ int libtrace_set_window(struct libtrace_reader *reader, size_t process, int64_t 
 	if (process >= reader->trace_count)
 		return reader_fail(reader, "there is no process %zu", process);
 	trace = reader->traces[process];
-	trace->process.from_ns = trace->window.from_ns = from_ns;
-	trace->process.to_ns = trace->window.to_ns = to_ns;
+	trace->process.from_ns = trace->times.from_ns = from_ns;
+	trace->process.to_ns = trace->times.to_ns = to_ns;
 	return 0;
 }

@@ -17,13 +17,13 @@ struct pooled {
 	char copy[];
 };
 
-struct row {
+struct batch_row {
 #define X(name, type, shown, tables) type name;
 	FIELD_TABLE(X)
 #undef X
 };
 
-static int grow(struct table *table, enum table_id which, size_t more)
+static int grow(struct batch_table *table, enum table_id which, size_t more)
 {
 	size_t capacity = 2 * table->capacity + more + FIRST_CAPACITY;
 
@@ -37,9 +37,9 @@ static int grow(struct table *table, enum table_id which, size_t more)
 }
 
 /* `which` is a constant, so only that table's stores remain. */
-static ALWAYS_INLINE int append(struct tables *all, enum table_id which, const struct row *row)
+static ALWAYS_INLINE int append(struct tables *all, enum table_id which, const struct batch_row *row)
 {
-	struct table *table = &all->of[which];
+	struct batch_table *table = &all->of[which];
 	size_t at = table->count;
 
 	if (at == table->capacity && grow(table, which, 1))
@@ -60,7 +60,7 @@ static int compare_pooled(const void *left, const void *right)
 
 static int append_text(struct tables *tables, enum table_id which, const char *text)
 {
-	struct table *table = &tables->of[which];
+	struct batch_table *table = &tables->of[which];
 	size_t size = strlen(text) + 1;
 
 	if (table->capacity - table->count < size && grow(table, which, size))
@@ -102,20 +102,20 @@ static const struct pooled *repool(struct tables *tables, const struct pooled **
 
 static bool same_thread(const struct tables *tables, size_t origin, const struct libtrace_event *event)
 {
-	const struct table *origins = &tables->of[TABLE_ORIGINS];
+	const struct batch_table *origins = &tables->of[TABLE_ORIGINS];
 
 	return origins->tid[origin] == event->tid && origins->thread[origin] == tables->thread_name->number;
 }
 
 /* PyTorch's suffixes make a label for each event, so the origin that this name last had often fits. */
-static __attribute__((noinline)) int add_origin(struct tables *tables, const struct libtrace_event *event)
+static NOINLINE int add_origin(struct tables *tables, const struct libtrace_event *event)
 {
-	const struct table *origins = &tables->of[TABLE_ORIGINS];
+	const struct batch_table *origins = &tables->of[TABLE_ORIGINS];
 	struct libtrace_label *label = event->label;
 	struct pooled *name = pool(tables, label->name);
-	struct row row = {.thread = tables->thread_name->number,
-			  .process = (int32_t)event->process->index,
-			  .tid = event->tid};
+	struct batch_row row = {.thread = tables->thread_name->number,
+				.process = (int32_t)event->process->index,
+				.tid = event->tid};
 	const struct pooled *category;
 	const struct pooled *source;
 
@@ -153,8 +153,7 @@ static int find_origin(struct tables *tables, const struct libtrace_event *event
 	return 0;
 }
 
-static __attribute__((noinline)) int add_values(struct tables *tables, struct libtrace_event event,
-						struct row row)
+static NOINLINE int add_values(struct tables *tables, struct libtrace_event event, struct batch_row row)
 {
 	struct libtrace_args arg;
 
@@ -184,13 +183,13 @@ static bool has_args(const struct libtrace_event *event)
 
 int tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent)
 {
-	struct row row = {.id = id,
-			  .parent = parent,
-			  .ts_ns = event->ts_ns,
-			  .depth = (int32_t)event->depth,
-			  .flags = (uint8_t)event->flags,
-			  .dur_ns = event->dur_ns,
-			  .self_ns = event->self_ns};
+	struct batch_row row = {.id = id,
+				.parent = parent,
+				.ts_ns = event->ts_ns,
+				.depth = (int32_t)event->depth,
+				.flags = (uint8_t)event->flags,
+				.dur_ns = event->dur_ns,
+				.self_ns = event->self_ns};
 
 	if (find_origin(tables, event, &row.origin))
 		return -1;
@@ -209,7 +208,7 @@ const struct libtrace_column *tables_describe(struct tables *all)
 	struct libtrace_column *column = all->columns;
 
 	for (int which = 0; which < TABLE_COUNT; which++) {
-		const struct table *table = &all->of[which];
+		const struct batch_table *table = &all->of[which];
 
 #define X(name, type, shown, tables) \
 	if ((tables)&1 << which)     \

@@ -40,7 +40,7 @@ enum table_id {
 	X(bytes,   uint8_t,  "u1",  1 << TABLE_STRINGS | 1 << TABLE_TEXTS)
 /* clang-format on */
 
-struct table {
+struct batch_table {
 	size_t count;
 	size_t capacity;
 #define X(name, type, shown, tables) type *name;
@@ -50,14 +50,14 @@ struct table {
 
 /* Zeroed, they are empty. */
 struct tables {
-	struct table of[TABLE_COUNT];
+	struct batch_table of[TABLE_COUNT];
 	bool with_args;
 	void *strings; /* a tsearch() tree */
 	uint32_t string_count;
 	uint64_t text_count;
 	const struct pooled *thread_name; /* the latest */
 	/* More than enough, since a table has a pointer for every field. */
-	struct libtrace_column columns[TABLE_COUNT * sizeof(struct table) / sizeof(void *)];
+	struct libtrace_column columns[TABLE_COUNT * sizeof(struct batch_table) / sizeof(void *)];
 };
 
 /* -1 if there is no memory. It keeps a memo in the label, which is void after tables_clear(). */

@@ -78,7 +78,7 @@ int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct
 	if (!chunk_reader_try_load(chunks, trace, chunk))
 		return 0;
 	chunks->decoder.process = &trace->process;
-	chunks->decoder.window = &trace->window;
+	chunks->decoder.times = &trace->times;
 	result = decoder_read_chunk(&chunks->decoder, &chunks->head, chunks->raw.bytes);
 	if (chunks->decoder.malformed)
 		chunk_damaged(trace, chunk);

@@ -9,21 +9,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 struct posted_request {
 	struct process_page *page;
 	uint32_t ticket;
 };
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
-}
 
 /* Tickets wrap. */
 static bool has_reached(uint32_t word, uint32_t ticket)
@@ -154,13 +145,13 @@ void control_watch(struct libtrace_reader *reader, size_t process, int64_t from_
 {
 	struct trace *trace = reader->traces[process];
 
-	trace->window.from_ns = from_ns;
+	trace->times.from_ns = from_ns;
 	trace->async_from_ns = from_ns - ASYNC_LOOK_BACK_NS;
 	if (!trace->process.live)
 		return;
 	trace->process.last_ns = now_ns;
 	/* These name the open ranges, however long their threads have been idle. */
 	for (size_t i = 0; i < trace->chunk_count; i++)
-		if (trace->chunks[i].in_memory && trace->chunks[i].offset >= trace->foldable_bytes)
+		if (trace->chunks[i].in_memory && trace->chunks[i].offset >= trace->appendable_bytes)
 			trace->chunks[i].last_ns = (uint64_t)now_ns;
 }

@@ -8,7 +8,7 @@ struct process_groups {
 	size_t count;
 	const size_t *of_process;
 	/* Gives the context that the handler gets for the group's events. Calls may overlap. */
-	void *(*begin)(size_t group, void *context);
+	void *(*begin)(void *context);
 	/* Takes it back, one call at a time in the groups' order. Any result but 0 stops the read. */
 	int (*end)(void *group_context, void *context);
 	void *context;
@@ -21,3 +21,5 @@ int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_
 bool reader_keeps_name(const struct libtrace_reader *reader, enum category category, const char *name);
 /* Whether the process reached LIBTRACE_MAX_SIZE, or could not write its file. */
 bool reader_write_failed(const struct libtrace_reader *reader, size_t process);
+/* Empty if the note has no such argument. The text is in `arg`. */
+const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg);

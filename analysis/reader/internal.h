@@ -1,5 +1,5 @@
 /*
- * What the reader's files share. Other folders use libtrace/reader.h, for_model.h, control.h, fold.h and
+ * What the reader's files share. Other folders use libtrace/reader.h, for_model.h, control.h, append.h and
  * importer.h instead.
  *
  * Opening a trace lists its chunks by their heads (index.c), then adds chunks in memory for whatever had not
@@ -57,10 +57,10 @@ struct trace {
 	size_t chunk_count;
 	uint8_t *memory; /* the chunks that are not in the file */
 	size_t memory_bytes;
-	size_t foldable_bytes; /* of `memory`: the rest reports the ranges that are still open */
+	size_t appendable_bytes; /* of `memory`: the rest reports the ranges that are still open */
 	_Atomic uint64_t damaged;
 	int64_t overwritten_until_ns; /* 0 unless a flight recorder has let events go */
-	struct time_window window;
+	struct time_filter times;
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */
 	bool has_space;        /* its modules are read when the first site is named */
 	struct address_space space;
@@ -69,8 +69,8 @@ struct trace {
 /* Whether the chunk may hold events of the trace's time window. */
 static inline bool chunk_in_window(const struct trace *trace, const struct chunk *chunk)
 {
-	return (int64_t)chunk->last_ns >= trace->window.from_ns &&
-	       (int64_t)chunk->reach_ns <= trace->window.to_ns;
+	return (int64_t)chunk->last_ns >= trace->times.from_ns &&
+	       (int64_t)chunk->reach_ns <= trace->times.to_ns;
 }
 
 struct filters {

@@ -213,7 +213,7 @@ int leftover_encode(struct trace *trace, const struct ring_copy *rings, uint32_t
 			encode_block(&recovery, &rings->blocks[i]);
 		finish_chunk(&recovery);
 	}
-	trace->foldable_bytes = trace->memory_bytes;
+	trace->appendable_bytes = trace->memory_bytes;
 	encoder_set_clock(&recovery.encoder, &(struct clock_line){0});
 	twalk_r(recovery.threads, report_open_ranges, &recovery);
 	finish_chunk(&recovery);

@@ -64,7 +64,7 @@ int libtrace_read_notes(struct libtrace_reader *reader, size_t process, libtrace
 	return notes_read(reader->traces[process], handler, context);
 }
 
-static const char *note_text(struct libtrace_args *arg, const struct libtrace_event *note, const char *key)
+const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg)
 {
 	return libtrace_args_find(arg, note, key) && arg->type == LIBTRACE_ARG_STRING ? arg->text : "";
 }
@@ -85,8 +85,8 @@ static int add_module(const struct libtrace_event *note, void *context)
 
 	if (strcmp(note->label->name, "module") != 0)
 		return 0;
-	binary = sites_binary(&trace->reader->sites, note_text(&path, note, "path"),
-			      note_text(&build_id, note, "build_id"),
+	binary = sites_binary(&trace->reader->sites, note_text(note, "path", &path),
+			      note_text(note, "build_id", &build_id),
 			      (double)note->ts_ns + (double)trace->process.wall_offset_ns);
 	if (binary && ARRAY_GROW(trace->space.modules, trace->space.count))
 		trace->space.modules[trace->space.count++] =

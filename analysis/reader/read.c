@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-struct job {
+struct read_task {
 	struct libtrace_reader *reader;
 	unsigned types;
 	libtrace_handler handler;
-	int (*read)(struct chunk_reader *chunks, struct job *job); /* what each worker does */
-	const struct process_groups *groups;                       /* for read_groups() */
-	pthread_mutex_t lock;                                      /* guards the place below */
+	int (*read)(struct chunk_reader *chunks, struct read_task *task); /* what each worker does */
+	const struct process_groups *groups;                              /* for read_groups() */
+	pthread_mutex_t lock;                                             /* guards the place below */
 	pthread_cond_t group_ended;
 	size_t groups_begun;
 	size_t groups_ended;
@@ -22,7 +22,7 @@ struct job {
 };
 
 struct worker {
-	struct job *job;
+	struct read_task *task;
 	void *context;
 	pthread_t thread;
 };
@@ -44,54 +44,56 @@ void libtrace_on_progress(struct libtrace_reader *reader, libtrace_progress_hand
 	reader->progress_context = context;
 }
 
-static void tell_progress(struct job *job, bool finished)
+static void tell_progress(struct read_task *task, bool finished)
 {
-	struct libtrace_reader *reader = job->reader;
+	struct libtrace_reader *reader = task->reader;
 
 	if (!reader->progress)
 		return;
 	pthread_mutex_lock(&reader->message_lock);
-	reader->progress(finished ? job->chunk_count : job->chunks_begun++, job->chunk_count,
+	reader->progress(finished ? task->chunk_count : task->chunks_begun++, task->chunk_count,
 			 reader->progress_context);
 	pthread_mutex_unlock(&reader->message_lock);
 }
 
-static void begin_job(struct job *job)
+static void begin_task(struct read_task *task)
 {
-	struct libtrace_reader *reader = job->reader;
+	struct libtrace_reader *reader = task->reader;
 
 	atomic_store(&reader->unmatched, 0);
 	for (size_t i = 0; reader->progress && i < reader->trace_count; i++)
 		for (size_t j = 0; j < reader->traces[i]->chunk_count; j++)
-			job->chunk_count += is_needed(reader->traces[i], &reader->traces[i]->chunks[j]);
+			task->chunk_count += is_needed(reader->traces[i], &reader->traces[i]->chunks[j]);
 }
 
-static int read_chunk(struct chunk_reader *chunks, struct job *job, struct trace *trace, struct chunk *chunk)
+static int read_chunk(struct chunk_reader *chunks, struct read_task *task, struct trace *trace,
+		      struct chunk *chunk)
 {
 	if (!is_needed(trace, chunk))
 		return 0;
-	tell_progress(job, false);
+	tell_progress(task, false);
 	return chunk_reader_decode(chunks, trace, chunk);
 }
 
 /* With `async_only`, it leaves all else to whoever decodes the same chunks one by one. */
-static int read_trace(struct chunk_reader *chunks, struct job *job, struct trace *trace, bool async_only)
+static int read_trace(struct chunk_reader *chunks, struct read_task *task, struct trace *trace,
+		      bool async_only)
 {
 	struct async_matcher matcher = {
-		.trace = trace, .handler = job->handler, .context = chunks->decoder.context};
+		.trace = trace, .handler = task->handler, .context = chunks->decoder.context};
 	uint64_t unmatched = chunks->decoder.unmatched;
 	int result = 0;
 	int finished;
 
-	chunks->decoder.types = async_only ? 0 : job->types;
-	chunks->matcher = job->types & LIBTRACE_RANGE ? &matcher : NULL;
+	chunks->decoder.types = async_only ? 0 : task->types;
+	chunks->matcher = task->types & LIBTRACE_RANGE ? &matcher : NULL;
 	for (size_t i = 0; i < trace->chunk_count && !result; i++)
 		if (!async_only)
-			result = read_chunk(chunks, job, trace, &trace->chunks[i]);
+			result = read_chunk(chunks, task, trace, &trace->chunks[i]);
 		else if (chunks->matcher && has_async(trace, &trace->chunks[i]))
 			result = chunk_reader_decode(chunks, trace, &trace->chunks[i]);
 	finished = async_finish(&matcher, result);
-	chunks->decoder.types = job->types;
+	chunks->decoder.types = task->types;
 	chunks->matcher = NULL;
 	if (async_only)
 		chunks->decoder.unmatched = unmatched;
@@ -99,122 +101,122 @@ static int read_trace(struct chunk_reader *chunks, struct job *job, struct trace
 	return result ? result : finished;
 }
 
-static int read_in_order(struct chunk_reader *chunks, struct job *job)
+static int read_in_order(struct chunk_reader *chunks, struct read_task *task)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < job->reader->trace_count && !result; i++)
-		result = read_trace(chunks, job, job->reader->traces[i], false);
+	for (size_t i = 0; i < task->reader->trace_count && !result; i++)
+		result = read_trace(chunks, task, task->reader->traces[i], false);
 	return result;
 }
 
-static struct trace *take_part(struct job *job, size_t *part)
+static struct trace *take_part(struct read_task *task, size_t *part)
 {
 	struct trace *trace = NULL;
 
-	pthread_mutex_lock(&job->lock);
-	if (job->next_trace < job->reader->trace_count && !atomic_load(&job->result)) {
-		trace = job->reader->traces[job->next_trace];
-		*part = job->next_part++;
+	pthread_mutex_lock(&task->lock);
+	if (task->next_trace < task->reader->trace_count && !atomic_load(&task->result)) {
+		trace = task->reader->traces[task->next_trace];
+		*part = task->next_part++;
 		if (*part == trace->chunk_count) {
-			job->next_trace++;
-			job->next_part = 0;
+			task->next_trace++;
+			task->next_part = 0;
 		}
 	}
-	pthread_mutex_unlock(&job->lock);
+	pthread_mutex_unlock(&task->lock);
 	return trace;
 }
 
-static int read_parts(struct chunk_reader *chunks, struct job *job)
+static int read_parts(struct chunk_reader *chunks, struct read_task *task)
 {
 	struct trace *trace;
 	int result = 0;
 	size_t part;
 
-	while (!result && (trace = take_part(job, &part)))
-		result = part ? read_chunk(chunks, job, trace, &trace->chunks[part - 1])
-			      : read_trace(chunks, job, trace, true);
+	while (!result && (trace = take_part(task, &part)))
+		result = part ? read_chunk(chunks, task, trace, &trace->chunks[part - 1])
+			      : read_trace(chunks, task, trace, true);
 	return result;
 }
 
-static int read_groups(struct chunk_reader *chunks, struct job *job)
+static int read_groups(struct chunk_reader *chunks, struct read_task *task)
 {
-	const struct process_groups *groups = job->groups;
+	const struct process_groups *groups = task->groups;
 	int result = 0;
 
-	pthread_mutex_lock(&job->lock);
-	while (!result && !job->result && job->groups_begun < groups->count) {
-		size_t group = job->groups_begun++;
+	pthread_mutex_lock(&task->lock);
+	while (!result && !task->result && task->groups_begun < groups->count) {
+		size_t group = task->groups_begun++;
 		int ended;
 
-		pthread_mutex_unlock(&job->lock);
-		chunks->decoder.context = groups->begin(group, groups->context);
-		for (size_t i = 0; i < job->reader->trace_count && !result; i++)
+		pthread_mutex_unlock(&task->lock);
+		chunks->decoder.context = groups->begin(groups->context);
+		for (size_t i = 0; i < task->reader->trace_count && !result; i++)
 			if (groups->of_process[i] == group)
-				result = read_trace(chunks, job, job->reader->traces[i], false);
-		pthread_mutex_lock(&job->lock);
-		while (job->groups_ended != group)
-			pthread_cond_wait(&job->group_ended, &job->lock);
+				result = read_trace(chunks, task, task->reader->traces[i], false);
+		pthread_mutex_lock(&task->lock);
+		while (task->groups_ended != group)
+			pthread_cond_wait(&task->group_ended, &task->lock);
 		ended = groups->end(chunks->decoder.context, groups->context);
 		result = result ?: ended;
-		job->groups_ended++;
-		pthread_cond_broadcast(&job->group_ended);
+		task->groups_ended++;
+		pthread_cond_broadcast(&task->group_ended);
 	}
-	pthread_mutex_unlock(&job->lock);
+	pthread_mutex_unlock(&task->lock);
 	return result;
 }
 
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
-	struct job *job = worker->job;
+	struct read_task *task = worker->task;
 	struct chunk_reader *chunks = chunk_reader_new();
 	int result;
 
 	if (chunks) {
-		chunks->decoder.types = job->types;
-		chunks->decoder.on_event = job->handler;
+		chunks->decoder.types = task->types;
+		chunks->decoder.on_event = task->handler;
 		chunks->decoder.context = worker->context;
-		result = job->read(chunks, job);
-		atomic_fetch_add(&job->reader->unmatched, chunks->decoder.unmatched);
+		result = task->read(chunks, task);
+		atomic_fetch_add(&task->reader->unmatched, chunks->decoder.unmatched);
 		chunk_reader_free(chunks);
 	} else {
-		result = reader_fail(job->reader, "out of memory");
+		result = reader_fail(task->reader, "out of memory");
 	}
-	atomic_compare_exchange_strong(&job->result, &(int){0}, result);
+	atomic_compare_exchange_strong(&task->result, &(int){0}, result);
 	return NULL;
 }
 
 /* The calling thread is the first of them. */
-static int read_on_workers(struct job job, void *const *contexts, size_t workers)
+static int read_on_workers(struct read_task task, void *const *contexts, size_t workers)
 {
 	struct worker *crew = calloc(workers, sizeof(*crew));
 	size_t started = 1;
 
 	if (!crew)
-		return reader_fail(job.reader, "out of memory");
-	job.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	job.group_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-	begin_job(&job);
+		return reader_fail(task.reader, "out of memory");
+	task.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	task.group_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	begin_task(&task);
 	for (size_t i = 0; i < workers; i++)
-		crew[i] = (struct worker){.job = &job, .context = contexts ? contexts[i] : NULL};
+		crew[i] = (struct worker){.task = &task, .context = contexts ? contexts[i] : NULL};
 	while (started < workers && !pthread_create(&crew[started].thread, NULL, work, &crew[started]))
 		started++;
 	work(&crew[0]);
 	while (--started)
 		pthread_join(crew[started].thread, NULL);
 	free(crew);
-	tell_progress(&job, true);
-	return job.result;
+	tell_progress(&task, true);
+	return task.result;
 }
 
 int libtrace_read_parallel(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
 			   void *const *contexts, size_t workers)
 {
-	struct job job = {.reader = reader, .types = types, .handler = handler};
+	struct read_task task = {.reader = reader, .types = types, .handler = handler};
 
-	job.read = workers > 1 ? read_parts : read_in_order;
-	return workers ? read_on_workers(job, contexts, workers) : reader_fail(reader, "no workers");
+	task.read = workers > 1 ? read_parts : read_in_order;
+	return workers ? read_on_workers(task, contexts, workers) : reader_fail(reader, "no workers");
 }
 
 int libtrace_read(struct libtrace_reader *reader, unsigned types, libtrace_handler handler, void *context)
@@ -225,8 +227,8 @@ int libtrace_read(struct libtrace_reader *reader, unsigned types, libtrace_handl
 int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_handler handler,
 		       const struct process_groups *groups, size_t workers)
 {
-	struct job job = {.reader = reader, .types = types, .handler = handler, .groups = groups};
+	struct read_task task = {.reader = reader, .types = types, .handler = handler, .groups = groups};
 
-	job.read = read_groups;
-	return read_on_workers(job, NULL, workers);
+	task.read = read_groups;
+	return read_on_workers(task, NULL, workers);
 }

@@ -101,12 +101,12 @@ static void align(struct libtrace_reader *reader, int64_t *run_firsts)
 
 		trace->process.run_first_ns =
 			run_firsts[trace->process.run] - trace->process.timeline_offset_ns;
-		trace->window.from_ns = reader->filters.from_ns ? later_by(trace->process.run_first_ns,
-									   reader->filters.from_ns)
-								: INT64_MIN;
-		trace->window.to_ns = later_by(trace->process.run_first_ns, reader->filters.to_ns);
-		trace->process.from_ns = trace->window.from_ns;
-		trace->process.to_ns = trace->window.to_ns;
+		trace->times.from_ns = reader->filters.from_ns ? later_by(trace->process.run_first_ns,
+									  reader->filters.from_ns)
+							       : INT64_MIN;
+		trace->times.to_ns = later_by(trace->process.run_first_ns, reader->filters.to_ns);
+		trace->process.from_ns = trace->times.from_ns;
+		trace->process.to_ns = trace->times.to_ns;
 	}
 }
 

@@ -26,8 +26,8 @@ enum format format_named(const char *name)
 void answer_begin(struct answer *answer, enum format format)
 {
 	*answer = (struct answer){.format = format, .json_indent = 1};
-	answer->fields = record_new(answer, TABLE_PLAIN);
-	answer->json = value_record(answer->fields);
+	answer->fields = fields_new(answer, TABLE_PLAIN);
+	answer->json = value_fields(answer->fields);
 	answer_field(answer, "version", value_integer(1));
 }
 
@@ -54,7 +54,7 @@ struct table *table_new(struct answer *answer, unsigned shape)
 	return *APPEND(answer->tables, answer->table_count) = table;
 }
 
-struct table *record_new(struct answer *answer, unsigned shape)
+struct table *fields_new(struct answer *answer, unsigned shape)
 {
 	struct table *table = table_new(answer, shape);
 
@@ -64,11 +64,13 @@ struct table *record_new(struct answer *answer, unsigned shape)
 
 void answer_add(struct answer *answer, enum block_kind kind, const char *format, ...)
 {
+	SCOPED char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	*APPEND(answer->blocks, answer->block_count) = (struct block){kind, text_vformat(format, args), NULL};
+	text = text_vformat(format, args);
 	va_end(args);
+	*APPEND(answer->blocks, answer->block_count) = (struct block){kind, text_repaired(text), NULL};
 }
 
 void answer_show(struct answer *answer, const char *heading, const struct table *table)
@@ -79,7 +81,7 @@ void answer_show(struct answer *answer, const char *heading, const struct table 
 		row++;
 	if (row < table->row_count)
 		*APPEND(answer->blocks, answer->block_count) =
-			(struct block){BLOCK_TABLE, heading ? text_copy(heading) : NULL, table};
+			(struct block){BLOCK_TABLE, heading ? text_repaired(heading) : NULL, table};
 }
 
 void answer_field(struct answer *answer, const char *key, struct value value)

@@ -96,8 +96,8 @@ void answer_free(struct answer *answer);
 
 /* A table that the answer owns. It appears only where the calls below put it. */
 struct table *table_new(struct answer *answer, unsigned shape);
-/* One that has a single row, begun. As a value_record(), TABLE_OF_ARRAYS makes it a list. */
-struct table *record_new(struct answer *answer, unsigned shape);
+/* One that has a single row, begun. As a value_fields(), TABLE_OF_ARRAYS makes it a list. */
+struct table *fields_new(struct answer *answer, unsigned shape);
 
 /* The page. Renderers escape the text. */
 void answer_add(struct answer *answer, enum block_kind kind, const char *format, ...)

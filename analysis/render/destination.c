@@ -32,7 +32,7 @@ static void discard_when_interrupted(void)
 
 	atexit(discard);
 	signal(SIGXFSZ, SIG_IGN);
-	for (size_t i = 0; i < sizeof(endings) / sizeof(endings[0]); i++)
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (signal(endings[i], discard_and_die) == SIG_IGN)
 			signal(endings[i], SIG_IGN);
 }

@@ -95,7 +95,7 @@ void render_html(const struct answer *answer, FILE *out)
 	if (answer->charts) {
 		fputs("<script type=\"application/json\" id=\"data\">", out);
 		json_value(&(struct json){.out = out, .in_script = true}, NULL,
-			   &value_record(answer->charts));
+			   &value_fields(answer->charts));
 		fprintf(out, "</script>\n<script>\n%s</script>\n", html_script);
 	}
 	fputs("</html>\n", out);

@@ -157,7 +157,7 @@ void json_value(struct json *json, const char *key, const struct value *value)
 		json_real(json, key, value->real);
 	else if (value->type == VALUE_TABLE)
 		put_rows(json, key, value->table, 0, 0);
-	else if (value->type == VALUE_RECORD)
+	else if (value->type == VALUE_FIELDS)
 		put_row(json, key, value->table, 0);
 	else
 		json_literal(json, key, value_literal(value).text);

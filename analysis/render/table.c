@@ -40,9 +40,9 @@ static void add_cell(struct table *table, struct table_column column, struct val
 	if (table->row_count == 1)
 		*APPEND(table->columns, table->column_count) = column;
 	if (holds_text(&value))
-		value.text = text_copy(value.text);
+		value.text = text_repaired(value.text);
 	if (value.shown)
-		value.shown = text_copy(value.shown);
+		value.shown = text_repaired(value.shown);
 	*APPEND(table->cells, table->cell_count) = value;
 }
 

@@ -22,10 +22,10 @@ enum value_type {
 	VALUE_DURATION, /* whole nanoseconds */
 	VALUE_MEAN,     /* nanoseconds with a fraction, which programs get rounded */
 	VALUE_REAL,
-	VALUE_NUMERAL, /* a number that is written out already */
+	VALUE_NUMERAL, /* a number that is written out already; value_numeral() lasts one statement */
 	VALUE_FLAG,
 	VALUE_TABLE,
-	VALUE_RECORD, /* a table's first row */
+	VALUE_FIELDS, /* a table's first row */
 };
 
 struct value {
@@ -50,7 +50,7 @@ struct value {
 #define value_numeral(...)    ((struct value){VALUE_NUMERAL, .text = short_format(__VA_ARGS__).text})
 #define value_flag(flag)      ((struct value){VALUE_FLAG, .count = (flag)})
 #define value_table(rows)     ((struct value){VALUE_TABLE, .table = (rows)})
-#define value_record(row)     ((struct value){VALUE_RECORD, .table = (row)})
+#define value_fields(row)     ((struct value){VALUE_FIELDS, .table = (row)})
 /* clang-format on */
 /* NULL is unknown. */
 struct value value_text(const char *text);
@@ -91,7 +91,7 @@ struct table {
 };
 
 struct table_row *row_begin(struct table *table, enum audience audience);
-/* It copies the value's texts, but not the title or the key. */
+/* It copies the value's texts, as valid UTF-8, but not the title or the key. */
 void row_add(struct table *table, const char *title, const char *key, struct value value);
 /* A column of JSON alone, which is left out of the rows where it is unknown. */
 void row_add_optional(struct table *table, const char *key, struct value value);

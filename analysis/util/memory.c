@@ -6,7 +6,7 @@
 
 void (*on_out_of_memory)(void) = abort;
 
-void *present(void *memory)
+void *allocated(void *memory)
 {
 	if (memory)
 		return memory;
@@ -16,24 +16,24 @@ void *present(void *memory)
 
 void *allocate(size_t count, size_t size)
 {
-	return present(calloc(count ? count : 1, size));
+	return allocated(calloc(count ? count : 1, size));
 }
 
 char *text_copy(const char *text)
 {
-	return present(strdup(text));
+	return allocated(strdup(text));
 }
 
 char *text_repaired(const char *text)
 {
-	return present(utf8_duplicate(text, strlen(text)));
+	return allocated(utf8_duplicate(text, strlen(text)));
 }
 
 char *text_vformat(const char *format, va_list args)
 {
 	char *text;
 
-	return present(vasprintf(&text, format, args) < 0 ? NULL : text);
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *text_format(const char *format, ...)
@@ -49,19 +49,19 @@ char *text_format(const char *format, ...)
 
 FILE *text_stream_open(struct text_stream *stream)
 {
-	return stream->out = present(open_memstream(&stream->text, &stream->size));
+	return stream->out = allocated(open_memstream(&stream->text, &stream->size));
 }
 
 char *text_stream_close(struct text_stream *stream)
 {
-	return present(fclose(stream->out) ? NULL : stream->text);
+	return allocated(fclose(stream->out) ? NULL : stream->text);
 }
 
 void *array_append(void *array, size_t *count, size_t element_size)
 {
 	char *elements;
 
-	present(array_grow(array, *count, element_size));
+	allocated(array_grow(array, *count, element_size));
 	memcpy(&elements, array, sizeof(elements));
 	return memset(elements + (*count)++ * element_size, 0, element_size);
 }

@@ -11,7 +11,7 @@
 /* What the program does when memory runs out, on whichever thread. It must not return. */
 extern void (*on_out_of_memory)(void);
 /* Gives `memory` back, unless it is NULL. */
-void *present(void *memory) __attribute__((returns_nonnull));
+void *allocated(void *memory) __attribute__((returns_nonnull));
 
 /* Zeroed. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -4,10 +4,8 @@
 #include "common/basics.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
 	SHOWN_BYTES = 256

@@ -3,7 +3,7 @@
  * exports, thunks, default wrappers and entry in `tracectl inspect` all expand from that. The rows are:
  *
  * CALL(symbol, result type, parameters, recorded, absent): a function of the API's library that we intercept.
- *   - `parameters` is (void), or (type, name)(type, name) and so on.
+ *   - `parameters` is (void), or (type, name)(type, name) and so on. There is no `...`, and no name `result`.
  *   - `recorded` is plain(arguments) for a range named after the symbol. The arguments, such as
  *     arg_signed("status", result), are evaluated after the call and may use the parameters and `result`.
  *     layered(arguments) is the same for ROUTE_LAYERED. With `wrapped`, the folder defines wrap_SYMBOL.
@@ -11,7 +11,8 @@
  * PROBE(symbol): a program that starts with this call defined has the API's calls bound as it loads.
  * EXPORT(symbol, result type, parameters): a function that the API's folder defines and the library exports.
  * ON_LOAD(function): runs in every process as it loads.
- * SIGN(kind, text, route, traced): how `tracectl inspect` knows a user of the API, other than by its calls.
+ * SIGN(kind, text, shown_as, traced): how `tracectl inspect` knows a user of the API, other than by its
+ * calls.
  *
  * A descriptor has no include guard, since it is read many times. Whatever it includes needs one.
  */
@@ -58,14 +59,14 @@
 struct library;
 
 /* A wrapper takes the call's own parameters, then the library to forward to and the caller's address. */
-#define CALL(symbol, type, parameters, ...)                     \
-	typedef type symbol##_function(PARAMETERS(parameters)); \
-	__attribute__((visibility("hidden")))                   \
-	type wrap_##symbol(PARAMETERS_THEN(parameters, struct library *, const void *));
+#define CALL(symbol, type, parameters, ...)                                   \
+	typedef __typeof__(type) symbol##_function(PARAMETERS(parameters));   \
+	__attribute__((visibility("hidden"))) __typeof__(type) wrap_##symbol( \
+		PARAMETERS_THEN(parameters, struct library *, const void *));
 #define EXPORT(symbol, type, parameters) \
-	__attribute__((visibility("default"))) type symbol(PARAMETERS(parameters));
+	__attribute__((visibility("default"))) __typeof__(type) symbol(PARAMETERS(parameters));
 #define ON_LOAD(function) void function(void);
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 
 /* Each API's calls are numbered in one stretch. BEFORE_ and LAST_ step back, so that no number is skipped. */
 enum call {
@@ -73,13 +74,13 @@ enum call {
 	FIRST_OF_##id, BEFORE_##id = FIRST_OF_##id - 1, __VA_ARGS__ END_OF_##id, \
 		       LAST_OF_##id = END_OF_##id - 1,
 #define CALL(symbol, ...) CALL_##symbol,
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	CALL_COUNT
 };
 
 enum api_id {
 #define API(id, ...) API_##id,
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	API_COUNT
 };
 
@@ -96,6 +97,6 @@ static inline struct api api_of(enum call call)
 #define API(id, name, category, route, ...) \
 	if (call < END_OF_##id)             \
 		return (struct api){API_##id, category, route, FIRST_OF_##id, END_OF_##id};
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	return (struct api){0};
 }

@@ -4,13 +4,14 @@
 /* A call's value, or 0 if it is void, which no variable can hold. */
 #define VALUE_OF(type, call) __builtin_choose_expr(__builtin_types_compatible_p(type, void), (call, 0), call)
 
-#define DEFINE_WRAPPER(symbol, type, parameters, layered, ...)                                       \
-	type wrap_##symbol(PARAMETERS_THEN(parameters, struct library *library_, const void *site_)) \
-	{                                                                                            \
-		struct visit visit_ = visit_begin(library_, site_, #symbol, layered);                \
-		__auto_type result = VALUE_OF(type, REAL(library_, symbol)(ARGUMENTS(parameters)));  \
-		VISIT_END(visit_, __VA_ARGS__);                                                      \
-		return (type)result;                                                                 \
+#define DEFINE_WRAPPER(symbol, type, parameters, layered, ...)                                      \
+	__typeof__(type) wrap_##symbol(                                                             \
+		PARAMETERS_THEN(parameters, struct library *library_, const void *site_))           \
+	{                                                                                           \
+		struct visit visit_ = visit_begin(library_, site_, #symbol, layered);               \
+		__auto_type result = VALUE_OF(type, REAL(library_, symbol)(ARGUMENTS(parameters))); \
+		VISIT_END(visit_, __VA_ARGS__);                                                     \
+		return (type)result;                                                                \
 	}
 #define DEFINE_NOTHING(...)
 
@@ -21,13 +22,13 @@
 #define DEFINE(...) DEFINE_BY(__VA_ARGS__)
 #define DEFINE_BY(symbol, type, parameters, definer, ...) definer(symbol, type, parameters, __VA_ARGS__)
 
-#define CALL(symbol, type, parameters, recorded, absent)      \
-	DEFINE(symbol, type, parameters, RECORDED_##recorded) \
-	static type absent_##symbol(PARAMETERS(parameters))   \
-	{                                                     \
-		return absent;                                \
+#define CALL(symbol, type, parameters, recorded, absent)                \
+	DEFINE(symbol, type, parameters, RECORDED_##recorded)           \
+	static __typeof__(type) absent_##symbol(PARAMETERS(parameters)) \
+	{                                                               \
+		return absent;                                          \
 	}
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 
 function call_absent(enum call call)
 {
@@ -35,7 +36,7 @@ function call_absent(enum call call)
 #define CALL(symbol, ...)   \
 	case CALL_##symbol: \
 		return (function)absent_##symbol;
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	default:
 		return NULL;
 	}

@@ -12,7 +12,7 @@ static struct library absent_libraries[API_COUNT];
 
 union longest_name {
 #define CALL(symbol, ...) char symbol[sizeof(#symbol)];
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 };
 
 AT_LOAD const char *call_name(enum call call)
@@ -20,7 +20,7 @@ AT_LOAD const char *call_name(enum call call)
 	/* Arrays, not pointers: every process pays for a relocation, whether it is traced or not. */
 	static const char names[CALL_COUNT][sizeof(union longest_name)] = {
 #define CALL(symbol, ...) #symbol,
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	};
 
 	return names[call];
@@ -34,7 +34,7 @@ enum call call_named(const char *name)
 	if (name[0] == #symbol[0] && name[1] == #symbol[1] && name[2] == #symbol[2] && \
 	    !strcmp(name, #symbol))                                                    \
 		return CALL_##symbol;
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	return CALL_COUNT;
 }
 

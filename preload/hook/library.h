@@ -49,7 +49,7 @@ function library_intercept(enum call call, function target, const void *owner);
 
 /* In dlsym.c: the C library's own, past every hook. RTLD_NEXT means the next after libtrace.so. */
 void *libc_dlsym(void *handle, const char *name);
-/* In entries.c. */
+/* In ways_in.c. */
 function call_export(enum call call);
 function call_thunk(enum call call, const struct library *library);
 /* In defaults.c: what the call does when there is nothing behind it. */

@@ -13,8 +13,8 @@ static __attribute__((constructor)) void on_load(void)
 
 	origin_note();
 #define ON_LOAD(function) function();
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 #define PROBE(symbol) resolve_if_linked(CALL_##symbol);
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	dlerror();
 }

@@ -1,7 +1,6 @@
 #include "preload/hook/resolve.h"
 
 #include "preload/record/producer.h"
-#include "runtime/say.h"
 
 #include <dlfcn.h>
 #include <link.h>

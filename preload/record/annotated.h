@@ -83,7 +83,7 @@ static ALWAYS_INLINE bool annotated_try(const struct annotated *event, annotatio
 	entry.kind |= end != args ? RECORD_HAS_ARGS : 0;
 	path.channel->tag = tag_after(&entry, tag);
 	store_head(out, entry_is_pop(&entry) ? tag - ONE_DEEPER : tag, entry.kind, tick_low);
-	store_word(out + 8, ((uintptr_t)event->site & SITE_MASK) | (uint64_t)name_bytes << SITE_BITS);
+	store_word(out + 8, label_word((uintptr_t)event->site, name_bytes));
 	store_word(args - 8, (uint64_t)(end - args));
 	block_publish(path.block, path.used + record_size(entry.kind, name_bytes, (size_t)(end - args)));
 	return fast_path_leave(&path, true);

@@ -50,6 +50,7 @@ static int append(struct producer *self, const struct entry *original)
 {
 	struct channel_state *channel = &self->channels[original->channel];
 	struct entry entry = *original;
+	int error;
 
 	if (entry_is_pop(&entry) && channel->tag < ONE_DEEPER)
 		entry = (struct entry){.kind = RECORD_SURPLUS_POP, .channel = entry.channel};
@@ -57,8 +58,9 @@ static int append(struct producer *self, const struct entry *original)
 		entry.kind |= RECORD_CUT;
 	for (size_t size = entry_args_size(&entry); size > ARGS_MAX_BYTES; entry.kind |= RECORD_TRUNCATED)
 		size -= arg_size(&entry.args[--entry.arg_count]);
-	if (ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0))
-		return -ENOBUFS;
+	error = ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0);
+	if (error)
+		return error;
 	if (entry_is_pop(&entry) && entry.kind & RECORD_CUT)
 		channel->least_plain_tag = channel->tag;
 	channel->tag = tag_after(&entry, channel->tag);

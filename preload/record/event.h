@@ -8,9 +8,6 @@
 #include "preload/record/producer.h"
 #include "preload/record/short_name.h"
 
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 enum {
 	INLINE_ARGS_MAX = 8
 };
@@ -185,21 +182,16 @@ static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 {
 	/* The general path gets copies: the originals' constants would not fold if they escaped. */
 	struct arg args[INLINE_ARGS_MAX];
+	struct entry copy;
 
 	if (LIKELY(event_try(entry)))
 		return;
 #pragma GCC unroll 8
 	for (size_t i = 0; i < entry->arg_count; i++)
 		args[i] = entry->args[i];
-	event_record_generally(&(struct entry){entry->kind,
-					       entry->channel,
-					       entry->owner_category,
-					       entry->site,
-					       entry->name,
-					       entry->name_bytes,
-					       {entry->values[0], entry->values[1], entry->values[2]},
-					       args,
-					       entry->arg_count});
+	copy = *entry;
+	copy.args = args;
+	event_record_generally(&copy);
 }
 
 void event_push(uint8_t channel, const void *site, const char *name);

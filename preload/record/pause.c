@@ -17,7 +17,8 @@ static ALWAYS_INLINE bool waits_for(const struct window *window, enum boundary_k
 
 static ALWAYS_INLINE bool keeps_time_itself(const struct capture *capture)
 {
-	return waits_for(&capture->window, BOUNDARY_TIME) && !collection_has_thread(capture->rings.collector);
+	return waits_for(&capture->window, BOUNDARY_TIME) &&
+	       !collection_has_thread(capture->ring_set.collector);
 }
 
 bool pause_watches_events(const struct capture *capture)

@@ -56,7 +56,7 @@ struct producer *producer_get(struct capture *capture)
 
 	if (self && self->capture_id == capture_id())
 		return self;
-	self = (struct producer *)ring_attach(&capture->rings,
+	self = (struct producer *)ring_attach(&capture->ring_set,
 					      sizeof(*self) + (measured ? sizeof(*self->counters) : 0));
 	if (!self)
 		return NULL;

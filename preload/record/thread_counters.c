@@ -11,7 +11,7 @@ static struct thread_usage read_usage(void)
 		getrusage(RUSAGE_THREAD, &usage);
 	/* getrusage() has the times too, but only as of the last scheduler tick. */
 	if (capture_records(CATEGORY_THREAD_CPU_TIME))
-		cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		cpu_ns = (uint64_t)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	return (struct thread_usage){cpu_ns, usage_page_faults(&usage), usage_context_switches(&usage)};
 }
 

@@ -17,6 +17,7 @@ API(signatures, "signatures", CATEGORY_USER, ROUTE_HANDLE,
 		(double, a)(float, b)(int, c)(double, d)(double, e)(double, f)(double, g)(double, h)(double, i)(float, j),
 		plain(arg_double("b", b), arg_double("result", result)), 0.5)
 	CALL(give_float, float, (float (*)(float), apply)(float, x), plain(), 0)
+	CALL(give_function, float (*)(float), (float (*)(float), apply), plain(), apply)
 	CALL(swap_small, struct small, (struct small, value), plain(arg_signed("whole", value.whole)), value)
 	CALL(add_large, struct large, (int, before)(struct large, value)(int, after), plain(), (struct large){{0}})
 	CALL(a_name_of_sixty_letters_which_is_longer_than_any_real_symbol, int, (const char *, text),

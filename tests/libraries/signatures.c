@@ -49,6 +49,11 @@ float give_float(float (*apply)(float), float x)
 	return (float)DIGITS(apply(x));
 }
 
+float (*give_function(float (*apply)(float)))(float)
+{
+	return apply;
+}
+
 struct small swap_small(struct small value)
 {
 	return (struct small){(long)DIGITS(value.real), (double)value.whole};

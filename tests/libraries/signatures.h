@@ -18,6 +18,7 @@ long take_twelve(char a, short b, int c, long d, long e, long f, long g, long h,
 double take_reals(double a, float b, int c, double d, double e, double f, double g, double h, double i,
 		  float j);
 float give_float(float (*apply)(float), float x);
+float (*give_function(float (*apply)(float)))(float);
 struct small swap_small(struct small value);
 struct large add_large(int before, struct large value, int after);
 int a_name_of_sixty_letters_which_is_longer_than_any_real_symbol(const char *text);

@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 	printf("%ld\n", FIND(take_eight)(1, 2, 3, 4, 5, 6, 7, 8));
 	printf("%ld\n", FIND(take_twelve)(1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 2));
 	printf("%.2f\n", FIND(take_reals)(1, 2, 3, 4, 5, 6, 7, 8, 9, 0.25F));
-	printf("%.2f\n", FIND(give_float)(halve, 2.5F));
+	printf("%.2f\n", FIND(give_float)(FIND(give_function)(halve), 2.5F));
 	small = FIND(swap_small)((struct small){3, 4});
 	printf("%ld,%.0f\n", small.whole, small.real);
 	large = FIND(add_large)(8, (struct large){{1, 2, 3, 4, 5}}, 9);

@@ -8,7 +8,7 @@ from harness import BUILD, CC, EMULATOR, LIBTRACE, SANITIZE, SOURCE, run
 ROWS = """
 #define CALL(symbol, ...) declared symbol
 #define EXPORT(symbol, ...) declared symbol
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 """
 
 

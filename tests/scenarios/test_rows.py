@@ -13,6 +13,7 @@ RANGES = [
     ("take_eight", {"result": 12345678}),
     ("take_twelve", dict(zip("abcdefghijkl", [1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 2]))),
     ("take_reals", {"b": 2, "result": 1234567890.25}),
+    ("give_function", {}),
     ("give_float", {}),
     ("swap_small", {"whole": 3}),
     ("add_large", {}),
@@ -35,7 +36,7 @@ def test_through_a_link():
     assert len(LONG_NAME) == 60
     assert answers(program("signatures_linked")) == run([program("signatures_linked")]).stdout.split() == ANSWERS
     assert ranges() == RANGES
-    assert [event["cat"] for event in events()] == ["user"] * 9 + ["roctx"]
+    assert [event["cat"] for event in events()] == ["user"] * 10 + ["roctx"]
 
 
 def test_through_a_handle_only_where_the_descriptor_says_so():

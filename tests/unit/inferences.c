@@ -69,7 +69,7 @@ START_TEST(only_successful_runs_have_a_latency)
 	ck_assert_int_eq(graph->max_in_flight, 2);
 	ck_assert_double_eq(graph_throughput(graph), 2e7);
 	ck_assert_uint_eq(((struct graph_operator *)whole.operators.all.values[0])->durations.count, 2);
-	ck_assert_double_eq(operator_share(whole.operators.all.values[0]), 0.25);
+	ck_assert_double_eq(operator_fraction(whole.operators.all.values[0]), 0.25);
 	graphs_free(&whole);
 }
 

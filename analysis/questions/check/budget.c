@@ -18,7 +18,7 @@ static enum quantity quantity_of(const struct rule *rule, const struct tally *ta
 
 	if (rule->statistic == OF_COUNT)
 		return QUANTITY_COUNT;
-	if (tally->row.owner == LIBTRACE_RANGE || !strcmp(unit, "ns"))
+	if (tally->row.scope == LIBTRACE_RANGE || !strcmp(unit, "ns"))
 		return QUANTITY_TIME;
 	return strcmp(unit, "bytes") ? QUANTITY_NUMBER : QUANTITY_SIZE;
 }
@@ -26,7 +26,7 @@ static enum quantity quantity_of(const struct rule *rule, const struct tally *ta
 static double value_of(const struct rule *rule, const struct tally *tally)
 {
 	const struct histogram *durations = &tally->durations;
-	bool is_range = tally->row.owner == LIBTRACE_RANGE;
+	bool is_range = tally->row.scope == LIBTRACE_RANGE;
 
 	switch (rule->statistic) {
 	case OF_TOTAL:
@@ -34,8 +34,7 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 	case OF_SELF:
 		return (double)tally->self_ns;
 	case OF_PERCENTILE:
-		/* A percentage such as 99.9 is not exact in binary, and must not round up to the next rank.
-		 */
+		/* 99.9 is not exact in binary, and must not round up to the next rank. */
 		return (double)histogram_percentile(durations, rule->percent * (1 - 1e-15));
 	case OF_MIN:
 		return is_range ? (double)durations->min : tally->min;
@@ -51,9 +50,9 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 
 static char *missing_metric(const struct rule *rule, const struct tally *tally)
 {
-	if (tally->row.owner == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
+	if (tally->row.scope == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
 		return NULL;
-	if (tally->row.owner == LIBTRACE_MARK)
+	if (tally->row.scope == LIBTRACE_MARK)
 		return text_format("'%s' is a mark, which has only a count", rule->name);
 	if (rule->statistic < OF_MIN)
 		return text_format("'%s' is a counter, which has only count, min, mean and max", rule->name);
@@ -82,7 +81,7 @@ static bool is_named(const struct tally *tally, const char *name)
 	size_t size = strlen(tally->row.name);
 
 	return !strncmp(name, tally->row.name, size) &&
-	       (!name[size] || (tally->row.owner == LIBTRACE_COUNTER && name[size] == '.' &&
+	       (!name[size] || (tally->row.scope == LIBTRACE_COUNTER && name[size] == '.' &&
 				!strcmp(name + size + 1, tally->row.detail)));
 }
 

@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define BLANKS " \t"
 #define DIGITS "0123456789"
@@ -227,7 +226,7 @@ static const char *hidden_cause(const char *text)
 static void add_rule(struct rules *rules, char *origin, const char *text, size_t size)
 {
 	SCOPED char *valid_origin = text_repaired(origin);
-	SCOPED char *valid = present(utf8_duplicate(text, size));
+	SCOPED char *valid = allocated(utf8_duplicate(text, size));
 	SCOPED char *fault =
 		parse_rule(APPEND(rules->items, rules->count), &(struct line){valid_origin, valid});
 

@@ -19,6 +19,8 @@ struct intake {
 	struct measurements *all;
 	enum side side;
 	size_t first_run;
+	struct row_key *known; /* the names so far, which each run keeps however many others it meets */
+	size_t known_count;
 };
 
 /* The share of one run. */
@@ -140,9 +142,12 @@ static int add_event(const struct libtrace_event *event, void *share)
 
 static void begin(void *share, const struct pass *pass)
 {
+	const struct intake *intake = pass->context;
 	struct run_share *run = share;
 
-	run->seen = measurements_new(*(const struct measuring *)pass->context);
+	run->seen = measurements_new(intake->all->asked);
+	for (size_t i = 0; i < intake->known_count; i++)
+		name_for(&run->seen, intake->known[i]);
 	run->operators = (struct operators){.take = add_operator, .context = run};
 	run->peaks.value_size = sizeof(double);
 }
@@ -225,15 +230,12 @@ struct measurements measurements_new(struct measuring asked)
 
 char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader)
 {
-	struct intake intake = {all, side, all->run_counts[side]};
+	struct intake intake = {.all = all, .side = side, .first_run = all->run_counts[side]};
 	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_COUNTER,
 				  .order = PASS_BY_RUN,
-				  .context = &all->asked,
-				  .share_bytes = sizeof(struct run_share),
-				  .begin = begin,
+				  .context = &intake,
 				  .visit = add_event,
-				  .merge = merge,
-				  .release = release};
+				  .share = {sizeof(struct run_share), begin, merge, release}};
 	int result;
 
 	for (size_t i = 0; i < libtrace_run_count(reader); i++)
@@ -242,7 +244,10 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 		provenance_read(
 			&all->runs[side][intake.first_run + libtrace_process_at(reader, i)->run].provenance,
 			reader, i);
+	for (size_t i = 0; i < all->names.all.count; i++)
+		*APPEND(intake.known, intake.known_count) = *(struct row_key *)all->names.all.values[i];
 	result = pass_read(reader, &pass, &intake);
+	free(intake.known);
 	if (result < 0)
 		return text_copy(libtrace_error(reader));
 	if (result)

@@ -28,7 +28,7 @@ static bool is_present(const struct tail_part *part)
 	return part->groups[GROUP_TYPICAL].ns >= 0.5 || part->groups[GROUP_SLOW].ns >= 0.5;
 }
 
-static double share_of(const struct tail *tail, double ns)
+static double fraction_of(const struct tail *tail, double ns)
 {
 	return ns / fmax(1, extra_of(tail->whole, GROUP_SLOW).ns);
 }
@@ -46,18 +46,18 @@ static void say_cause(const struct tail *tail, const struct tail_part *part, str
 	const char *note = "";
 	SCOPED char *subject = NULL;
 
-	if (part->row.owner == PART_UNCOVERED)
+	if (part->row.scope == PART_UNCOVERED)
 		subject = text_copy("time that no inner range or operator covers");
-	else if (part->row.owner == PART_STALL)
+	else if (part->row.scope == PART_STALL)
 		subject = text_copy("the tracer's own stalls, which a larger LIBTRACE_BUFFER may remove");
 	else
-		subject = text_format("the %s '%s'", kinds[part->row.owner], part->row.name);
-	if (part->row.owner != PART_STALL && extra.waiting_ns >= extra.ns / 2)
+		subject = text_format("the %s '%s'", kinds[part->row.scope], part->row.name);
+	if (part->row.scope != PART_STALL && extra.waiting_ns >= extra.ns / 2)
 		note = " The thread was mostly off the CPU: blocked, or waiting for a core.";
 	else if (part->groups[GROUP_TYPICAL].calls > 0 &&
 		 extra.calls >= part->groups[GROUP_TYPICAL].calls / 2)
 		note = " It is called more often.";
-	answer_say(answer, "%.0f%% of the extra time (%s) is in %s.%s", 100 * share_of(tail, extra.ns),
+	answer_say(answer, "%.0f%% of the extra time (%s) is in %s.%s", 100 * fraction_of(tail, extra.ns),
 		   human_time(extra.ns).text, subject, note);
 }
 
@@ -82,7 +82,7 @@ static void say_verdict(const struct tail *tail, struct answer *answer)
 			say_cause(tail, tail->parts.all.values[i], answer);
 	if (has_tail(tail) && tail->has_cpu_time)
 		answer_say(answer, "In all, the thread was off the CPU for %.0f%% of the extra time.",
-			   100 * share_of(tail, extra_of(tail->whole, GROUP_SLOW).waiting_ns));
+			   100 * fraction_of(tail, extra_of(tail->whole, GROUP_SLOW).waiting_ns));
 	else if (has_tail(tail) && !tail->instances[0].async)
 		answer_say(answer,
 			   "To tell working from waiting, record with --categories +thread_cpu_time.");
@@ -108,7 +108,7 @@ static void add_waiting(const struct tail *tail, struct table *table, const stru
 static void add_part_name(struct table *table, const struct tail_part *part)
 {
 	row_add(table, "part", NULL, value_text(part->row.name));
-	row_add(table, "kind", "kind", value_text(kinds[part->row.owner]));
+	row_add(table, "kind", "kind", value_text(kinds[part->row.scope]));
 	row_add(table, NULL, "cat", value_text(part->row.category));
 	row_add(table, NULL, "name", value_text(part->row.name));
 }
@@ -117,7 +117,7 @@ static void add_part(const struct tail *tail, struct table *table, const struct 
 {
 	double typical_calls = part->groups[GROUP_TYPICAL].calls;
 	double slow_calls = part->groups[GROUP_SLOW].calls;
-	double share = share_of(tail, extra_of(part->groups, GROUP_SLOW).ns);
+	double fraction = fraction_of(tail, extra_of(part->groups, GROUP_SLOW).ns);
 
 	row_begin(table, table->row_count < PARTS_SHOWN ? FOR_ALL : FOR_PROGRAMS);
 	add_part_name(table, part);
@@ -125,9 +125,9 @@ static void add_part(const struct tail *tail, struct table *table, const struct 
 	row_add(table, NULL, "typical_calls", value_numeral("%.6g", typical_calls));
 	row_add(table, NULL, "slow_calls", value_numeral("%.6g", slow_calls));
 	add_times(table, part->groups);
-	row_add(table, "share", NULL, value_numeral("%lld%%", llround(100 * share)));
+	row_add(table, "share", NULL, value_numeral("%lld%%", llround(100 * fraction)));
 	row_add(table, "calls", NULL,
-		shown_as(part->row.owner == PART_UNCOVERED ? "" : NULL,
+		shown_as(part->row.scope == PART_UNCOVERED ? "" : NULL,
 			 value_numeral("%.1f / %.1f", typical_calls, slow_calls)));
 	add_waiting(tail, table, part->groups);
 }
@@ -155,7 +155,7 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 	for (size_t i = 0; i < tail->worst_count; i++) {
 		const struct instance *worst = &tail->worst[i];
 		const struct tail_part *part = tail_cause_of_worst(tail, i);
-		struct table *cause = record_new(answer, TABLE_PLAIN);
+		struct table *cause = fields_new(answer, TABLE_PLAIN);
 		SCOPED char *command = text_format("tracectl export %s --pid %" PRIu32 " --from %" PRId64
 						   "ns --to %" PRId64 "ns -o slow-%zu.json",
 						   inputs, worst->process->pid, start_of(worst),
@@ -172,7 +172,7 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 		row_add(table, NULL, "ts_ns", value_integer(worst->ts_ns));
 		row_add(table, NULL, "dur_ns", value_duration(worst->dur_ns));
 		row_add(table, "mostly in", NULL, value_text(part ? part->row.name : NULL));
-		row_add(table, NULL, "cause", known_if(part, value_record(cause)));
+		row_add(table, NULL, "cause", known_if(part, value_fields(cause)));
 		row_add(table, NULL, "export", value_text(command));
 		if (!i) {
 			answer_show(answer, "The worst", table);

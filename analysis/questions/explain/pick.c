@@ -102,11 +102,8 @@ static int survey(struct tail *tail)
 {
 	const struct pass pass = {.types = LIBTRACE_RANGE,
 				  .context = tail->name,
-				  .share_bytes = sizeof(*tail),
-				  .begin = begin_survey,
 				  .visit = survey_range,
-				  .merge = merge_survey,
-				  .release = release_survey};
+				  .share = {sizeof(*tail), begin_survey, merge_survey, release_survey}};
 	struct nearest nearest = {.wanted = tail->name};
 
 	if (pass_read(tail->reader, &pass, tail))

@@ -7,10 +7,10 @@
 #define LEAST_GROWTH 0.25
 #define LEAST_EXTRA_NS 1000
 /* Of the extra time. */
-#define LEAST_CAUSE_SHARE 0.2
+#define LEAST_CAUSE_FRACTION 0.2
 /* How far the shares of the extra and of the typical time may differ when everything slowed alike. */
 #define EVEN_TOLERANCE 0.1
-#define LEAST_EVEN_SHARE 0.15
+#define LEAST_EVEN_FRACTION 0.15
 
 struct amount extra_of(const struct amount *groups, size_t group)
 {
@@ -39,13 +39,13 @@ static bool slowed_evenly(const struct tail *tail, size_t group, double extra_ns
 		largest = fmax(largest, usual);
 		gained += fmax(0, extra_of(part->groups, group).ns / extra_ns - usual);
 	}
-	return gained <= EVEN_TOLERANCE && 1 - largest >= LEAST_EVEN_SHARE;
+	return gained <= EVEN_TOLERANCE && 1 - largest >= LEAST_EVEN_FRACTION;
 }
 
-static enum verdict judge(struct tail *tail)
+static enum tail_verdict judge(struct tail *tail)
 {
 	double extra_ns = extra_of(tail->whole, GROUP_SLOW).ns;
-	enum verdict verdict = VERDICT_SPREAD;
+	enum tail_verdict verdict = VERDICT_SPREAD;
 
 	if (tail->durations.count < TAIL_LEAST_COUNT)
 		return VERDICT_TOO_FEW;
@@ -56,7 +56,7 @@ static enum verdict judge(struct tail *tail)
 	for (size_t i = 0; i < tail->parts.all.count; i++) {
 		struct tail_part *part = tail->parts.all.values[i];
 
-		part->is_cause = extra_of(part->groups, GROUP_SLOW).ns >= LEAST_CAUSE_SHARE * extra_ns;
+		part->is_cause = extra_of(part->groups, GROUP_SLOW).ns >= LEAST_CAUSE_FRACTION * extra_ns;
 		verdict = part->is_cause ? VERDICT_CAUSES : verdict;
 	}
 	return verdict;
@@ -65,7 +65,7 @@ static enum verdict judge(struct tail *tail)
 const struct tail_part *tail_cause_of_worst(const struct tail *tail, size_t index)
 {
 	double extra_ns = (double)tail->worst[index].dur_ns - tail->whole[GROUP_TYPICAL].ns;
-	double most_ns = LEAST_CAUSE_SHARE * extra_ns;
+	double most_ns = LEAST_CAUSE_FRACTION * extra_ns;
 	const struct tail_part *cause = NULL;
 
 	if (tail->verdict == VERDICT_TOO_FEW || !stands_out(tail, extra_ns) ||

@@ -1,5 +1,4 @@
-/* Why the slowest ranges of one name are slow: some slow and some typical ones, and where their time went.
- */
+/* Why the slowest ranges of one name are slow: where the time of slow and typical ones went. */
 #pragma once
 
 #include "analysis/model/rows.h"
@@ -51,12 +50,12 @@ struct amount {
 
 /* The parts of a range do not overlap, and add up to its duration. */
 struct tail_part {
-	struct row_key row; /* its owner is an enum part_kind */
+	struct row_key row; /* its scope is an enum part_kind */
 	bool is_cause;
 	struct amount groups[];
 };
 
-enum verdict {
+enum tail_verdict {
 	VERDICT_TOO_FEW,
 	VERDICT_NO_TAIL,
 	VERDICT_EVEN,
@@ -78,7 +77,7 @@ struct tail {
 	size_t sizes[GROUP_WORST + TAIL_WORST_MAX];
 	struct amount whole[GROUP_WORST];
 	struct rows parts; /* by extra time, greatest first */
-	enum verdict verdict;
+	enum tail_verdict verdict;
 };
 
 /* Fails if no range of this name finished. `inputs` names the traces in shell words, for export commands. */

@@ -187,15 +187,6 @@ char *inspect_verdict(const char *command)
 	return verdict;
 }
 
-/* Takes `text` over. Paths need not be UTF-8. */
-static void add_line(struct answer *answer, char *text)
-{
-	SCOPED char *valid = text_repaired(text);
-
-	answer_add(answer, BLOCK_LINE, "%s", valid);
-	free(text);
-}
-
 int inspect_ask(struct answer *answer, const char *command)
 {
 	struct inspection inspection;
@@ -205,11 +196,11 @@ int inspect_ask(struct answer *answer, const char *command)
 	inspection_make(&inspection, command);
 	verdict = inspection_verdict(&inspection);
 	result = inspection.error ? fail("%s", verdict) : 0;
-	add_line(answer, text_copy(verdict));
+	answer_add(answer, BLOCK_LINE, "%s", verdict);
 	for (size_t i = 0; i < inspection.uses.count; i++) {
 		const struct use *use = &inspection.uses.list[i];
 
-		add_line(answer, text_format("  %-10s  in %s: %s", use->api, use->object, use->route));
+		answer_add(answer, BLOCK_LINE, "  %-10s  in %s: %s", use->api, use->object, use->route);
 	}
 	for (size_t i = 0; i < inspection.objects.count; i++) {
 		const struct object *object = &inspection.objects.list[i];

@@ -99,7 +99,7 @@ void uses_add_from(struct uses *uses, const char *path, const char *name, bool i
 		for (const struct api_sign *sign = api->signs; sign->text; sign++)
 			if ((sign->kind == SIGN_QUOTED && is_quoted(&file, sign->text)) ||
 			    (sign->kind == SIGN_IMPORTED && imports(&file, sign->text)))
-				add(uses, api->name, sign->route, name, sign->traced);
+				add(uses, api->name, sign->shown_as, name, sign->traced);
 	}
 	elf_file_close(&file);
 }

@@ -167,14 +167,14 @@ void job_answer(const struct job *job, struct answer *answer)
 	static const char *const verdicts[] = {
 		[VERDICT_TOO_SHORT] = "too_short", [VERDICT_NONE] = "none", [VERDICT_RANK] = "rank",
 		[VERDICT_RANKS] = "ranks",         [VERDICT_HOST] = "host", [VERDICT_MOVING] = "moving"};
-	struct table *stragglers = record_new(answer, TABLE_OF_ARRAYS);
+	struct table *stragglers = fields_new(answer, TABLE_OF_ARRAYS);
 	SCOPED char *missing = missing_ranks(job);
 
 	for (size_t i = 0; i < job->set.count; i++)
 		if (job->ranks[i].blamed)
 			row_add(stragglers, NULL, NULL, value_integer(job->ranks[i].number));
 	answer_verdict(answer, verdicts[job->verdict], STATUS_DONE);
-	answer_field(answer, "stragglers", value_record(stragglers));
+	answer_field(answer, "stragglers", value_fields(stragglers));
 	answer_field(answer, "host", value_text(blamed_host(job)));
 	answer_field(answer, "phase", name_of(job->cause));
 	answer_field(answer, "cost_ns", value_mean(job->cost_ns));

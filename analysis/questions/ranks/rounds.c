@@ -27,7 +27,7 @@ enum {
 
 struct walk {
 	const struct job *job;
-	bool files;         /* under the job's phases */
+	bool is_filing;     /* under the job's phases */
 	struct rows phases; /* else, those of its own survey */
 	bool in_order;
 	const struct job_rank *rank;
@@ -38,14 +38,14 @@ struct walk {
 
 static struct job_phase *phase_at(const struct walk *walk, size_t place)
 {
-	return (walk->files ? &walk->job->phases : &walk->phases)->all.values[place];
+	return (walk->is_filing ? &walk->job->phases : &walk->phases)->all.values[place];
 }
 
 static struct job_phase *phase_named(struct walk *walk, const char *name)
 {
 	struct row_key key = {.name = name};
 	struct job_phase *phase =
-		walk->files ? rows_find(&walk->job->phases, key) : rows_get(&walk->phases, key);
+		walk->is_filing ? rows_find(&walk->job->phases, key) : rows_get(&walk->phases, key);
 
 	if (phase && !phase->order) {
 		phase->waits = phase->collective = job_is_collective(walk->job, name);
@@ -81,7 +81,7 @@ static void take_time(struct walk *walk, struct job_phase *phase, double self_ns
 {
 	const struct job *job = walk->job;
 
-	if (!walk->files)
+	if (!walk->is_filing)
 		phase->this_rank.self_ns += self_ns;
 	else if (walk->steps < job->steps)
 		job_round(job, walk->rank->place, walk->steps / job->steps_per_round)[phase->column] +=
@@ -91,7 +91,7 @@ static void take_time(struct walk *walk, struct job_phase *phase, double self_ns
 static void take_instance(struct walk *walk, struct job_phase *phase, double dur_ns)
 {
 	walk->steps += phase == walk->job->step;
-	if (walk->files)
+	if (walk->is_filing)
 		return;
 	phase->this_rank.count++;
 	phase->total_ns += dur_ns;
@@ -107,7 +107,7 @@ static int visit_range(const struct libtrace_event *range, void *share)
 	struct walk *walk = share;
 	const struct job_rank *rank = job_rank_of(walk->job, range->process);
 	const struct libtrace_event *outermost;
-	const struct libtrace_event *owner;
+	const struct libtrace_event *counted_as;
 
 	if (!rank || !rank->standing || rank->process != range->process || rank->thread != range->thread ||
 	    range->flags & (LIBTRACE_ASYNC | LIBTRACE_OPEN))
@@ -119,14 +119,14 @@ static int visit_range(const struct libtrace_event *range, void *share)
 	}
 	outermost = range_outermost(range, NULL, NULL) ?: range;
 	/* All that happens within a collective belongs to it. */
-	owner = range_outermost(range, is_collective, walk) ?: range;
+	counted_as = range_outermost(range, is_collective, walk) ?: range;
 	if (walk->has_ended && outermost->ts_ns > walk->end_ns)
 		take_time(walk, phase_at(walk, PHASE_BETWEEN),
 			  (double)outermost->ts_ns - (double)walk->end_ns);
 	walk->has_ended =
 		!range->parent && !__builtin_add_overflow(range->ts_ns, range->dur_ns, &walk->end_ns);
-	take_time(walk, phase_of(walk, owner), (double)range->self_ns);
-	if (owner == range)
+	take_time(walk, phase_of(walk, counted_as), (double)range->self_ns);
+	if (counted_as == range)
 		take_instance(walk, phase_of(walk, range), (double)range->dur_ns);
 	return check_size(walk);
 }
@@ -137,9 +137,9 @@ static void begin_walk(void *share, const struct pass *pass)
 	struct job_phase *other_work;
 
 	walk->job = pass->context;
-	walk->files = walk->job->step;
+	walk->is_filing = walk->job->step;
 	walk->in_order = pass->order == PASS_IN_ORDER;
-	if (walk->files)
+	if (walk->is_filing)
 		return;
 	walk->phases = ROWS_OF(struct job_phase, NAMES_MAX);
 	other_work = phase_named(walk, OTHER_NAMES);
@@ -174,11 +174,8 @@ static int walk_ranks(struct walk *walk, const struct job *job, struct libtrace_
 	const struct pass pass = {.types = LIBTRACE_RANGE,
 				  .order = PASS_BY_PROCESS,
 				  .context = job,
-				  .share_bytes = sizeof(*walk),
-				  .begin = begin_walk,
 				  .visit = visit_range,
-				  .merge = merge_walk,
-				  .release = release_walk};
+				  .share = {sizeof(*walk), begin_walk, merge_walk, release_walk}};
 
 	return pass_gather(reader, pass, walk);
 }

@@ -8,14 +8,14 @@
 #include <string.h>
 
 /* docs/slow-rank.md explains these. */
-static const double LATE_SHARE = 0.05;   /* of the round, beyond the typical work */
-static const double CLEAR_SHARE = 0.2;   /* likewise */
-static const double CLEAR_SPREADS = 3;   /* times the spread among the faster half */
-static const double MOST = 0.75;         /* of the rounds, or of the delay */
-static const double WORTH_NAMING = 0.05; /* of the job's time */
-static const double MOVING_SHARE = 0.1;  /* likewise */
-static const double EVENED_OUT = 0.25;   /* of the variance, left after a wait */
-static const double FALSE_ALARMS = 0.05; /* of jobs, at worst */
+static const double LATE_FRACTION = 0.05;  /* of the round, beyond the typical work */
+static const double CLEAR_FRACTION = 0.2;  /* likewise */
+static const double CLEAR_SPREADS = 3;     /* times the spread among the faster half */
+static const double MOST = 0.75;           /* of the rounds, or of the delay */
+static const double WORTH_NAMING = 0.05;   /* of the job's time */
+static const double MOVING_FRACTION = 0.1; /* likewise */
+static const double EVENED_OUT = 0.25;     /* of the variance, left after a wait */
+static const double FALSE_ALARMS = 0.05;   /* of jobs, at worst */
 static const double SKEW_THAT_TELLS = 0.3;
 
 enum {
@@ -136,11 +136,11 @@ static struct round assess_round(struct job *job, size_t index, double *work)
 	qsort(work, job->compared_count, sizeof(*work), compare_times);
 	round.typical_ns = work[(job->compared_count - 1) / 2];
 	delay = work[job->compared_count - 1] - round.typical_ns;
-	if (delay > CLEAR_SHARE * round.length_ns && delay > CLEAR_SPREADS * (round.typical_ns - work[0]))
+	if (delay > CLEAR_FRACTION * round.length_ns && delay > CLEAR_SPREADS * (round.typical_ns - work[0]))
 		round.delay_ns = delay;
 	for (size_t rank = 0; rank < job->compared_count; rank++)
 		job->compared[rank]->late_rounds +=
-			work_in(job, rank, index) - round.typical_ns > LATE_SHARE * round.length_ns;
+			work_in(job, rank, index) - round.typical_ns > LATE_FRACTION * round.length_ns;
 	job->length_ns += round.length_ns;
 	return round;
 }
@@ -206,7 +206,7 @@ static enum job_verdict blame_the_occasional(struct job *job, const struct round
 	for (size_t i = 0; i < job->rounds; i++)
 		worst_rounds += rounds[i].delay_ns > 0 && rounds[i].slowest == worst;
 	if (worst_delay < MOST * total)
-		return clear_rounds >= CLEAR_ROUNDS_MIN && total >= MOVING_SHARE * job->length_ns &&
+		return clear_rounds >= CLEAR_ROUNDS_MIN && total >= MOVING_FRACTION * job->length_ns &&
 				       others_waited_for(job, total)
 			       ? VERDICT_MOVING
 			       : VERDICT_NONE;
@@ -216,8 +216,7 @@ static enum job_verdict blame_the_occasional(struct job *job, const struct round
 	return VERDICT_RANK;
 }
 
-/* The cost is how much sooner the round would have ended, had its stragglers kept up with the slowest other.
- */
+/* The cost: how much sooner the round would end if its stragglers kept up with the slowest other. */
 static void charge_round(struct job *job, size_t index, const struct round *round)
 {
 	bool moving = job->verdict == VERDICT_MOVING;

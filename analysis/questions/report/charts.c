@@ -115,7 +115,7 @@ static void add_head(const struct report *report)
 int report_charts(const struct report *report)
 {
 	struct answer *answer = report->answer;
-	struct table *charts = record_new(answer, TABLE_PLAIN);
+	struct table *charts = fields_new(answer, TABLE_PLAIN);
 	struct table *nodes = table_new(answer, TABLE_ON_ONE_LINE | TABLE_TREE);
 	struct table *lines = table_new(answer, TABLE_PLAIN);
 	struct rows series = {0};
@@ -129,7 +129,7 @@ int report_charts(const struct report *report)
 		add_series(answer, lines, series.all.values[i]);
 	row_add(charts, NULL, "ranges", value_table(ranges_of(report)));
 	row_end_line(charts);
-	row_add(charts, NULL, "tree", value_record(nodes));
+	row_add(charts, NULL, "tree", value_fields(nodes));
 	row_end_line(charts);
 	row_add(charts, NULL, "more_series", value_flag(series.overflowed));
 	row_add(charts, NULL, "series", value_table(lines));

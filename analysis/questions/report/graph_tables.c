@@ -67,7 +67,7 @@ struct table *report_operators(const struct report *report)
 	for (size_t i = 0, place = 0; i < operators->count; i++) {
 		const struct graph_operator *op = operators->values[i];
 		const struct histogram *durations = &op->durations;
-		double share = operator_share(op);
+		double fraction = operator_fraction(op);
 
 		place = i && op->graph == graph ? place + 1 : 0;
 		graph = op->graph;
@@ -81,7 +81,7 @@ struct table *report_operators(const struct report *report)
 			value_mean((double)durations->total / (double)durations->count));
 		row_add(table, "p99", "p99_ns", value_duration(histogram_percentile(durations, 99)));
 		row_add(table, "share of run", "share",
-			real_shown_as(short_format("%.1f%%", 100 * share).text, share));
+			real_shown_as(short_format("%.1f%%", 100 * fraction).text, fraction));
 	}
 	answer_show(report->answer, "Operators", table);
 	if (table->row_count < operators->count)

@@ -15,7 +15,7 @@ static void add_process(struct answer *answer, struct table *table, const struct
 	const char *state = process->live         ? "running"
 			    : process->clean_exit ? "exited"
 						  : "killed, _exit or exec";
-	struct table *words = record_new(answer, TABLE_OF_ARRAYS);
+	struct table *words = fields_new(answer, TABLE_OF_ARRAYS);
 	SCOPED char *line = process_command_line(process);
 
 	for (const char *const *word = process->command; *word; word++)
@@ -26,7 +26,7 @@ static void add_process(struct answer *answer, struct table *table, const struct
 	row_add(table, NULL, "parent", value_integer(process->parent_pid));
 	row_add(table, "rank", "rank", known_if(process->rank >= 0, value_integer(process->rank)));
 	row_add(table, "host", NULL, value_text(process->host));
-	row_add(table, NULL, "command", value_record(words));
+	row_add(table, NULL, "command", value_fields(words));
 	row_add(table, NULL, "clean_exit", value_flag(process->clean_exit));
 	row_add(table, NULL, "live", value_flag(process->live));
 	row_add(table, NULL, "run", value_integer(process->run));
@@ -49,6 +49,7 @@ struct table *report_processes(const struct report *report)
 	size_t count = libtrace_process_count(report->reader);
 	struct answer *answer = report->answer;
 	struct table *table = table_new(answer, TABLE_PLAIN);
+	SCOPED char *ending = count ? bad_ending(first->exit_signal, first->exit_code) : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		add_process(answer, table, libtrace_process_at(report->reader, i));
@@ -56,11 +57,8 @@ struct table *report_processes(const struct report *report)
 	if (count > PROCESSES_SHOWN)
 		answer_say(answer, "... and %zu more processes", count - PROCESSES_SHOWN);
 	/* How the command of `tracectl record` ended, if badly. Of several runs it could mean any. */
-	if (libtrace_run_count(report->reader) == 1 && first->exit_signal)
-		answer_say(answer, "The command was killed by signal %d (%s).", first->exit_signal,
-			   strsignal(first->exit_signal));
-	else if (libtrace_run_count(report->reader) == 1 && first->exit_code)
-		answer_say(answer, "The command exited with status %d.", first->exit_code);
+	if (libtrace_run_count(report->reader) == 1 && ending)
+		answer_say(answer, "The command %s.", ending);
 	return table;
 }
 

@@ -64,7 +64,8 @@ static void record_list(struct backend_list *list)
 					   backend_is_recent(list->library)};
 	struct list_copy copy;
 
-	if (trace_list_copy(&origin, is_ours(list) ? 0 : atomic_load(fingerprint_at(list->address)), &copy)) {
+	if (trace_list_try_copy(&origin, is_ours(list) ? 0 : atomic_load(fingerprint_at(list->address)),
+				&copy)) {
 		if (!is_ours(list))
 			atomic_store(fingerprint_at(list->address), copy.fingerprint);
 		trace_spans_record(&copy, cached_channel_of(list->library), list->inference,

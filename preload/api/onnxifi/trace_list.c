@@ -43,7 +43,7 @@ static int read_memory(void *out, uintptr_t address, size_t size)
 	ssize_t got = process_vm_readv(gettid(), &(struct iovec){out, size}, 1,
 				       &(struct iovec){(void *)address, size}, 1, 0);
 
-	return got == (ssize_t)size ? 0 : -EFAULT;
+	return got == (ssize_t)size ? 0 : got < 0 ? -errno : -EFAULT;
 }
 
 static int read_through(struct piece *piece, void *out, uintptr_t address, size_t size)
@@ -122,7 +122,7 @@ static int read_events(const struct onnxifi_trace_list *list, enum trace_layout 
 static uint64_t wall_zero_ns(void)
 {
 	uint64_t before = monotonic_ns();
-	uint64_t wall_ns = system_clock_ns(CLOCK_REALTIME);
+	uint64_t wall_ns = (uint64_t)clock_ns(CLOCK_REALTIME);
 
 	return wall_ns - (before + monotonic_ns()) / 2;
 }
@@ -212,27 +212,27 @@ static const char *place_in_time(struct list_copy *copy, struct time_base base)
 	return any ? NULL : "the events' times lie outside this machine's uptime";
 }
 
-/* Returns the number of events that are left: none. */
-static size_t refuse(struct list_copy *copy, const char *problem)
+static bool refuse(struct list_copy *copy, const char *problem)
 {
 	trace_list_free(copy);
 	copy->problem = problem;
-	return 0;
+	return false;
 }
 
-size_t trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy)
+bool trace_list_try_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy)
 {
 	struct onnxifi_trace_list list;
 	struct reading chosen = {0};
 	const char *problem;
 	void *memory;
+	int error = read_memory(&list, origin->address, sizeof(list));
 
 	*copy = (struct list_copy){0};
-	if (read_memory(&list, origin->address, sizeof(list)))
-		return refuse(copy, errno == EFAULT ? NULL : "this system does not allow process_vm_readv");
+	if (error)
+		return refuse(copy, error == -EFAULT ? NULL : "this system does not allow process_vm_readv");
 	copy->count = (uint32_t)list.count;
 	if (!copy->count || !list.events)
-		return 0;
+		return false;
 	if (copy->count > EVENT_LIMIT)
 		return refuse(copy, "the list claims more than a million events");
 	memory = mmap(NULL, copy->count * sizeof(*copy->events), PROT_READ | PROT_WRITE,
@@ -243,9 +243,8 @@ size_t trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerpr
 	problem = choose(&list, origin, copy, &chosen);
 	if (stale_fingerprint && copy->fingerprint == stale_fingerprint)
 		return refuse(copy, NULL);
-	if (problem || (problem = place_in_time(copy, chosen.base)))
-		return refuse(copy, problem);
-	return copy->count;
+	problem = problem ?: place_in_time(copy, chosen.base);
+	return problem ? refuse(copy, problem) : copy->count > 0;
 }
 
 void trace_list_free(struct list_copy *copy)

@@ -29,8 +29,9 @@ struct list_copy {
 	const char *problem;  /* why a list that is not empty gave no events */
 };
 
-/* No address can make it fault. Returns how many events it copied; if any, the copy must be freed. */
-size_t trace_list_copy(const struct list_origin *origin, uint64_t stale_fingerprint, struct list_copy *copy);
+/* No address can make it fault. True if it copied any events; then the copy must be freed. */
+bool trace_list_try_copy(const struct list_origin *origin, uint64_t stale_fingerprint,
+			 struct list_copy *copy);
 void trace_list_free(struct list_copy *copy);
 
 /* In trace_spans.c: pairs the events, which reorders them, and records them. */

@@ -1,4 +1,4 @@
-#include "analysis/reader/fold.h"
+#include "analysis/reader/append.h"
 
 #include "analysis/reader/recovery.h"
 
@@ -14,7 +14,7 @@ static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 /* At every step the file and the rings together still hold each record once. */
 static int append(int fd, const struct trace *trace, const struct buffer *note_chunk)
 {
-	uint64_t notes_at = trace->indexed_bytes + trace->foldable_bytes;
+	uint64_t notes_at = trace->indexed_bytes + trace->appendable_bytes;
 	struct file_head head = {.flags = trace->flags |
 					  (trace->has_rings && !trace->lost_rings ? FILE_RINGS_FOLDED : 0),
 				 .capture_id = trace->capture_id,
@@ -23,7 +23,7 @@ static int append(int fd, const struct trace *trace, const struct buffer *note_c
 
 	file_head_seal(&head);
 	if (ftruncate(fd, (off_t)trace->indexed_bytes) ||
-	    write_at(fd, trace->memory, trace->foldable_bytes, trace->indexed_bytes) ||
+	    write_at(fd, trace->memory, trace->appendable_bytes, trace->indexed_bytes) ||
 	    write_at(fd, note_chunk->bytes, note_chunk->size, notes_at))
 		return -1;
 	return write_at(fd, &head, sizeof(head), 0);
@@ -45,7 +45,7 @@ static void remove_leftovers(const struct trace *trace)
 	free(circle);
 }
 
-int trace_fold(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
+int trace_append_rings(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
 {
 	const struct trace *trace = reader->traces[process];
 	struct chunk_head head = {

@@ -6,20 +6,19 @@
 #include "preload/hook/resolve.h"
 
 /* The look-up is kept apart, so that the export needs no stack frame. */
-#define CALL(symbol, type, parameters, ...)                                                       \
-	static NOINLINE type resolve_##symbol(PARAMETERS_THEN(parameters, const void *site_))     \
-	{                                                                                         \
-		return wrap_##symbol(                                                             \
-			ARGUMENTS_THEN(parameters, resolve_export(CALL_##symbol, site_), site_)); \
-	}                                                                                         \
-	__attribute__((visibility("default"))) type symbol(PARAMETERS(parameters))                \
-	{                                                                                         \
-		struct library *library_ = resolve_global(CALL_##symbol);                         \
-		return __builtin_expect(!!library_, 1)                                            \
-			       ? wrap_##symbol(ARGUMENTS_THEN(parameters, library_, CALLER))      \
-			       : resolve_##symbol(ARGUMENTS_THEN(parameters, CALLER));            \
+#define CALL(symbol, type, parameters, ...)                                                               \
+	static NOINLINE __typeof__(type) resolve_##symbol(PARAMETERS_THEN(parameters, const void *site_)) \
+	{                                                                                                 \
+		return wrap_##symbol(                                                                     \
+			ARGUMENTS_THEN(parameters, resolve_export(CALL_##symbol, site_), site_));         \
+	}                                                                                                 \
+	__attribute__((visibility("default"))) __typeof__(type) symbol(PARAMETERS(parameters))            \
+	{                                                                                                 \
+		struct library *library_ = resolve_global(CALL_##symbol);                                 \
+		return LIKELY(library_) ? wrap_##symbol(ARGUMENTS_THEN(parameters, library_, CALLER))     \
+					: resolve_##symbol(ARGUMENTS_THEN(parameters, CALLER));           \
 	}
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 
 /* Switches here, because a table of pointers would cost every process a relocation for each. */
 function call_export(enum call call)
@@ -28,7 +27,7 @@ function call_export(enum call call)
 #define CALL(symbol, ...)   \
 	case CALL_##symbol: \
 		return (function)(symbol);
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	default:
 		return NULL;
 	}
@@ -46,7 +45,7 @@ function call_export(enum call call)
 _Static_assert(LIBRARY_LIMIT == 040, "FOR_SLOTS counts them, in octal");
 
 #define DEFINE_THUNK(slot, symbol, type, parameters)                                        \
-	static type thunk_##slot##_##symbol(PARAMETERS(parameters))                         \
+	static __typeof__(type) thunk_##slot##_##symbol(PARAMETERS(parameters))             \
 	{                                                                                   \
 		return wrap_##symbol(ARGUMENTS_THEN(parameters, &libraries[slot], CALLER)); \
 	}
@@ -56,14 +55,14 @@ _Static_assert(LIBRARY_LIMIT == 040, "FOR_SLOTS counts them, in octal");
 
 #define API(id, name, category, route, ...) IF_BY_HANDLE_##route(__VA_ARGS__)
 #define CALL(symbol, type, parameters, ...) FOR_SLOTS(DEFINE_THUNK, symbol, type, parameters)
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 
 function call_thunk(enum call call, const struct library *library)
 {
 	switch (call * LIBRARY_LIMIT + (library - libraries)) {
 #define API(id, name, category, route, ...) IF_BY_HANDLE_##route(__VA_ARGS__)
 #define CALL(symbol, ...) FOR_SLOTS(CHOOSE_THUNK, symbol)
-#include "preload/hook/rows.h"
+#include "preload/hook/each_row.h"
 	default:
 		return NULL;
 	}

@@ -8,4 +8,4 @@
  * Appends the process's leftover rings and `notes` to its trace, and removes the ring file. It leaves alone a
  * process that is alive, and a trace that is damaged or full.
  */
-int trace_fold(struct libtrace_reader *reader, size_t process, const struct buffer *notes);
+int trace_append_rings(struct libtrace_reader *reader, size_t process, const struct buffer *notes);

@@ -1,4 +1,4 @@
-#include "analysis/export/args.h"
+#include "analysis/export/arg_text.h"
 
 #include <inttypes.h>
 
@@ -49,7 +49,7 @@ const char *args_text_of(struct text_stream *buffer, const struct libtrace_event
 	json_open_args(&json, NULL, event);
 	json_close(&json, '}');
 	putc_unlocked('\0', json.out);
-	return present(fflush(json.out) || ferror(json.out) ? NULL : buffer->text);
+	return allocated(fflush(json.out) || ferror(json.out) ? NULL : buffer->text);
 }
 
 void args_text_free(struct text_stream *buffer)
