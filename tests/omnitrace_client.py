@@ -1,10 +1,11 @@
 """An omnitrace client: LIBRARY PREFIX SCENE. It prints what its hooks and tool saw."""
 
 import ctypes as c
+import os
 import sys
 
 path, prefix, scene = sys.argv[1:]
-handle = c.CDLL(path)
+handle = c.CDLL(path, use_errno=True)
 Callback = c.CFUNCTYPE(c.c_int, c.c_char_p, c.c_void_p, c.c_size_t)
 PUSH, POP, PUSH_ANNOTATED = 4, 5, 7
 kept = []
@@ -55,6 +56,12 @@ elif scene == "marks":
     call("progress", b"plain")
     call("annotated_progress", b"null", None, c.c_size_t(3))
     call("annotated_progress", b"many", *annotations(*((b"k%d" % i, 6, 1) for i in range(70))))
+elif scene == "many hooks, no stderr":
+    os.close(2)
+    c.set_errno(7)
+    for _ in range(12):
+        install({PUSH: tool("push")})
+    print(c.get_errno())
 else:
     if "tool" in scene:
         install({PUSH: tool("push"), POP: tool("pop"), PUSH_ANNOTATED: tool("annotated")})

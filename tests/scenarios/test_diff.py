@@ -107,6 +107,12 @@ def test_the_cause_is_named_even_if_it_is_not_gated(base, new, expected):
     assert junit("--name", "request", status=1)["request (roctx, median)"] == ["failure"]
 
 
+def test_a_cause_from_earlier_runs_is_kept_past_the_limit_on_names():
+    record_runs("out/base", inside("request", leaf("read", 50)))
+    record_runs("out/new", ["unique", "11000", "other%ld", *inside("request", leaf("read", 300))])
+    assert verdicts(diff("--name", "request", status=1)) == {"request": "read"}
+
+
 def test_names_and_counts_that_differ_are_listed():
     sometimes = f"if [ $N -le 3 ]; then {command(leaf('gc', 1))}; fi"
     base = command(leaf("read", 5) * 2 + leaf("old", 5)) + "; " + command(leaf("gc", 1))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import random
 import re
 import sqlite3
@@ -109,6 +110,13 @@ def test_markdown_has_whole_tables_and_no_markup(awkward):
     tables = re.findall(r"(?:^\|.*\n)+", unescaped, re.MULTILINE)
     assert [len({row.count("|") for row in table.splitlines()}) for table in tables] == [1] * 4
     assert [table.count("\n") - 2 for table in tables] == [1] + [len(NAMES)] * 3
+
+
+def test_a_path_that_is_not_utf8_gives_valid_json():
+    trace(script("pairs 200 request"))
+    path = Path(OUT).rename(os.fsdecode(b'a\xe0"b'))
+    worst = strict_json(tracectl("explain", "request", path, "--format", "json").stdout)["worst"]
+    assert 'a\ufffd"b' in worst[0]["export"]
 
 
 def test_null_is_the_empty_name():

@@ -43,6 +43,11 @@ def test_hooks_and_tools_get_each_call_and_it_counts_once(prefix, scene, first_c
     assert recorded() == [("first", {"hooked": 1} if "hook" in scene else {}), ("second", {})]
 
 
+def test_a_message_that_cannot_be_written_keeps_errno(prefix):
+    command = [PYTHON, SOURCE / "tests/omnitrace_client.py", MOCK, prefix, "many hooks, no stderr"]
+    assert run(command, traced=True).stdout == "7\n"
+
+
 def test_a_linked_program_finds_a_tool_bound(prefix):
     Path("app.c").write_text(
         f"int {prefix}_push_region(const char *), {prefix}_pop_region(const char *);\n"

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import OUT, counts, events, report, script, strict_json, trace, trace_files, tracectl
+from harness import OUT, TRACECTL, counts, events, report, run, script, strict_json, trace, trace_files, tracectl
 
 NESTED = "push outer spin 300 push inner spin 200 pop push inner spin 100 pop pop mark ready"
 READERS = ["report", "dump", "export"]
@@ -138,6 +138,12 @@ def test_unusable_paths(command, path, cause):
 def test_bad_usage_names_its_cause(arguments, cause):
     trace(script("mark ready"))
     assert cause in tracectl("report", OUT, *arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("arguments", ["--version", "--help", "report --help"])
+def test_help_that_cannot_be_written_is_a_failure(arguments):
+    result = run(["sh", "-c", f'"$0" {arguments} >/dev/full', TRACECTL])
+    assert result.returncode == 2 and "No space left" in result.stderr
 
 
 def test_output_never_replaces_a_trace():

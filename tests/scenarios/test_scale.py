@@ -36,20 +36,27 @@ def test_memory_does_not_grow_with_the_events():
             assert tool.wait() == 0, command
 
 
+def assert_same_on_one_core(command):
+    words = [*command.split(), OUT, "--format", "json"]
+    core = min(os.sched_getaffinity(0))
+    alone = run([TRACECTL, *words], options={"preexec_fn": lambda: os.sched_setaffinity(0, [core])})
+    assert alone.returncode == 0 and alone.stdout.splitlines() == tracectl(*words).stdout.splitlines(), command
+
+
 @pytest.mark.parametrize("names", ["pairs 100000 step", "unique 20000 step%ld", "unique 40000 step%ld-%x"])
 def test_an_answer_does_not_depend_on_the_number_of_cores(names):
     """With few names, with too many until digits are folded, and with too many even then."""
     for rank in range(2):
         steps = script(f"push all {names} thread push side {names} pop end pop")
         assert run(steps, traced=True, run_id="job", RANK=rank).returncode == 0
-
-    def confine():
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
     for command in ["report --tree --by thread", "report --by rank", "explain all", "ranks"]:
-        words = [*command.split(), OUT, "--format", "json"]
-        alone = run([TRACECTL, *words], options={"preexec_fn": confine})
-        assert alone.returncode == 0 and alone.stdout.splitlines() == tracectl(*words).stdout.splitlines(), command
+        assert_same_on_one_core(command)
+
+
+def test_the_open_ranges_that_are_listed_do_not_depend_on_the_number_of_cores():
+    for _ in range(4):
+        assert run(script("pairs 300000 step" + " push open" * 6000), traced=True).returncode == 0
+    assert_same_on_one_core("report")
 
 
 def test_there_may_be_more_files_than_descriptors():
