@@ -180,18 +180,24 @@ static ALWAYS_INLINE bool event_try(const struct entry *entry)
 /* For an entry that is mostly constant, with at most INLINE_ARGS_MAX arguments. */
 static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 {
-	/* The general path gets copies: the originals' constants would not fold if they escaped. */
+	/* The general path gets a copy by fields: the constants would not fold if the original escaped. */
 	struct arg args[INLINE_ARGS_MAX];
-	struct entry copy;
 
 	if (LIKELY(event_try(entry)))
 		return;
 #pragma GCC unroll 8
 	for (size_t i = 0; i < entry->arg_count; i++)
 		args[i] = entry->args[i];
-	copy = *entry;
-	copy.args = args;
-	event_record_generally(&copy);
+	event_record_generally(
+		&(struct entry){.kind = entry->kind,
+				.channel = entry->channel,
+				.owner_category = entry->owner_category,
+				.site = entry->site,
+				.name = entry->name,
+				.name_bytes = entry->name_bytes,
+				.values = {entry->values[0], entry->values[1], entry->values[2]},
+				.args = args,
+				.arg_count = entry->arg_count});
 }
 
 void event_push(uint8_t channel, const void *site, const char *name);

@@ -15,8 +15,8 @@ from harness import BUILD, CC, EMULATOR, LIBTRACE, SANITIZE, counts, losses, pro
 
 FEW, MANY = 40_000, 240_000
 # Instructions a pair, 10 to 15% above what GCC 12 makes. The calling thread's include the workload's own loop.
-MOST_CALLING = {"repeated": 151, "dlsym": 147, "nvtx": 127}
-MOST_COLLECTING = 262
+MOST_CALLING = {"repeated": 151, "dlsym": 147, "nvtx": 127, "onnxifi": 212}
+MOST_COLLECTING = {"repeated": 262, "dlsym": 262, "nvtx": 262, "onnxifi": 525}
 # A thread wakes the collector, or waits for it, only after thousands of pairs.
 MOST_SYSTEM_CALLS = 0.01
 ALLOCATION = re.compile(r"^cfn=(?:malloc|calloc|realloc|posix_memalign|aligned_alloc)\b.*\ncalls=(\d+)", re.MULTILINE)
@@ -67,7 +67,7 @@ def test_cost_of_a_pair(workload):
     per_pair = {kind: (many[kind] - few[kind]) / (MANY - FEW) for kind in many}
     print(workload, per_pair)
     assert 0 < per_pair["calling"] <= MOST_CALLING[workload]
-    assert 0 < per_pair["collecting"] <= MOST_COLLECTING
+    assert 0 < per_pair["collecting"] <= MOST_COLLECTING[workload]
     assert per_pair["system_calls"] <= MOST_SYSTEM_CALLS
     # The C library allocates for stdout, so none at all would mean that the pattern finds nothing.
     assert many["allocations"] == few["allocations"] > 0
