@@ -8,12 +8,12 @@ struct record {
 	const uint8_t *bytes;
 	size_t size;
 	struct record_head head;
-	uint64_t site;
-	const void *name;
 	size_t name_bytes;
 	const uint8_t *values;
 	const uint8_t *args;
 	size_t args_bytes;
+	uint64_t site; /* this and the next are for record_write(): parsing has no time to fill them in */
+	const void *name;
 };
 
 static ALWAYS_INLINE struct record_head record_head_of(const void *bytes)
@@ -37,8 +37,6 @@ static inline bool record_parse(const uint8_t *at, const uint8_t *end, struct re
 		return !(record->head.kind & RECORD_HAS_ARGS);
 	if (room < 16)
 		return false;
-	record->site = load_word(at + 8) & SITE_MASK;
-	record->name = record_name(at);
 	record->name_bytes = record_name_bytes(at);
 	record->size = record_size(record->head.kind, record->name_bytes, 0);
 	if (record->name_bytes > NAME_MAX_BYTES || record->size > room)

@@ -104,7 +104,7 @@ static void name_thread(struct encoder *encoder, struct thread_state *thread, co
 {
 	size_t size = record->name_bytes < THREAD_NAME_BYTES ? record->name_bytes : THREAD_NAME_BYTES - 1;
 
-	memcpy(thread->name, record->name, size);
+	memcpy(thread->name, record_name(record->bytes), size);
 	thread->name[size] = '\0';
 	put(encoder, COLUMN_OPS, OP_THREAD_NAME);
 	put_sized(encoder, COLUMN_TEXT, thread->name, size);

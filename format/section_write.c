@@ -61,8 +61,11 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 		struct carried_range times = {open->start_ns, open->child_ns};
 		struct record record;
 
-		if (record_parse(open->record, open->record + BLOCK_BYTES, &record) && record.name)
-			encoder->failed |= carried_range_append(&encoder->raw, times, record) < 0;
+		if (!record_parse(open->record, open->record + BLOCK_BYTES, &record))
+			continue;
+		record.site = load_word(open->record + 8);
+		record.name = record_name(open->record);
+		encoder->failed |= carried_range_append(&encoder->raw, times, record) < 0;
 	}
 	thread->open_ranges.size = 0;
 	if (encoder->raw.size)
