@@ -12,6 +12,11 @@ static inline int64_t clock_ns(clockid_t clock)
 	return clock_gettime(clock, &now) ? 0 : now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
 }
 
+static inline struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
 /* One instant on three clocks. */
 struct clock_triple {
 	uint64_t tick;

@@ -37,11 +37,6 @@ uint64_t monotonic_ns(void)
 	return (uint64_t)clock_ns(CLOCK_MONOTONIC);
 }
 
-static struct timespec timespec_of(uint64_t ns)
-{
-	return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
-}
-
 int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 {
 	struct timespec deadline = timespec_of(deadline_ns);

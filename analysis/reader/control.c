@@ -62,8 +62,7 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 
 static bool answers_in_time(const struct posted_request *posted, uint64_t deadline_ns)
 {
-	struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
-				    (long)(deadline_ns % NS_PER_SECOND)};
+	struct timespec deadline = timespec_of(deadline_ns);
 	_Atomic uint32_t *word = &posted->page->control[CONTROL_ANSWERED];
 	uint32_t seen;
 
