@@ -119,12 +119,13 @@ int report_charts(const struct report *report)
 	struct table *nodes = table_new(answer, TABLE_ON_ONE_LINE | TABLE_TREE);
 	struct table *lines = table_new(answer, TABLE_PLAIN);
 	struct rows series = {0};
-	struct tree tree;
-	int result =
-		tree_gather(&tree, report->reader, METRIC_TOTAL) ?: series_gather(&series, report->reader);
+	struct tree own_tree = {0};
+	bool has_tree = report->request->tree && report->request->order == METRIC_TOTAL;
+	int result = has_tree ? 0 : tree_gather(&own_tree, report->reader, METRIC_TOTAL);
 
+	result = result ?: series_gather(&series, report->reader);
 	add_head(report);
-	add_node(nodes, tree.root);
+	add_node(nodes, has_tree ? report->tree.root : own_tree.root);
 	for (size_t i = 0; i < series.all.count; i++)
 		add_series(answer, lines, series.all.values[i]);
 	row_add(charts, NULL, "ranges", value_table(ranges_of(report)));
@@ -135,6 +136,6 @@ int report_charts(const struct report *report)
 	row_add(charts, NULL, "series", value_table(lines));
 	answer->charts = charts;
 	dictionary_free(&series.all);
-	tree_free(&tree);
+	tree_free(&own_tree);
 	return result;
 }
