@@ -46,10 +46,9 @@ struct column_reader {
 
 /* It starts zeroed, up to `open`. */
 struct decoder {
-	/* Set by the owner. to_utf8() may write three bytes for each, and a NUL. */
+	/* Set by the owner. */
 	const struct libtrace_process *process;
 	const struct time_filter *times;
-	size_t (*to_utf8)(char *out, const void *bytes, size_t size);
 	/* Fills in `kept`, `suffixes`, and all that is shown but site and source. It may change `name`. */
 	void (*on_label)(struct label *label, char *name, unsigned category, void *owner);
 	libtrace_handler on_async_end;

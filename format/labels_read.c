@@ -1,4 +1,5 @@
 /* Reads the channels, labels and edits that labels_write.c writes. */
+#include "common/utf8.h"
 #include "format/decoding.h"
 
 void channel_read(struct decoder *decoder)
@@ -10,7 +11,7 @@ void channel_read(struct decoder *decoder)
 
 	memcpy(info.name, name, size);
 	decoder->channels[channel] = info;
-	decoder->to_utf8(decoder->sources[channel], name, size);
+	utf8_repair(decoder->sources[channel], name, size);
 }
 
 static void get_whole_label(struct decoder *decoder, struct label *label)
@@ -78,7 +79,7 @@ struct label *label_read(struct decoder *decoder, uint64_t op)
 		return NULL;
 	decoder->label_count++;
 	decoder->names.size += 3 * (size_t)label->raw_bytes + 1;
-	decoder->to_utf8(name, label->raw, label->raw_bytes);
+	utf8_repair(name, label->raw, label->raw_bytes);
 	label->shown.source = decoder->sources[label->channel];
 	label->flags = event_flags_of(label->kind);
 	decoder->on_label(label, name, decoder->channels[label->channel].category, decoder->owner);

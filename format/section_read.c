@@ -1,4 +1,5 @@
 /* Reads the two ends of a section, and its restated open ranges, as section_write.c writes them. */
+#include "common/utf8.h"
 #include "format/decoding.h"
 
 void thread_name_read(struct decoder *decoder)
@@ -7,7 +8,7 @@ void thread_name_read(struct decoder *decoder)
 
 	decoder->section.raw_name = get_sized(decoder, COLUMN_TEXT, THREAD_NAME_BYTES - 1, &size);
 	decoder->section.raw_name_bytes = size;
-	decoder->to_utf8(decoder->thread_name, decoder->section.raw_name, size);
+	utf8_repair(decoder->thread_name, decoder->section.raw_name, size);
 }
 
 void section_read_start(struct decoder *decoder)

@@ -92,7 +92,6 @@ struct chunk_reader *chunk_reader_new(void)
 	if (!chunks)
 		return NULL;
 	memset(chunks, 0, offsetof(struct chunk_reader, decoder.open));
-	chunks->decoder.to_utf8 = utf8_repair;
 	chunks->decoder.on_label = name_label;
 	chunks->decoder.on_async_end = match_async_end;
 	chunks->decoder.owner = chunks;

@@ -10,8 +10,8 @@
 #include "analysis/reader/importer.h"
 #include "analysis/symbols/sites.h"
 #include "analysis/util/array.h"
-#include "analysis/util/utf8.h"
 #include "common/parse.h"
+#include "common/utf8.h"
 #include "format/decoder.h"
 
 #include <pthread.h>

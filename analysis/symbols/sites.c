@@ -2,7 +2,7 @@
 
 #include "analysis/symbols/image.h"
 #include "analysis/util/array.h"
-#include "analysis/util/utf8.h"
+#include "common/utf8.h"
 
 #include <inttypes.h>
 #include <search.h>

@@ -1,6 +1,6 @@
 #include "analysis/util/memory.h"
 
-#include "analysis/util/utf8.h"
+#include "common/utf8.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/util/message.h"
 
-#include "analysis/util/utf8.h"
 #include "analysis/util/visible.h"
+#include "common/utf8.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A program's text on its way out: UTF-8 repair, widths and units. */
 #include "analysis/util/units.h"
-#include "analysis/util/utf8.h"
 #include "analysis/util/visible.h"
+#include "common/utf8.h"
 #include "suite.h"
 
 #include <locale.h>

@@ -1,9 +1,9 @@
 #include "analysis/questions/check/rule.h"
 
 #include "analysis/util/message.h"
-#include "analysis/util/utf8.h"
 #include "common/basics.h"
 #include "common/parse.h"
+#include "common/utf8.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "analysis/util/utf8.h"
+#include "common/utf8.h"
 
 #include "common/basics.h"
 

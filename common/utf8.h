@@ -1,4 +1,4 @@
-/* A program's bytes as valid UTF-8. */
+/* A program's bytes as valid UTF-8. Only the offline side links this. */
 #pragma once
 
 #include <stddef.h>
