@@ -1,4 +1,3 @@
-/* The filters that every reader shares. */
 #include "analysis/reader/internal.h"
 
 #include <fnmatch.h>

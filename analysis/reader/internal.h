@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "analysis/reader/filter.h"
 #include "analysis/reader/importer.h"
 #include "analysis/symbols/sites.h"
 #include "analysis/util/array.h"
@@ -73,22 +74,6 @@ static inline bool chunk_in_window(const struct trace *trace, const struct chunk
 	       (int64_t)chunk->reach_ns <= trace->times.to_ns;
 }
 
-struct filters {
-	char **names;
-	size_t name_count;
-	struct group *groups;
-	size_t group_count;
-	struct interval *pids;
-	size_t pid_count;
-	struct interval *ranks;
-	size_t rank_count;
-	category_set categories;
-	uint64_t from_ns;
-	uint64_t to_ns;
-	bool last;
-	char *run_id;
-};
-
 struct libtrace_reader {
 	struct filters filters;
 	struct trace **traces;
@@ -130,12 +115,6 @@ int notes_read(struct trace *trace, libtrace_handler handler, void *context);
 
 /* args.c: the next ", key = " of PyTorch's in `text`, or NULL. */
 const char *pytorch_suffix_find(const char *text);
-
-/* filter.c */
-void filters_free(struct filters *filters);
-bool filters_keep_process(const struct filters *filters, const struct libtrace_process *process);
-/* Renames the label if a group takes it. */
-bool filters_keep_label(const struct filters *filters, struct libtrace_label *label, unsigned category);
 
 /* runs.c: sorts the traces by their start, works out their runs and timeline, and drops the unwanted. */
 int runs_assign(struct libtrace_reader *reader);
