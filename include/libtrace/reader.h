@@ -62,6 +62,7 @@ enum libtrace_type {
 	LIBTRACE_THREAD =
 		16,         /* repeats for each thread; the one with the greatest ts_ns has its final name */
 	LIBTRACE_NOTE = 32, /* from libtrace_read_notes() */
+	LIBTRACE_UNMATCHED = 64, /* a pop or a stop that had no range to end */
 };
 
 enum libtrace_flag {
