@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* list_lock comes before a thread's lock. Both are recursive, because a visitor may push and pop. */
@@ -55,7 +56,7 @@ static void forget_other_threads(void)
 		return;
 	own->next = NULL;
 	own->lock = UNLOCKED;
-	own->tid = (uint32_t)gettid();
+	own->tid = (uint32_t)syscall(SYS_gettid);
 }
 
 __attribute__((constructor)) static void watch_threads(void)
@@ -71,8 +72,8 @@ static int join(void)
 	if (!(own = malloc(sizeof(*own))))
 		return -ENOMEM;
 	pthread_mutex_lock(&list_lock);
-	link = place_of((uint32_t)gettid());
-	*own = (struct thread){.next = *link, .lock = UNLOCKED, .tid = (uint32_t)gettid()};
+	link = place_of((uint32_t)syscall(SYS_gettid));
+	*own = (struct thread){.next = *link, .lock = UNLOCKED, .tid = (uint32_t)syscall(SYS_gettid)};
 	*link = own;
 	pthread_mutex_unlock(&list_lock);
 	pthread_setspecific(exit_key, own);

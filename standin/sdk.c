@@ -3,6 +3,7 @@
 #include "standin/shadowed.h"
 
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Result, name, parameters, arguments, and our own answer. */
@@ -33,7 +34,7 @@ static _Atomic uint64_t last_id;
 
 static int store_thread_id(uint64_t *tid)
 {
-	*tid = (uint64_t)gettid();
+	*tid = (uint64_t)syscall(SYS_gettid);
 	return 0;
 }
 
