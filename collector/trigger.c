@@ -11,20 +11,23 @@ enum {
 	SNAPSHOTS_MAX = 100
 };
 
-static bool has_trigger_name(const struct trigger *trigger, const uint8_t *record)
+static size_t name_size_of(const uint8_t *record)
 {
-	const char *name = record_name(record);
-	size_t size = record_name_bytes(record);
-	size_t wanted_size = strlen(trigger->name);
-
-	return wanted_size && size >= wanted_size && !memcmp(name, trigger->name, wanted_size) &&
-	       (size == wanted_size || name_without_suffixes(name, size) == wanted_size);
+	return name_without_suffixes(record_name(record), record_name_bytes(record));
 }
 
-static void judge(struct trigger *trigger, uint64_t start_ns, uint64_t end_ns)
+static bool has_trigger_name(struct trigger *trigger, const uint8_t *record)
 {
+	return trigger->name[0] &&
+	       name_pattern_match(&trigger->pattern, record_name(record), name_size_of(record));
+}
+
+/* `record` has the range's own name. Without one, the trigger's stands in. */
+static void judge(struct trigger *trigger, const uint8_t *record, uint64_t start_ns, uint64_t end_ns)
+{
+	char name[SETTING_NAME_BYTES];
 	char cause[SETTING_NAME_BYTES + 32];
-	struct snapshot snapshot = {cause, trigger->name, end_ns - start_ns,
+	struct snapshot snapshot = {cause, name, end_ns - start_ns,
 				    start_ns > MARGIN_NS ? start_ns - MARGIN_NS : 0, end_ns + MARGIN_NS};
 	bool in_ms = snapshot.dur_ns >= 10 * NS_PER_MS;
 
@@ -36,8 +39,11 @@ static void judge(struct trigger *trigger, uint64_t start_ns, uint64_t end_ns)
 	}
 	trigger->fired++;
 	trigger->quiet_until_ns = end_ns + QUIET_NS;
-	snprintf(cause, sizeof(cause), "%s took %llu %s", trigger->name,
-		 snapshot.dur_ns / (in_ms ? NS_PER_MS : 1000), in_ms ? "ms" : "us");
+	snprintf(name, sizeof(name), "%.*s",
+		 (int)(record ? name_size_of(record) : trigger->pattern.text.size),
+		 record ? (const char *)record_name(record) : trigger->name);
+	snprintf(cause, sizeof(cause), "%s took %llu %s", name, snapshot.dur_ns / (in_ms ? NS_PER_MS : 1000),
+		 in_ms ? "ms" : "us");
 	flight_save(trigger->flight, &snapshot);
 }
 
@@ -46,8 +52,10 @@ static void on_label(void *context, const uint8_t *record)
 	struct trigger *trigger = context;
 	unsigned kind = record_head_of(record).kind & RECORD_KIND_MASK;
 
-	if (!trigger->name_occurred && (kind == RECORD_PUSH || kind == RECORD_START || kind == RECORD_SPAN))
-		trigger->name_occurred = has_trigger_name(trigger, record);
+	/* What looks like a glob may yet prove to be an exact name, and the sooner the better. */
+	if ((!trigger->name_occurred || record_name_bytes(record) == trigger->pattern.text.size) &&
+	    (kind == RECORD_PUSH || kind == RECORD_START || kind == RECORD_SPAN))
+		trigger->name_occurred |= has_trigger_name(trigger, record);
 }
 
 static void on_slow_range(void *context, const uint8_t *record, uint64_t start_ns, uint64_t end_ns)
@@ -56,7 +64,7 @@ static void on_slow_range(void *context, const uint8_t *record, uint64_t start_n
 
 	if (!(record_head_of(record).kind & (RECORD_CUT | RECORD_FORWARDED)) &&
 	    has_trigger_name(trigger, record))
-		judge(trigger, start_ns, end_ns);
+		judge(trigger, record, start_ns, end_ns);
 }
 
 /* A stop may come first, since the rings are drained one after another. */
@@ -76,7 +84,7 @@ static void on_async_end(void *context, const uint8_t *record, uint64_t id, uint
 
 	if (async_ends_try_pair(&trigger->flight->unpaired, &end, &other) && (end.watched || other.watched) &&
 	    !end.cut && !other.cut)
-		judge(trigger, is_start ? ns : other.ns, is_start ? other.ns : ns);
+		judge(trigger, NULL, is_start ? ns : other.ns, is_start ? other.ns : ns);
 }
 
 void trigger_start(struct trigger *trigger, struct flight *flight, struct encoder *encoder)
@@ -87,6 +95,7 @@ void trigger_start(struct trigger *trigger, struct flight *flight, struct encode
 				    .threshold_ns = settings->trigger_ns,
 				    .flight = flight,
 				    .encoder = encoder};
+	name_pattern_init(&trigger->pattern, trigger->name);
 	encoder->watch.context = trigger;
 	/* The flight recorder needs to know which starts are open, with or without a trigger. */
 	if (flight->capacity)

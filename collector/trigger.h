@@ -6,9 +6,11 @@
 #pragma once
 
 #include "collector/flight.h"
+#include "common/name_pattern.h"
 
 struct trigger {
 	const char *name; /* empty if there is no trigger */
+	struct name_pattern pattern;
 	uint64_t threshold_ns;
 	struct flight *flight;
 	const struct encoder *encoder;
