@@ -53,20 +53,39 @@ static const char *read_afresh(struct held_file *file, struct buffer *text)
 	return (const char *)text->bytes;
 }
 
-/* Returns the resident size, or 0. */
+/* 0 if there is no such line. */
+static uint64_t bytes_after(const char *status, const char *title)
+{
+	const char *line = strstr(status, title);
+
+	return line ? strtoull(line + strlen(title), NULL, 10) << 10 : 0;
+}
+
+/* Returns the peak, or 0: the kernel gives no sizes once the main thread has left. */
 static uint64_t read_memory(struct process_counters *counters)
 {
-	uint64_t page_bytes = (uint64_t)getpagesize();
-	char *rest;
-	uint64_t virtual_pages = strtoull(read_afresh(&counters->memory, &counters->text), &rest, 10);
-	uint64_t resident_bytes = strtoull(rest, NULL, 10) * page_bytes;
+	const char *status = read_afresh(&counters->memory, &counters->text);
+	uint64_t virtual_bytes = bytes_after(status, "\nVmSize:");
 
-	/* The kernel gives zeros once the main thread has left. */
-	if (!virtual_pages)
+	if (!virtual_bytes)
 		return 0;
-	add_reading(counters, CATEGORY_PROCESS_VIRTUAL_MEMORY, "bytes", virtual_pages * page_bytes);
-	add_reading(counters, CATEGORY_PROCESS_RESIDENT_MEMORY, "bytes", resident_bytes);
-	return resident_bytes;
+	add_reading(counters, CATEGORY_PROCESS_VIRTUAL_MEMORY, "bytes", virtual_bytes);
+	add_reading(counters, CATEGORY_PROCESS_RESIDENT_MEMORY, "bytes", bytes_after(status, "\nVmRSS:"));
+	return bytes_after(status, "\nVmHWM:");
+}
+
+/* getrusage() keeps the peak of whatever ran before an exec, so its figure is ours only if it has risen. */
+static void add_peak(struct process_counters *counters, uint64_t peak_bytes, const struct rusage *usage)
+{
+	uint64_t usage_bytes = (uint64_t)usage->ru_maxrss << 10;
+
+	counters->first_usage_bytes = counters->first_usage_bytes ?: usage_bytes;
+	if (!peak_bytes && usage_bytes > counters->first_usage_bytes)
+		peak_bytes = usage_bytes;
+	if (peak_bytes > counters->peak_bytes)
+		counters->peak_bytes = peak_bytes;
+	if (counters->peak_bytes)
+		add_reading(counters, CATEGORY_PROCESS_MEMORY_HWM, "bytes", counters->peak_bytes);
 }
 
 static uint64_t ns_of(struct timeval time)
@@ -74,17 +93,13 @@ static uint64_t ns_of(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-static void read_usage(struct process_counters *counters, uint64_t resident_bytes)
+static void read_usage(struct process_counters *counters, uint64_t peak_bytes)
 {
 	struct rusage usage;
-	uint64_t peak_bytes;
 
 	if (getrusage(RUSAGE_SELF, &usage))
 		return;
-	/* The kernel's peak lags behind its present size. */
-	peak_bytes = (uint64_t)usage.ru_maxrss << 10;
-	add_reading(counters, CATEGORY_PROCESS_MEMORY_HWM, "bytes",
-		    peak_bytes > resident_bytes ? peak_bytes : resident_bytes);
+	add_peak(counters, peak_bytes, &usage);
 	add_reading(counters, CATEGORY_PROCESS_CONTEXT_SWITCH, "count", usage_context_switches(&usage));
 	add_reading(counters, CATEGORY_PROCESS_PAGE_FAULT, "count", usage_page_faults(&usage));
 	add_reading(counters, CATEGORY_PROCESS_USER_CPU_TIME, "ns", ns_of(usage.ru_utime));
@@ -136,9 +151,10 @@ struct ring *process_counters_start(struct process_counters *counters, const str
 		return NULL;
 	counters->categories = facts->settings.categories & CATEGORIES_OF_PROCESS;
 	counters->interval_ns = NS_PER_SECOND / facts->settings.readings_per_second;
-	if (counters->categories & CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY) ||
-	    counters->categories & CATEGORY_BIT(CATEGORY_PROCESS_VIRTUAL_MEMORY))
-		hold(&counters->memory, "/proc/self/statm");
+	if (counters->categories &
+	    (CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY) | CATEGORY_BIT(CATEGORY_PROCESS_VIRTUAL_MEMORY) |
+	     CATEGORY_BIT(CATEGORY_PROCESS_MEMORY_HWM)))
+		hold(&counters->memory, "/proc/self/status");
 	if (counters->categories & CATEGORY_BIT(CATEGORY_CPU_FREQUENCY)) {
 		hold(&counters->frequency, FREQUENCY_PATH);
 		if (!read_mhz(counters))

@@ -6,6 +6,8 @@
 struct process_counters {
 	uint64_t categories;
 	uint64_t interval_ns; /* 0 if nothing is read */
+	uint64_t peak_bytes;
+	uint64_t first_usage_bytes; /* getrusage()'s peak at the first reading */
 	struct buffer text;
 	struct ring ring;
 	/* Held, because a descriptor opened later could take a number that the program is counting on. */
