@@ -40,11 +40,17 @@ static int take_warning(const struct libtrace_event *note, void *context)
 	return 0;
 }
 
+static void take_count(const struct taker *taker, const char *what, uint64_t count, const char *meaning)
+{
+	SCOPED char *sentence = text_format("%s: %s (%s)", what, human_count(count).text, meaning);
+
+	if (count)
+		taker->take(sentence, taker->context);
+}
+
 void caveats_each(struct gathered gathered, void (*take)(const char *sentence, void *context), void *context)
 {
-	const struct summary *summary =
-		gathered.summary ?: &(struct summary){.losses = libtrace_losses(gathered.reader)};
-	size_t runs = libtrace_run_count(gathered.reader);
+	const struct summary *summary = gathered.summary ?: &(struct summary){0};
 	SCOPED char *stalls = text_format("%s in all; a larger LIBTRACE_BUFFER may help",
 					  human_time((double)summary->stalls.total).text);
 	const struct {
@@ -52,14 +58,6 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 		uint64_t count;
 		const char *meaning;
 	} caveats[] = {
-		{"Several runs", runs > 1 ? runs : 0, "all are counted together; --last picks the newest"},
-		{"Dropped records", summary->losses.dropped, "counts and totals are too low"},
-		{"Damaged chunks or files", summary->losses.damaged, "their events are missing"},
-		{"Missing rings", summary->losses.missing_rings,
-		 "the last events of these processes may be missing"},
-		{"Unmatched pops or stops", summary->losses.unmatched, "they had no range to end"},
-		{"Open ranges", summary->open, "never ended, so not in the statistics"},
-		{"Cut ranges", summary->cut, "began or ended unrecorded, so not in the statistics"},
 		{"Tracer stalls", summary->stalls.count, stalls},
 		{"Names past the limit", summary->tallies.fold_digits ? NAMES_MAX : 0,
 		 "digits are folded to #; --group folds by pattern"},
@@ -69,15 +67,20 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 		{"Rows past the limit", gathered.split && gathered.split->truncated ? SPLIT_PARTS_MAX : 0,
 		 "further places share one row for each name; a filter leaves fewer"},
 	};
+	size_t runs = libtrace_run_count(gathered.reader);
+	struct gaps gaps = gaps_find(gathered.reader, gathered.summary);
+	struct taker taker = {take, context};
 
-	for (size_t i = 0; i < COUNT_OF(caveats); i++) {
-		SCOPED char *sentence = text_format("%s: %s (%s)", caveats[i].what,
-						    human_count(caveats[i].count).text, caveats[i].meaning);
-
-		if (caveats[i].count)
-			take(sentence, context);
-	}
-	notes_each(gathered.reader, take_warning, &(struct taker){take, context});
+	take_count(&taker, "Several runs", runs > 1 ? runs : 0,
+		   "all are counted together; --last picks the newest");
+	for (enum gap_kind kind = 0; kind < GAP_KINDS; kind++)
+		if (gap_kinds[kind].heading)
+			take_count(&taker, gap_kinds[kind].heading, gaps_count(&gaps, kind),
+				   gap_kinds[kind].meaning);
+	gaps_free(&gaps);
+	for (size_t i = 0; i < COUNT_OF(caveats); i++)
+		take_count(&taker, caveats[i].what, caveats[i].count, caveats[i].meaning);
+	notes_each(gathered.reader, take_warning, &taker);
 }
 
 static void warn_with(const char *sentence, void *unused)

@@ -1,6 +1,7 @@
-/* What people must know before they trust the figures: losses, stalls, several runs, limits reached. */
+/* What people must know before they trust the figures: gaps, stalls, several runs, limits reached. */
 #pragma once
 
+#include "analysis/model/gaps.h"
 #include "analysis/model/split.h"
 #include "analysis/model/tree.h"
 #include "analysis/reader/for_model.h"

@@ -21,5 +21,17 @@ int reader_read_groups(struct libtrace_reader *reader, unsigned types, libtrace_
 bool reader_keeps_name(const struct libtrace_reader *reader, enum category category, const char *name);
 /* Whether the process reached LIBTRACE_MAX_SIZE, or could not write its file. */
 bool reader_write_failed(const struct libtrace_reader *reader, size_t process);
+/* What a process's own files lack, as far as they have been read. */
+struct file_faults {
+	uint64_t damaged;
+	bool lost_rings;
+};
+struct file_faults reader_file_faults(const struct libtrace_reader *reader, size_t process);
+/*
+ * Hands over each stretch of the process, oldest first, whose events its flight recorder has let go. One from
+ * before its first surviving event begins at INT64_MIN.
+ */
+void reader_each_overwritten(struct libtrace_reader *reader, size_t process,
+			     void (*take)(int64_t from_ns, int64_t to_ns, void *context), void *context);
 /* Empty if the note has no such argument. The text is in `arg`. */
 const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg);

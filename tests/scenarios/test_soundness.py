@@ -47,9 +47,13 @@ def test_without_a_status_an_abrupt_end_between_ranges_is_a_warning():
     assert "signal, _exit or exec" in check(RULE).stderr
 
 
-@pytest.mark.parametrize("how", ["worker", "exec"])
-def test_without_a_status_workers_and_exec_are_healthy(how):
-    assert run([program("leaving"), how], True).returncode == 0
+def test_a_worker_that_dies_inside_a_range():
+    assert run([program("leaving"), "worker"], True).returncode == 0
+    assert_refused("ended abruptly inside")
+
+
+def test_without_a_status_an_exec_is_healthy():
+    assert run([program("leaving"), "exec"], True).returncode == 0
     assert len(trace_files()) == 2 and "abruptly" not in check(RULE).stderr
 
 

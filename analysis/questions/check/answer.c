@@ -1,5 +1,5 @@
 /* An audit as an answer. */
-#include "analysis/model/soundness.h"
+#include "analysis/model/gaps.h"
 #include "analysis/questions/check/budget.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "analysis/questions/check/budget.h"
 
 #include "analysis/model/caveats.h"
-#include "analysis/model/soundness.h"
 #include "analysis/util/nearest.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "analysis/questions/compare/measurements.h"
 
 #include "analysis/model/events.h"
+#include "analysis/model/gaps.h"
 #include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
 #include "analysis/model/pass.h"
-#include "analysis/model/soundness.h"
 #include "analysis/util/memory.h"
 
 #include <fnmatch.h>

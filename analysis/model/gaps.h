@@ -1,0 +1,80 @@
+/*
+ * What a capture lacks. Every reader's warnings and every verdict ask here, so that missing evidence is never
+ * taken for good news.
+ */
+#pragma once
+
+#include "analysis/model/summary.h"
+
+#define BROKEN_CAPTURE "the capture cannot be judged: %s"
+
+/* In the order in which they are given as a reason. */
+enum gap_kind {
+	GAP_FAILED_COMMAND,
+	GAP_RUNNING,
+	GAP_WRITE_FAILED,
+	GAP_DROPPED,
+	GAP_DAMAGED,
+	GAP_MISSING_RINGS,
+	GAP_EMPTY,
+	GAP_CRASHED,
+	GAP_DIED_IN_RANGE,
+	GAP_MISSING_RANKS,
+	GAP_OVERWRITTEN,
+	GAP_UNKNOWN_END,
+	GAP_UNMATCHED,
+	GAP_OPEN,
+	GAP_CUT,
+	GAP_KINDS
+};
+
+enum gap_effect {
+	GAP_HARMLESS, /* no verdict depends on it, unless on the very ranges that it concerns */
+	GAP_PARTIAL,  /* what survives can prove a fault, but not that there is none */
+	GAP_BREAKS,   /* a gate gives no verdict at all */
+};
+
+extern const struct gap_description {
+	const char *key; /* for programs */
+	enum gap_effect effect;
+	const char *advice; /* what to record next, as a clause */
+	/* Every reader warns "HEADING: COUNT (MEANING)". NULL for what its tables, or only a verdict, tell.
+	 */
+	const char *heading;
+	const char *meaning;
+} gap_kinds[GAP_KINDS];
+
+struct gap {
+	enum gap_kind kind;
+	const struct libtrace_process *process; /* NULL if it belongs to none of the reader's */
+	/* Where events may be missing, on the process's clock. INT64_MIN and INT64_MAX where no bound is
+	 * known. */
+	int64_t from_ns;
+	int64_t to_ns;
+	uint64_t count; /* of records, chunks, ranks or ranges; else 1 */
+	char *what;     /* a clause, such as "process 12 is still running" */
+};
+
+struct gaps {
+	struct gap *items; /* by process; those of no process come last */
+	size_t count;
+};
+
+/*
+ * Call it after a read, which is what finds damage. Filters on names and categories hide no gap. Open and cut
+ * ranges are known only from a summary, which may be NULL.
+ */
+struct gaps gaps_find(struct libtrace_reader *reader, const struct summary *summary);
+void gaps_free(struct gaps *gaps);
+
+uint64_t gaps_count(const struct gaps *gaps, enum gap_kind kind);
+/* The gap to give as a reason, among those with at least this effect; NULL if there is none. */
+const struct gap *gaps_worst(const struct gaps *gaps, enum gap_effect least);
+/* A gap that may have taken events from inside this stretch of the process, or NULL. */
+const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_process *process,
+			      int64_t from_ns, int64_t to_ns);
+/* What is missing and what to record next, as two clauses that the caller frees. NULL for no gap. */
+char *gap_reason(const struct gap *gap);
+
+/* The reason why the capture is not whole, for a gate that can use no less; NULL if it is whole. */
+char *why_broken(struct libtrace_reader *reader);
