@@ -150,6 +150,8 @@ void window_init(struct window *window, struct process_page *page, const struct 
 	window->origin_ns = monotonic_ns();
 	window->start = (struct pending_boundary){.boundary = start, .pending = waits};
 	window->stop = (struct pending_boundary){.boundary = stop, .pending = stop->kind != BOUNDARY_NONE};
+	name_pattern_init(&window->start.name, start->name);
+	name_pattern_init(&window->stop.name, stop->name);
 	if (waits || start->kind == BOUNDARY_PAUSED)
 		force(window, true, waits);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/boundary.h"
+#include "common/name_pattern.h"
 #include "common/seen_names.h"
 #include "format/ring.h"
 
@@ -23,6 +24,7 @@ struct window_view {
 
 struct pending_boundary {
 	const struct boundary *boundary;
+	struct name_pattern name;
 	atomic_bool pending;
 	_Atomic uint64_t seen; /* ranges of its name */
 };

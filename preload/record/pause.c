@@ -30,12 +30,15 @@ bool pause_watches_events(const struct capture *capture)
 static ALWAYS_INLINE bool is_nth(struct window *window, struct pending_boundary *state, const char *name,
 				 size_t size)
 {
-	const struct boundary *boundary = state->boundary;
+	enum name_match match;
 
 	if (!is_waiting_for(state, BOUNDARY_NAME))
 		return false;
-	if (size == boundary->name_bytes && !memcmp(name, boundary->name, size))
-		return atomic_fetch_add(&state->seen, 1) + 1 == boundary->value;
+	match = name_pattern_match(&state->name, name, size);
+	if (match == NAME_PROVES_EXACT)
+		atomic_store(&state->seen, 0);
+	if (match)
+		return atomic_fetch_add(&state->seen, 1) + 1 == state->boundary->value;
 	if (!atomic_load_explicit(&state->seen, memory_order_relaxed))
 		seen_names_add(&window->seen_names, name, size);
 	return false;
