@@ -9,6 +9,7 @@
 #include "runtime/system.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -40,7 +41,7 @@ struct reading {
 static int read_memory(void *out, uintptr_t address, size_t size)
 {
 	/* The thread's id, because the process's no longer serves once `main` has left by pthread_exit. */
-	ssize_t got = process_vm_readv(gettid(), &(struct iovec){out, size}, 1,
+	ssize_t got = process_vm_readv((pid_t)syscall(SYS_gettid), &(struct iovec){out, size}, 1,
 				       &(struct iovec){(void *)address, size}, 1, 0);
 
 	return got == (ssize_t)size ? 0 : got < 0 ? -errno : -EFAULT;
