@@ -1,0 +1,14 @@
+/*
+ * A thread of ours. Its stack is small, because mlockall() weighs all of a process's address space against a
+ * limit that one stack of the default size exceeds.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Notes what every stack loses to thread-local storage. It asks the loader, so it runs before any fork. */
+void own_thread_prepare(void);
+/* Returns 0, or a negative errno. `run` must end by returning own_thread_leave(). */
+int own_thread_start(void *(*run)(void *), void *context);
+/* The last thread of a process runs the program's exit handlers, which may need a whole stack. */
+void *own_thread_leave(bool may_be_last);
