@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,10 +17,26 @@ enum {
 
 bool ring_directory_is_remote(const char *directory)
 {
-	/* NFS, Lustre, GPFS, CIFS, SMB2, SMB, Ceph, FUSE, BeeGFS, 9P, AFS, PanFS, OrangeFS. */
-	static const uint32_t remote[] = {0x6969,     0x0bd00bd0, 0x47504653, 0xff534d42, 0xfe534d42,
-					  0x517b,     0x00c36400, 0x65735546, 0x19830326, 0x01021997,
-					  0x5346414f, 0xaad7aaea, 0x20030528};
+	static const uint32_t remote[] = {
+		0x6969,     /* NFS */
+		0x0bd00bd0, /* Lustre */
+		0x47504653, /* GPFS */
+		0xff534d42, /* CIFS */
+		0xfe534d42, /* SMB2 */
+		0x517b,     /* SMB */
+		0x00c36400, /* Ceph */
+		0x65735546, /* FUSE */
+		0x19830326, /* BeeGFS */
+		0x01021997, /* 9P */
+		0x5346414f, /* OpenAFS */
+		0x6b414653, /* the kernel's AFS */
+		0xaad7aaea, /* PanFS */
+		0x20030528, /* OrangeFS */
+		0x18031977, /* WekaFS */
+		0x01161970, /* GFS2 */
+		0x7461636f, /* OCFS2 */
+		0xbeefdead, /* StorNext */
+	};
 	struct statfs status;
 
 	if (statfs(directory, &status))
@@ -50,7 +67,7 @@ static void sweep(int folder)
 	static _Alignas(struct dirent64) char entries[4096];
 	ssize_t size;
 
-	while ((size = getdents64(folder, entries, sizeof(entries))) > 0) {
+	while ((size = syscall(SYS_getdents64, folder, entries, sizeof(entries))) > 0) {
 		for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
 			const char *name = ((struct dirent64 *)at)->d_name;
 			const char *suffix = strrchr(name, '.');
@@ -87,7 +104,8 @@ int ring_directory_prepare(char directory[PATH_BYTES])
 		return -errno;
 	if (fstat(folder, &status) || status.st_uid != geteuid() || status.st_mode & 077)
 		error = -EACCES;
-	else
+	/* On a shared disk, the lock and the trace of another host's process may be out of our sight. */
+	else if (!ring_directory_is_remote(directory))
 		sweep(folder);
 	close(folder);
 	return error;
