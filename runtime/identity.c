@@ -4,6 +4,7 @@
 #include "runtime/origin.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,12 +39,12 @@ pid_t identity_tid(void)
 	clockid_t clock;
 
 	/* The kernel's name for a thread's CPU clock is its inverted id above three flag bits. */
-	return pthread_getcpuclockid(pthread_self(), &clock) ? gettid() : ~(clock >> 3);
+	return pthread_getcpuclockid(pthread_self(), &clock) ? (pid_t)syscall(SYS_gettid) : ~(clock >> 3);
 }
 
 bool identity_is_vfork_child(void)
 {
-	return identity_tid() != gettid();
+	return identity_tid() != (pid_t)syscall(SYS_gettid);
 }
 
 void identity_file_name(char name[IDENTITY_NAME_BYTES])
