@@ -52,6 +52,8 @@ struct libtrace_process {
 	int64_t run_first_ns;       /* the first event of the whole run */
 	int64_t from_ns;            /* the window that the filters ask for */
 	int64_t to_ns;
+	size_t launch; /* a run may start the same ranks several times; a later start has a greater number */
+	bool state_unknown; /* it has not exited, and is on a host where we cannot see whether it lives */
 };
 
 enum libtrace_type {
@@ -102,6 +104,7 @@ struct libtrace_event {
 	uint64_t id;      /* async: the id of a start/stop range, or the lane of a backend's event */
 	const uint8_t *encoded_args[2];
 	uint32_t encoded_sizes[2];
+	int64_t chunk_ns; /* a nested range with a ts_ns up to this may have children in earlier chunks */
 };
 
 enum libtrace_arg_type {
