@@ -3,7 +3,6 @@
 #include "common/buffer.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 enum {
 	EMPTY,
@@ -16,22 +15,9 @@ enum {
 	SUGGESTIONS = 3
 };
 
-static struct seen_name *table_of(struct seen_names *seen)
-{
-	struct seen_name *names = atomic_load(&seen->names);
-	struct seen_name *made;
-
-	if (names || !(made = memory_map(SEEN_NAMES_MAX * sizeof(*made))))
-		return names;
-	if (atomic_compare_exchange_strong(&seen->names, &names, made))
-		return made;
-	munmap(made, SEEN_NAMES_MAX * sizeof(*made));
-	return names;
-}
-
 void seen_names_add(struct seen_names *seen, const char *name, size_t size)
 {
-	struct seen_name *names = table_of(seen);
+	struct seen_name *names = memory_map_once(&seen->names, SEEN_NAMES_MAX * sizeof(*names));
 	struct seen_name *place;
 	uint32_t hash = 0;
 

@@ -16,7 +16,7 @@ struct seen_name {
 };
 
 struct seen_names {
-	_Atomic(struct seen_name *) names; /* mapped on first use */
+	_Atomic(void *) names; /* of struct seen_name; mapped on first use */
 };
 
 /* Any thread, without a lock. A name whose place is taken is left out. */
