@@ -18,9 +18,11 @@ struct label {
 	uint8_t channel;
 	uint8_t flags; /* enum libtrace_flag */
 	bool kept;     /* its events are wanted */
+	bool is_scope; /* what lies inside its ranges is wanted */
 	uint32_t raw_bytes;
 	const uint8_t *raw;   /* the name as it was recorded */
 	const char *suffixes; /* PyTorch's, from just after the first comma; else empty */
+	const void *skipped;  /* the owner's: which of its ranges are not wanted */
 };
 
 struct time_filter {
@@ -49,7 +51,8 @@ struct decoder {
 	/* Set by the owner. */
 	const struct libtrace_process *process;
 	const struct time_filter *times;
-	/* Fills in `kept`, `suffixes`, and all that is shown but site and source. It may change `name`. */
+	/* Fills in what is wanted, `suffixes`, and all that is shown but site and source. It may change
+	 * `name`. */
 	void (*on_label)(struct label *label, char *name, unsigned category, void *owner);
 	libtrace_handler on_async_end;
 	void *owner;

@@ -33,6 +33,14 @@ static size_t own_option_count(const struct command *command)
 	return count;
 }
 
+static bool has_own_option(const struct command *command, const char *name)
+{
+	for (size_t i = 0; i < own_option_count(command); i++)
+		if (!strcmp(command->options[i].name, name))
+			return true;
+	return false;
+}
+
 static enum option_group group_of(const struct command *command, size_t index)
 {
 	size_t own = own_option_count(command);
@@ -56,8 +64,9 @@ static void list_options(struct invocation *invocation)
 	}
 	for (const struct libtrace_filter *filter = libtrace_filters();
 	     command->groups & TAKES_FILTERS && filter->name; filter++)
-		*APPEND(invocation->specs, invocation->spec_count) =
-			(struct option_spec){filter->name, 0, filter->value, filter->meaning};
+		if (!has_own_option(command, filter->name))
+			*APPEND(invocation->specs, invocation->spec_count) =
+				(struct option_spec){filter->name, 0, filter->value, filter->meaning};
 }
 
 void show_help(const struct invocation *invocation)
@@ -164,8 +173,10 @@ static size_t place_among(const char *choices, const char *value)
 
 	for (size_t index = 0; *choices; index++) {
 		size_t size = strcspn(choices, "|");
+		size_t fixed = strcspn(choices, ":|"); /* "arg:KEY" takes any key */
+		bool fits = fixed < size ? wanted.size > ++fixed : wanted.size == size;
 
-		if (size == wanted.size && !strncasecmp(choices, wanted.text, size))
+		if (fits && !strncasecmp(choices, wanted.text, fixed))
 			return index;
 		choices += size + (choices[size] == '|');
 	}

@@ -12,15 +12,6 @@ static void show_warning(const char *message, void *unused)
 	warn("%s", message);
 }
 
-static bool is_filter(const char *name)
-{
-	const struct libtrace_filter *filter = libtrace_filters();
-
-	while (filter->name && strcmp(filter->name, name) != 0)
-		filter++;
-	return filter->name;
-}
-
 struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out)
 {
 	struct libtrace_reader *reader = allocated(libtrace_reader_new());
@@ -29,7 +20,7 @@ struct libtrace_reader *reader_for(const struct invocation *invocation, const ch
 	for (size_t i = 0; i < invocation->option_count; i++) {
 		const struct given_option *option = &invocation->options[i];
 
-		if (is_filter(option->name) && strcmp(option->name, left_out ?: "") != 0 &&
+		if (option->group == TAKES_FILTERS && strcmp(option->name, left_out ?: "") != 0 &&
 		    libtrace_set_filter(reader, option->name, option->value)) {
 			complain("--%s", libtrace_error(reader));
 			libtrace_reader_free(reader);

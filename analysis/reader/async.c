@@ -1,44 +1,68 @@
 #include "analysis/reader/async.h"
 
+#include "analysis/reader/scope.h"
+#include "analysis/util/search_tree.h"
+
 #include <search.h>
 #include <stdlib.h>
 
 enum {
+	/* Past this, the earlier half of the waiting ends go on without knowing what the next drain brings.
+	 */
+	WAITING_MAX_BYTES = 128 << 20,
 	/* Past this, a start is reported as open at once, and a stop as unmatched. */
 	HELD_MAX_BYTES = 128 << 20,
 	/* How far two threads' times for one instant may differ. */
 	SKEW_NS = 1000,
+	/* A stop made in a pause has the pause's time, and a start may have slipped in just after that. */
+	PAUSE_SKEW_NS = 10000000,
 };
 
 /* A copy of an event that outlives its chunk. */
 struct held_end {
 	struct libtrace_event event;
 	struct label label;
+	uint64_t arrival;
 	size_t bytes;
+	bool is_enclosed;
+	/* Of a stop: the range around it, which is shown if it proves unmatched. */
+	const char *around_category;
+	const char *around_name;
+	const char *around_source;
 	char data[];
 };
 
-static bool is_start(const struct libtrace_event *event)
+static bool is_start(const struct held_end *end)
 {
-	return (label_of(event)->kind & RECORD_KIND_MASK) == RECORD_START;
+	return (end->label.kind & RECORD_KIND_MASK) == RECORD_START;
 }
 
-static int compare_ends(const void *left, const void *right)
+static int compare_ids(const void *left, const void *right)
 {
-	const struct libtrace_event *a = left;
-	const struct libtrace_event *b = right;
+	const struct held_end *a = left;
+	const struct held_end *b = right;
 
-	return ORDER(a->id, b->id) ?: ORDER(label_of(a)->channel, label_of(b)->channel);
+	return ORDER(a->event.id, b->event.id) ?: ORDER(a->label.channel, b->label.channel);
 }
 
-static struct held_end *copy_end(const struct libtrace_event *event)
+static int compare_times(const void *left, const void *right)
 {
-	struct held_end copy = {*event, *label_of(event), sizeof(copy) + event->encoded_sizes[0]};
-	const char **texts[] = {&copy.label.shown.name, &copy.label.shown.source, &copy.label.suffixes,
-				&copy.event.thread_name};
+	const struct held_end *a = *(struct held_end *const *)left;
+	const struct held_end *b = *(struct held_end *const *)right;
+
+	return ORDER(a->event.ts_ns, b->event.ts_ns) ?: ORDER(a->arrival, b->arrival);
+}
+
+/* Gives `copy`, whose texts are still the chunk's, texts of its own. */
+static struct held_end *copy_end(struct held_end copy)
+{
+	const char **texts[] = {&copy.label.shown.name,  &copy.label.shown.source, &copy.label.suffixes,
+				&copy.event.thread_name, &copy.around_name,        &copy.around_source};
+	size_t args_bytes = copy.event.encoded_sizes[0];
 	struct held_end *end;
 	char *at;
 
+	copy.bytes = sizeof(copy) + args_bytes;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		copy.bytes += strlen(*texts[i]) + 1;
 	end = malloc(copy.bytes);
@@ -51,97 +75,183 @@ static struct held_end *copy_end(const struct libtrace_event *event)
 	}
 	*end = copy;
 	end->event.label = &end->label.shown;
-	if (event->encoded_sizes[0])
-		end->event.encoded_args[0] = memcpy(at, event->encoded_args[0], event->encoded_sizes[0]);
+	if (args_bytes)
+		end->event.encoded_args[0] = memcpy(at, copy.event.encoded_args[0], args_bytes);
 	return end;
 }
 
-static int deliver(struct async_matcher *matcher, struct libtrace_event *range, int64_t end_ns)
+/* `event` is made from `end`. */
+static int deliver(struct async_matcher *matcher, const struct held_end *end, struct libtrace_event *event,
+		   int64_t end_ns)
 {
-	range->dur_ns = range->self_ns = end_ns > range->ts_ns ? end_ns - range->ts_ns : 0;
-	return event_is_kept(&matcher->trace->times, range) ? matcher->handler(range, matcher->context) : 0;
+	event->dur_ns = event->self_ns = end_ns > event->ts_ns ? end_ns - event->ts_ns : 0;
+	if (!(matcher->types & event->type) || !event_is_kept(&matcher->trace->times, event) ||
+	    !scope_keeps(matcher->trace, event, end->is_enclosed))
+		return 0;
+	return matcher->handler(event, matcher->context);
 }
 
-static int join(struct async_matcher *matcher, struct libtrace_event range, const struct libtrace_event *stop)
+static int join(struct async_matcher *matcher, const struct held_end *start,
+		const struct libtrace_event *stop)
 {
+	struct libtrace_event range = start->event;
+
 	range.flags |= stop->flags;
 	range.end_tid = stop->tid;
 	range.encoded_args[1] = stop->encoded_args[0];
 	range.encoded_sizes[1] = stop->encoded_sizes[0];
-	return deliver(matcher, &range, stop->ts_ns);
+	return deliver(matcher, start, &range, stop->ts_ns);
 }
 
-static int give_up_on(struct async_matcher *matcher, struct libtrace_event end)
+static int report_unmatched(struct async_matcher *matcher, const struct held_end *end)
+{
+	struct label label = {.shown = {end->around_category, end->around_name, end->around_source, 0, NULL},
+			      .suffixes = ""};
+	struct libtrace_event around = {.type = LIBTRACE_RANGE, .label = &label.shown};
+	struct libtrace_event event = end->event;
+
+	matcher->unmatched++;
+	event.type = LIBTRACE_UNMATCHED;
+	event.parent = end->around_category ? &around : NULL;
+	return is_start(end) ? 0 : deliver(matcher, end, &event, event.ts_ns);
+}
+
+static int give_up_on(struct async_matcher *matcher, const struct held_end *end)
 {
 	const struct trace *trace = matcher->trace;
+	struct libtrace_event range = end->event;
 
 	/* A flight recorder may have overwritten the other end. */
-	if (trace->overwritten_until_ns && (!is_start(&end) || end.ts_ns <= trace->overwritten_until_ns))
+	if (trace->overwritten_until_ns && (!is_start(end) || range.ts_ns <= trace->overwritten_until_ns))
 		return 0;
 	/* A start whose stop may lie in a damaged chunk is not known to be open. */
-	if (!is_start(&end) || atomic_load(&trace->damaged)) {
-		matcher->unmatched += !(end.flags & LIBTRACE_CUT);
-		return 0;
-	}
-	end.flags |= LIBTRACE_OPEN;
-	return deliver(matcher, &end, trace->process.last_ns);
+	if (!is_start(end) || atomic_load(&trace->damaged))
+		return range.flags & LIBTRACE_CUT ? 0 : report_unmatched(matcher, end);
+	range.flags |= LIBTRACE_OPEN;
+	return deliver(matcher, end, &range, trace->process.last_ns);
 }
 
-static bool may_join(const struct libtrace_event *start, const struct libtrace_event *stop)
+static bool may_join(const struct held_end *start, const struct held_end *stop)
 {
-	return stop->ts_ns + (start->thread == stop->thread ? 0 : SKEW_NS) >= start->ts_ns;
+	int64_t skew_ns = stop->event.flags & LIBTRACE_CUT ? PAUSE_SKEW_NS : SKEW_NS;
+
+	return is_start(start) && !is_start(stop) &&
+	       stop->event.ts_ns + (start->event.thread == stop->event.thread ? 0 : skew_ns) >=
+		       start->event.ts_ns;
 }
 
-static int hold(struct async_matcher *matcher, const struct libtrace_event *event)
+static int give_up_and_free(struct async_matcher *matcher, struct held_end *end)
 {
-	struct held_end *end = matcher->held_bytes < HELD_MAX_BYTES ? copy_end(event) : NULL;
+	int result = give_up_on(matcher, end);
 
-	if (!end || !tsearch(end, &matcher->held, compare_ends)) {
-		free(end);
-		return give_up_on(matcher, *event);
-	}
+	free(end);
+	return result;
+}
+
+/* This and the next take `end` over. */
+static int hold(struct async_matcher *matcher, struct held_end *end)
+{
+	if (matcher->held_bytes >= HELD_MAX_BYTES || !tsearch(end, &matcher->held, compare_ids))
+		return give_up_and_free(matcher, end);
 	matcher->held_bytes += end->bytes;
 	return 0;
 }
 
-int async_add_end(struct async_matcher *matcher, const struct libtrace_event *end)
+static int match(struct async_matcher *matcher, struct held_end *end)
 {
-	struct held_end **found = tfind(end, &matcher->held, compare_ends);
+	struct held_end **found = tfind(end, &matcher->held, compare_ids);
 	struct held_end *held = found ? *found : NULL;
-	const struct libtrace_event *start;
-	const struct libtrace_event *stop;
+	const struct held_end *start = is_start(end) ? end : held;
+	const struct held_end *stop = is_start(end) ? held : end;
 	bool joined;
 	int result;
 
 	if (!held)
 		return hold(matcher, end);
-	start = is_start(end) ? end : &held->event;
-	stop = is_start(end) ? &held->event : end;
-	joined = is_start(start) && !is_start(stop) && may_join(start, stop);
+	joined = may_join(start, stop);
 	if (!joined && stop == end)
-		return give_up_on(matcher, *end);
-	result = joined ? join(matcher, *start, stop) : give_up_on(matcher, held->event);
-	tdelete(held, &matcher->held, compare_ends);
+		return give_up_and_free(matcher, end);
+	result = joined ? join(matcher, start, &stop->event) : give_up_on(matcher, held);
+	tdelete(held, &matcher->held, compare_ids);
 	matcher->held_bytes -= held->bytes;
 	free(held);
-	return joined || result ? result : hold(matcher, end);
+	if (!joined && !result)
+		return hold(matcher, end);
+	free(end);
+	return result;
 }
 
-static void finish_end(const void *node, VISIT visit, void *context)
+/* Matches the waiting ends up to `until_ns`, and at least `least` of them. */
+static int release(struct async_matcher *matcher, int64_t until_ns, size_t least)
+{
+	struct held_end **waiting = matcher->waiting;
+	size_t done = 0;
+	int result = 0;
+
+	if (!matcher->waiting_count)
+		return 0;
+	qsort(waiting, matcher->waiting_count, sizeof(struct held_end *), compare_times);
+	while (!result && done < matcher->waiting_count &&
+	       (done < least || waiting[done]->event.ts_ns <= until_ns)) {
+		matcher->waiting_bytes -= waiting[done]->bytes;
+		result = match(matcher, waiting[done++]);
+	}
+	matcher->waiting_count -= done;
+	memmove(waiting, waiting + done, matcher->waiting_count * sizeof(struct held_end *));
+	return result;
+}
+
+int async_begin_chunk(struct async_matcher *matcher, int64_t drained_ns)
+{
+	int64_t settled_ns = matcher->drains_ns[1];
+
+	if (drained_ns == matcher->drains_ns[0])
+		return 0;
+	matcher->drains_ns[1] = matcher->drains_ns[0];
+	matcher->drains_ns[0] = drained_ns;
+	return release(matcher, settled_ns, 0);
+}
+
+int async_add_end(struct async_matcher *matcher, const struct libtrace_event *event,
+		  const struct libtrace_event *around, bool is_enclosed)
+{
+	struct held_end copy = {*event, *label_of(event), matcher->arrivals++, 0, is_enclosed, NULL, "", ""};
+	struct held_end *end;
+
+	if (around && !is_start(&copy) && matcher->types & LIBTRACE_UNMATCHED) {
+		copy.around_category = around->label->category;
+		copy.around_name = around->label->name;
+		copy.around_source = around->label->source;
+	}
+	if (!ARRAY_GROW(matcher->waiting, matcher->waiting_count) || !(end = copy_end(copy)))
+		return reader_fail(matcher->trace->reader, "out of memory");
+	matcher->waiting[matcher->waiting_count++] = end;
+	matcher->waiting_bytes += end->bytes;
+	return matcher->waiting_bytes < WAITING_MAX_BYTES
+		       ? 0
+		       : release(matcher, INT64_MIN, matcher->waiting_count / 2);
+}
+
+static void finish_end(void *end, void *context)
 {
 	struct async_matcher *matcher = context;
 
-	if ((visit == postorder || visit == leaf) && !matcher->result)
-		matcher->result = give_up_on(matcher, (*(struct held_end *const *)node)->event);
+	matcher->result = matcher->result ?: give_up_on(matcher, end);
 }
 
 int async_finish(struct async_matcher *matcher, bool stopped)
 {
-	matcher->result = 0;
-	if (!stopped)
-		twalk_r(matcher->held, finish_end, matcher);
+	int result = matcher->result = stopped ? 0 : release(matcher, INT64_MAX, 0);
+
+	if (!stopped) {
+		search_tree_walk(matcher->held, finish_end, matcher);
+		result = matcher->result;
+	}
+	while (matcher->waiting_count)
+		free(matcher->waiting[--matcher->waiting_count]);
+	free(matcher->waiting);
 	tdestroy(matcher->held, free);
-	matcher->held = NULL;
-	matcher->held_bytes = 0;
-	return matcher->result;
+	*matcher = (struct async_matcher){matcher->trace, matcher->types, matcher->handler, matcher->context,
+					  .unmatched = matcher->unmatched};
+	return result;
 }

@@ -18,7 +18,7 @@ struct libtrace_batch {
 	struct tables tables;
 	uint64_t seed; /* of the process's ids */
 
-	/* An async range belongs to the chunk with its later end, or if it is open, to the last chunk. */
+	/* An async range belongs to the chunk at which it is joined, which is the same in every read. */
 	struct async_matcher matcher;
 	size_t next_chunk; /* the matcher has seen those before it */
 	bool catching_up;
@@ -162,9 +162,10 @@ struct libtrace_batch *libtrace_batch_new(struct libtrace_reader *reader, unsign
 	batch->reader = reader;
 	batch->types = types & (LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER);
 	batch->tables.with_args = with_args;
-	batch->matcher = (struct async_matcher){.handler = add_joined, .context = batch};
-	batch->chunks->decoder.on_event = add_event;
-	batch->chunks->decoder.context = batch;
+	batch->matcher =
+		(struct async_matcher){.types = LIBTRACE_RANGE, .handler = add_joined, .context = batch};
+	batch->chunks->on_event = add_event;
+	batch->chunks->context = batch;
 	batch->chunks->matcher = types & LIBTRACE_RANGE ? &batch->matcher : NULL;
 	return batch;
 }

@@ -50,7 +50,8 @@ bool chunk_reader_try_load(struct chunk_reader *chunks, struct trace *trace, str
 
 static void name_label(struct label *label, char *name, unsigned category, void *owner)
 {
-	const struct trace *trace = ((struct chunk_reader *)owner)->trace;
+	struct chunk_reader *chunks = owner;
+	const struct trace *trace = chunks->trace;
 	char *comma = (char *)pytorch_suffix_find(name);
 
 	if (comma)
@@ -61,26 +62,53 @@ static void name_label(struct label *label, char *name, unsigned category, void 
 		label->shown.name = libtrace_site_name(trace->reader, &trace->process, label->shown.site);
 	label->shown.category = category_name(category);
 	label->shown.memo = NULL;
-	label->kept = filters_keep_label(&trace->reader->filters, &label->shown, category);
+	filters_judge_label(&trace->reader->filters, label, category, &chunks->made_names);
+	scope_look_up(trace, label);
 }
 
 static int match_async_end(const struct libtrace_event *end, void *owner)
 {
-	struct async_matcher *matcher = ((struct chunk_reader *)owner)->matcher;
+	struct chunk_reader *chunks = owner;
+	const struct decoder *decoder = &chunks->decoder;
+	size_t depth = decoder->open_count;
 
-	return matcher ? async_add_end(matcher, end) : 0;
+	if (!chunks->matcher)
+		return 0;
+	return async_add_end(chunks->matcher, end, depth ? &decoder->open[depth - 1] : NULL,
+			     scope_encloses(&chunks->enclosure, decoder, depth));
+}
+
+static int pass_on_if_in_scope(const struct libtrace_event *event, void *context)
+{
+	struct chunk_reader *chunks = context;
+	size_t depth = event->flags & LIBTRACE_ASYNC ? chunks->decoder.open_count : event->depth;
+
+	if (!scope_keeps(chunks->trace, event, scope_encloses(&chunks->enclosure, &chunks->decoder, depth)))
+		return 0;
+	return chunks->on_event(event, chunks->context);
 }
 
 int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk)
 {
-	int result;
+	bool has_scope = trace->reader->filters.scopes;
+	struct decoder *decoder = &chunks->decoder;
+	int result = 0;
 
 	if (!chunk_reader_try_load(chunks, trace, chunk))
 		return 0;
-	chunks->decoder.process = &trace->process;
-	chunks->decoder.times = &trace->times;
-	result = decoder_read_chunk(&chunks->decoder, &chunks->head, chunks->raw.bytes);
-	if (chunks->decoder.malformed)
+	decoder->process = &trace->process;
+	decoder->times = &trace->times;
+	if (chunks->on_event) {
+		decoder->on_event = has_scope ? pass_on_if_in_scope : chunks->on_event;
+		decoder->context = has_scope ? chunks : chunks->context;
+	}
+	decoder->malformed = false;
+	chunks->enclosure = (struct enclosure){0};
+	if (chunks->matcher && chunk->flags & CHUNK_HAS_ASYNC)
+		result = async_begin_chunk(chunks->matcher, (int64_t)chunk->drained_ns);
+	result = result ?: decoder_read_chunk(decoder, &chunks->head, chunks->raw.bytes);
+	made_names_free(&chunks->made_names);
+	if (decoder->malformed)
 		chunk_damaged(trace, chunk);
 	return result;
 }

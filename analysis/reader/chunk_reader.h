@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/reader/async.h"
+#include "analysis/reader/scope.h"
 
 struct chunk_reader {
 	const struct trace *trace;      /* of the loaded chunk */
@@ -13,8 +14,14 @@ struct chunk_reader {
 	struct buffer stored;
 	struct buffer raw; /* the loaded chunk: head.raw_bytes */
 	struct chunk_head head;
+	struct made_name *made_names;
+	struct enclosure enclosure;
+
+	/* Set by the user. */
+	libtrace_handler on_event;
+	void *context;
 	struct async_matcher *matcher; /* NULL if async ranges are not wanted */
-	struct decoder decoder;        /* the user sets its types, handlers and context */
+	struct decoder decoder;        /* its types, at least */
 };
 
 /* NULL if there is no memory. */
@@ -24,3 +31,6 @@ void chunk_reader_free(struct chunk_reader *chunks);
 bool chunk_reader_try_load(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk);
 /* Loads and decodes an event chunk. Returns what a handler did, if not 0. */
 int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk);
+
+/* read.c: one process's ranges, or only its async ones, on this thread and with no word of progress. */
+int trace_read_alone(struct trace *trace, bool async_only, libtrace_handler handler, void *context);

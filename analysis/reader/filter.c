@@ -1,12 +1,18 @@
 #include "analysis/reader/internal.h"
+#include "analysis/reader/scope.h"
 
 #include <fnmatch.h>
 #include <regex.h>
 #include <stdlib.h>
 
+enum {
+	GROUP_PARTS = 10 /* the whole match, and \1 to \9 */
+};
+
 struct group {
 	regex_t pattern;
 	char *name;
+	bool takes_parts;
 };
 
 struct interval {
@@ -24,6 +30,8 @@ enum filter_id {
 	GROUP,
 	LAST,
 	BY_RUN,
+	INSIDE,
+	SKIP,
 	FILTER_COUNT
 };
 
@@ -34,9 +42,11 @@ static const struct libtrace_filter table[FILTER_COUNT + 1] = {
 	[BY_RANK] = {"rank", "LIST", "only these ranks, such as 0,4-7"},
 	[FROM] = {"from", "TIME", "only from this long after the run's first event, such as 1.5s"},
 	[TO] = {"to", "TIME", "only until this long after the run's first event"},
-	[GROUP] = {"group", "REGEX=NAME", "give one name to all that match; may be repeated"},
+	[GROUP] = {"group", "REGEX=NAME", "rename all that match; \\1 keeps a part; may be repeated"},
 	[LAST] = {"last", NULL, "only the newest run"},
 	[BY_RUN] = {"run", "ID", "only the run with this id"},
+	[INSIDE] = {"in", "GLOB", "only ranges with this name, and what lies inside them; may be repeated"},
+	[SKIP] = {"skip", "N", "leave out each process's first N ranges of each name"},
 };
 
 const struct libtrace_filter *libtrace_filters(void)
@@ -70,6 +80,14 @@ static int add_intervals(struct libtrace_reader *reader, const char *name, const
 	return 0;
 }
 
+/* The number of the part that `at` stands for, or 0. */
+static size_t part_at(const char *at, size_t part_count)
+{
+	return at[0] == '\\' && at[1] >= '1' && at[1] <= '9' && (size_t)(at[1] - '0') <= part_count
+		       ? (size_t)(at[1] - '0')
+		       : 0;
+}
+
 static int add_group(struct libtrace_reader *reader, const char *value)
 {
 	struct filters *filters = &reader->filters;
@@ -87,7 +105,8 @@ static int add_group(struct libtrace_reader *reader, const char *value)
 	if (!pattern)
 		return reader_fail(reader, "out of memory");
 	group = &filters->groups[filters->group_count];
-	error = regcomp(&group->pattern, pattern, REG_EXTENDED | REG_NOSUB);
+	group->takes_parts = strchr(equals, '\\');
+	error = regcomp(&group->pattern, pattern, REG_EXTENDED | (group->takes_parts ? 0 : REG_NOSUB));
 	free(pattern);
 	if (error) {
 		regerror(error, &group->pattern, reason, sizeof(reason));
@@ -98,14 +117,11 @@ static int add_group(struct libtrace_reader *reader, const char *value)
 	return group->name ? 0 : reader_fail(reader, "out of memory");
 }
 
-static int add_name(struct libtrace_reader *reader, const char *value)
+static int add_glob(struct libtrace_reader *reader, struct glob_list *list, const char *value)
 {
-	struct filters *filters = &reader->filters;
-
-	if (!ARRAY_GROW(filters->names, filters->name_count) ||
-	    !(filters->names[filters->name_count] = strdup(value)))
+	if (!ARRAY_GROW(list->globs, list->count) || !(list->globs[list->count] = strdup(value)))
 		return reader_fail(reader, "out of memory");
-	filters->name_count++;
+	list->count++;
 	return 0;
 }
 
@@ -131,7 +147,12 @@ int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const 
 	value = value ? value : "";
 	switch (id) {
 	case BY_NAME:
-		return add_name(reader, value);
+	case INSIDE:
+		return add_glob(reader, id == INSIDE ? &filters->inside : &filters->names, value);
+	case SKIP:
+		return parse_count(span_of(value), &filters->skip)
+			       ? 0
+			       : reader_fail(reader, "skip: '%s' is not a whole number", value);
 	case BY_CATEGORY:
 		problem = parse_categories(span_of(value), &filters->categories, &bad);
 		return problem ? reader_fail(reader, "category: '%.*s' %s", (int)bad.size, bad.text, problem)
@@ -171,36 +192,104 @@ bool filters_keep_process(const struct filters *filters, const struct libtrace_p
 	       within(filters->ranks, filters->rank_count, process->rank);
 }
 
-static bool name_matches(const struct filters *filters, const char *name)
+static bool globs_match(const struct glob_list *list, const char *name)
 {
 	/* Equality too: names often hold brackets. */
-	for (size_t i = 0; i < filters->name_count; i++)
-		if (!strcmp(filters->names[i], name) || !fnmatch(filters->names[i], name, 0))
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(list->globs[i], name) || !fnmatch(list->globs[i], name, 0))
 			return true;
-	return !filters->name_count;
+	return false;
 }
 
-bool filters_keep_label(const struct filters *filters, struct libtrace_label *label, unsigned category)
+/* The group's name with the parts of `original` filled in; the name as it is if there is no memory. */
+static const char *make_name(const struct group *group, const char *original, const regmatch_t *parts,
+			     struct made_name **made)
 {
-	const char *original = label->name;
+	char raw[NAME_MAX_BYTES];
+	struct made_name *name;
+	size_t size = 0;
 
-	if (!(filters->categories & CATEGORY_BIT(category < CATEGORY_COUNT ? category : CATEGORY_UNKNOWN)))
-		return false;
-	for (size_t i = 0; i < filters->group_count && label->name == original; i++)
-		if (!regexec(&filters->groups[i].pattern, original, 0, NULL, 0))
-			label->name = filters->groups[i].name;
-	return name_matches(filters, label->name) || name_matches(filters, original);
+	for (const char *at = group->name; *at;) {
+		size_t part = part_at(at, group->pattern.re_nsub);
+		size_t bytes = part ? (size_t)(parts[part].rm_eo - parts[part].rm_so) : 1;
+
+		bytes = bytes < sizeof(raw) - size ? bytes : sizeof(raw) - size;
+		if (bytes)
+			memcpy(raw + size, part ? original + parts[part].rm_so : at, bytes);
+		size += bytes;
+		at += part ? 2 : 1;
+	}
+	name = malloc(sizeof(*name) + 3 * size + 1);
+	if (!name)
+		return group->name;
+	/* A part may begin or end within a character. */
+	utf8_repair(name->text, raw, size);
+	name->next = *made;
+	*made = name;
+	return name->text;
+}
+
+static const char *grouped_name(const struct filters *filters, const char *name, struct made_name **made)
+{
+	regmatch_t parts[GROUP_PARTS];
+
+	for (size_t i = 0; i < filters->group_count; i++) {
+		const struct group *group = &filters->groups[i];
+
+		if (!regexec(&group->pattern, name, group->takes_parts ? GROUP_PARTS : 0, parts, 0))
+			return group->takes_parts ? make_name(group, name, parts, made) : group->name;
+	}
+	return name;
+}
+
+void filters_judge_label(const struct filters *filters, struct label *label, unsigned category,
+			 struct made_name **made)
+{
+	const char *original = label->shown.name;
+	const char *name = label->shown.name = grouped_name(filters, original, made);
+	unsigned kind = label->kind & RECORD_KIND_MASK;
+
+	label->kept = filters->keeps_all_labels ||
+		      (filters->categories &
+			       CATEGORY_BIT(category < CATEGORY_COUNT ? category : CATEGORY_UNKNOWN) &&
+		       (!filters->names.count || globs_match(&filters->names, name) ||
+			globs_match(&filters->names, original)));
+	label->is_scope = (kind == RECORD_PUSH || kind == RECORD_START || kind == RECORD_SPAN) &&
+			  (globs_match(&filters->inside, name) || globs_match(&filters->inside, original));
+}
+
+bool filters_keep_label(const struct filters *filters, const struct libtrace_label *label, unsigned category)
+{
+	struct label judged = {.shown = *label};
+	struct made_name *made = NULL;
+
+	filters_judge_label(filters, &judged, category, &made);
+	made_names_free(&made);
+	return judged.kept;
+}
+
+void made_names_free(struct made_name **made)
+{
+	for (struct made_name *name; (name = *made); free(name))
+		*made = name->next;
+}
+
+static void globs_free(struct glob_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->globs[i]);
+	free(list->globs);
 }
 
 void filters_free(struct filters *filters)
 {
-	for (size_t i = 0; i < filters->name_count; i++)
-		free(filters->names[i]);
+	globs_free(&filters->names);
+	globs_free(&filters->inside);
+	scopes_free(filters->scopes, filters->scope_count);
 	for (size_t i = 0; i < filters->group_count; i++) {
 		regfree(&filters->groups[i].pattern);
 		free(filters->groups[i].name);
 	}
-	free(filters->names);
 	free(filters->groups);
 	free(filters->pids);
 	free(filters->ranks);

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "common/categories.h"
-#include "libtrace/reader.h"
+#include "format/decoder.h"
+
+struct glob_list {
+	char **globs;
+	size_t count;
+};
 
 struct filters {
-	char **names;
-	size_t name_count;
+	struct glob_list names;
+	struct glob_list inside;
+	uint64_t skip;
 	struct group *groups;
 	size_t group_count;
 	struct interval *pids;
@@ -18,9 +24,23 @@ struct filters {
 	uint64_t to_ns;
 	bool last;
 	char *run_id;
+
+	/* scope.h's. */
+	struct scope *scopes; /* for each process, if `inside` or `skip` is set */
+	size_t scope_count;
+	bool keeps_all_labels;
+};
+
+/* The names that groups have put together from parts of others. */
+struct made_name {
+	struct made_name *next;
+	char text[];
 };
 
 void filters_free(struct filters *filters);
 bool filters_keep_process(const struct filters *filters, const struct libtrace_process *process);
-/* Renames the label if a group takes it. */
-bool filters_keep_label(const struct filters *filters, struct libtrace_label *label, unsigned category);
+bool filters_keep_label(const struct filters *filters, const struct libtrace_label *label, unsigned category);
+/* Renames the label if a group takes it, and sets `kept` and `is_scope`. The name may be added to `made`. */
+void filters_judge_label(const struct filters *filters, struct label *label, unsigned category,
+			 struct made_name **made);
+void made_names_free(struct made_name **made);

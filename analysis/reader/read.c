@@ -8,7 +8,7 @@ struct read_task {
 	struct libtrace_reader *reader;
 	unsigned types;
 	libtrace_handler handler;
-	int (*read)(struct chunk_reader *chunks, struct read_task *task); /* what each worker does */
+	int (*read)(struct chunk_reader *chunks, struct read_task *task); /* each worker's job, if any */
 	const struct process_groups *groups;                              /* for read_groups() */
 	pthread_mutex_t lock;                                             /* guards the place below */
 	pthread_cond_t group_ended;
@@ -48,7 +48,7 @@ static void tell_progress(struct read_task *task, bool finished)
 {
 	struct libtrace_reader *reader = task->reader;
 
-	if (!reader->progress)
+	if (!reader->progress || !task->read)
 		return;
 	pthread_mutex_lock(&reader->message_lock);
 	reader->progress(finished ? task->chunk_count : task->chunks_begun++, task->chunk_count,
@@ -80,13 +80,13 @@ static int read_trace(struct chunk_reader *chunks, struct read_task *task, struc
 		      bool async_only)
 {
 	struct async_matcher matcher = {
-		.trace = trace, .handler = task->handler, .context = chunks->decoder.context};
+		.trace = trace, .types = task->types, .handler = task->handler, .context = chunks->context};
 	uint64_t unmatched = chunks->decoder.unmatched;
 	int result = 0;
 	int finished;
 
 	chunks->decoder.types = async_only ? 0 : task->types;
-	chunks->matcher = task->types & LIBTRACE_RANGE ? &matcher : NULL;
+	chunks->matcher = task->types & (LIBTRACE_RANGE | LIBTRACE_UNMATCHED) ? &matcher : NULL;
 	for (size_t i = 0; i < trace->chunk_count && !result; i++)
 		if (!async_only)
 			result = read_chunk(chunks, task, trace, &trace->chunks[i]);
@@ -99,6 +99,21 @@ static int read_trace(struct chunk_reader *chunks, struct read_task *task, struc
 		chunks->decoder.unmatched = unmatched;
 	chunks->decoder.unmatched += matcher.unmatched;
 	return result ? result : finished;
+}
+
+int trace_read_alone(struct trace *trace, bool async_only, libtrace_handler handler, void *context)
+{
+	struct read_task task = {.reader = trace->reader, .types = LIBTRACE_RANGE, .handler = handler};
+	struct chunk_reader *chunks = chunk_reader_new();
+	int result;
+
+	if (!chunks)
+		return reader_fail(trace->reader, "out of memory");
+	chunks->on_event = handler;
+	chunks->context = context;
+	result = read_trace(chunks, &task, trace, async_only);
+	chunk_reader_free(chunks);
+	return result;
 }
 
 static int read_in_order(struct chunk_reader *chunks, struct read_task *task)
@@ -150,14 +165,14 @@ static int read_groups(struct chunk_reader *chunks, struct read_task *task)
 		int ended;
 
 		pthread_mutex_unlock(&task->lock);
-		chunks->decoder.context = groups->begin(groups->context);
+		chunks->context = groups->begin(groups->context);
 		for (size_t i = 0; i < task->reader->trace_count && !result; i++)
 			if (groups->of_process[i] == group)
 				result = read_trace(chunks, task, task->reader->traces[i], false);
 		pthread_mutex_lock(&task->lock);
 		while (task->groups_ended != group)
 			pthread_cond_wait(&task->group_ended, &task->lock);
-		ended = groups->end(chunks->decoder.context, groups->context);
+		ended = groups->end(chunks->context, groups->context);
 		result = result ?: ended;
 		task->groups_ended++;
 		pthread_cond_broadcast(&task->group_ended);
@@ -175,8 +190,8 @@ static void *work(void *argument)
 
 	if (chunks) {
 		chunks->decoder.types = task->types;
-		chunks->decoder.on_event = task->handler;
-		chunks->decoder.context = worker->context;
+		chunks->on_event = task->handler;
+		chunks->context = worker->context;
 		result = task->read(chunks, task);
 		atomic_fetch_add(&task->reader->unmatched, chunks->decoder.unmatched);
 		chunk_reader_free(chunks);

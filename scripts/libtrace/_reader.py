@@ -50,7 +50,7 @@ def filter_options(filters: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     """The options of tracectl that these keywords stand for."""
     listed = itertools.takewhile(lambda entry: entry.name, _native.library().libtrace_filters())
     placeholders = {entry.name.decode(): entry.value for entry in listed}
-    names = {"from_" if name == "from" else name: name for name in placeholders}
+    names = {f"{name}_" if name in ("from", "in") else name: name for name in placeholders}
     for keyword, value in filters.items():
         if keyword not in names:
             raise TraceError(f"'{keyword}' is not a filter; the filters are {', '.join(names)}")

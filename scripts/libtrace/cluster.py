@@ -14,7 +14,7 @@ from ._reader import Batch, Paths, Reader, filter_options
 from .errors import TraceError
 
 # The others choose processes or times, which needs the whole run: the client applies those.
-LABEL_FILTERS = ("name", "category", "group")
+EVENT_FILTERS = ("name", "category", "group", "in", "skip")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +92,7 @@ def read_dask(
     options = list(filter_options(filters))
     reader = Reader(path, options)
     reader.warn()
-    task = PartitionReader(table, [option for option in options if option[0] in LABEL_FILTERS], dict(args or {}))
+    task = PartitionReader(table, [option for option in options if option[0] in EVENT_FILTERS], dict(args or {}))
     empty = frame_of(Batch(reader, []), reader.processes, table, task.arg_types)
     # Each partition has categories of its own.
     meta = dd.utils.clear_known_categories(empty)

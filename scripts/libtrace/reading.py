@@ -52,7 +52,7 @@ def tables_for(args: bool) -> list[str]:
 def read(path: Paths, *, args: bool = True, **filters: object) -> Trace:
     """Reads trace files or directories, on all cores.
 
-    The filters are those of tracectl: name, category, pid, rank, from_, to, group, last and run.
+    The filters are those of tracectl: name, category, pid, rank, from_, to, group, last, run, in_ and skip.
     `args=False` leaves the table of arguments empty, which saves time and memory.
     """
     reader = Reader(path, filter_options(filters))
