@@ -255,6 +255,8 @@ static void recycle_gone(struct collector *collector)
 		if (atomic_load(&ring->exiting))
 			atomic_fetch_sub(&ring->set->threads_exiting, 1);
 		buffer_free(&ring->state.open_ranges);
+		for (size_t i = 0; i < COUNT_OF(ring->lists); i++)
+			buffer_free(&ring->lists[i]);
 		munmap(ring, ring->mapped_bytes);
 	}
 }

@@ -40,6 +40,7 @@ struct ring {
 	atomic_bool exiting;
 	atomic_bool named_by_program;
 	size_t mapped_bytes;
+	struct buffer lists[2]; /* the owner's, which grow; they are freed with the ring */
 
 	/* The drain's. */
 	_Alignas(64) struct ring *next;
