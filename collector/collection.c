@@ -1,6 +1,7 @@
 /* What the program's threads do to a collector: see runtime/collection.h. */
 #include "collector/collector.h"
 #include "runtime/identity.h"
+#include "runtime/own_thread.h"
 #include "runtime/say.h"
 
 #include <sched.h>
@@ -57,7 +58,6 @@ void collection_close(struct collector *collector)
 void collection_start_thread(struct collector *collector)
 {
 	struct undisturbed saved;
-	pthread_t thread;
 
 	if (atomic_load(&collector->thread_state) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
 	    identity_is_vfork_child() ||
@@ -67,10 +67,8 @@ void collection_start_thread(struct collector *collector)
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
 	undisturbed_begin(&saved);
 	collector->program_mask = saved.mask;
-	if (pthread_create(&thread, NULL, collector_main, collector))
+	if (own_thread_start(collector_main, collector))
 		atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
-	else
-		pthread_detach(thread);
 	undisturbed_end(&saved);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "collector/collector.h"
 #include "collector/pace.h"
+#include "runtime/own_thread.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -123,7 +124,7 @@ void *collector_main(void *context)
 		if (atomic_load(&collector->close_wanted)) {
 			collection_drain_here(collector, DRAIN_FINAL);
 			atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
-			return NULL;
+			return own_thread_leave(false);
 		}
 		now_ns = monotonic_ns();
 		control_answer(collector);
@@ -154,7 +155,7 @@ void *collector_main(void *context)
 		if (orphaned && try_leave(collector))
 			break;
 	}
-	/* If we are the last thread, the program's exit handlers run on us. */
+	/* If we are the last thread, the program's exit handlers run with this mask. */
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	return NULL;
+	return own_thread_leave(true);
 }

@@ -72,9 +72,9 @@ static int map_file_extent(struct pool *pool, size_t size, uint8_t **extent)
 		fd = held_descriptor(&pool->file);
 		if (fd < 0)
 			return fd;
-		*extent = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)pool->file_bytes);
-	} while (*extent == MAP_FAILED && errno == EBADF);
-	if (*extent == MAP_FAILED)
+		*extent = memory_map_file(size, fd, pool->file_bytes);
+	} while (!*extent && errno == EBADF);
+	if (!*extent)
 		return -errno;
 	/* A child's copy of the mapping would keep our lock, and so make us look alive. */
 	madvise(*extent, size, MADV_DONTFORK);

@@ -1,6 +1,7 @@
 /* All that happens in a process before its first traced call. Every child pays for it, so it is little. */
 #include "preload/hook/resolve.h"
 #include "runtime/origin.h"
+#include "runtime/own_thread.h"
 
 #include <dlfcn.h>
 
@@ -12,6 +13,7 @@ static __attribute__((constructor)) void on_load(void)
 	KEEP_ERRNO();
 
 	origin_note();
+	own_thread_prepare();
 #define ON_LOAD(function) function();
 #include "preload/hook/each_row.h"
 #define PROBE(symbol) resolve_if_linked(CALL_##symbol);
