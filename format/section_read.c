@@ -16,6 +16,7 @@ void section_read_start(struct decoder *decoder)
 	decoder->thread.thread = (uint32_t)get(decoder, COLUMN_VALUES);
 	decoder->thread.tid = (uint32_t)get(decoder, COLUMN_VALUES);
 	decoder->now_ns = get(decoder, COLUMN_VALUES) & TIME_MASK;
+	decoder->thread.chunk_ns = (int64_t)decoder->now_ns;
 	decoder->open_count = 0;
 	thread_name_read(decoder);
 }
