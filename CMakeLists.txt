@@ -26,10 +26,14 @@ endif()
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${LIBTRACE_WERROR}>:-Werror>)
 
+include(cmake/branch_protection.cmake)
+
 # What the product's own targets share; test programs and examples stand for other people's code.
 add_library(product INTERFACE)
 target_include_directories(product INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(product INTERFACE -fvisibility=hidden)
+target_compile_options(product INTERFACE -fvisibility=hidden ${landing_pads})
+# Exceptions unwind through our wrappers. With -fexceptions, which some distributions pass, we would need libgcc_s.
+target_compile_options(product INTERFACE -fasynchronous-unwind-tables -fno-exceptions)
 target_link_libraries(product INTERFACE Threads::Threads)
 if(LIBTRACE_SANITIZE)
   target_compile_definitions(product INTERFACE LIBTRACE_SANITIZED)
@@ -60,9 +64,10 @@ function(add_preload target)
   add_library(${target} SHARED ${sources} ${hook}/dlsym_entry.S)
   target_link_libraries(${target} PRIVATE recording)
   # nodelete: threads may run our code after a dlclose. now: lazy binding needs more stack than some threads have.
-  # The last two spare every process the look-ups of our own exports, and three page faults.
+  # The last spares every process the look-ups of our own exports.
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--exclude-libs,ALL,--gc-sections
-    LINKER:-z,nodelete,-z,now,-Bsymbolic-functions -nostartfiles)
+    LINKER:-z,nodelete,-z,now,-Bsymbolic-functions)
+  mark_protected(${target})
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
   if(LIBTRACE_SANITIZE)
     set_source_files_properties(${hook}/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
@@ -81,6 +86,7 @@ if(LIBTRACE_TOOLS)
   add_library(trace-reader SHARED)
   target_link_libraries(trace-reader PRIVATE reader)
   target_link_options(trace-reader PRIVATE LINKER:--exclude-libs,ALL)
+  mark_protected(trace-reader)
   set_target_properties(trace-reader PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
   sources_in(analysis_sources analysis/util analysis/model analysis/render analysis/questions analysis/export)

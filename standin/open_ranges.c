@@ -20,6 +20,9 @@ struct thread {
 	size_t capacity;
 };
 
+/* NOLINTNEXTLINE: pthread_atfork() needs it, and we link without the start files that would define it. */
+__attribute__((visibility("hidden"))) void *__dso_handle = &__dso_handle;
+
 static pthread_mutex_t list_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct thread *threads;
 static pthread_key_t exit_key;
