@@ -1,6 +1,7 @@
 /* Encodes what the rings still hold, and the ranges that are still open. */
 #include "analysis/reader/chunk_reader.h"
 #include "analysis/reader/recovery.h"
+#include "analysis/util/search_tree.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -176,14 +177,13 @@ static void encode_block(struct recovery *recovery, const struct block_copy *blo
 			(struct ring_position){position->sequence + 1, BLOCK_HEAD_BYTES, position->tick_high};
 }
 
-static void report_open_ranges(const void *node, VISIT visit, void *context)
+static void report_open_ranges(void *item, void *context)
 {
-	struct known_thread *thread = *(struct known_thread *const *)node;
+	struct known_thread *thread = item;
 	struct recovery *recovery = context;
 	bool unknown_end = recovery->trace->flags & FILE_WRITE_FAILED;
 
-	if ((visit != postorder && visit != leaf) || !thread->state.open_ranges.size ||
-	    thread->seen_in <= recovery->last_damaged)
+	if (!thread->state.open_ranges.size || thread->seen_in <= recovery->last_damaged)
 		return;
 	/* No records follow, and the clock is set so that a tick is a nanosecond. */
 	thread->state.unrecorded_tick = thread->cut_ns ? thread->cut_ns
@@ -215,7 +215,7 @@ int leftover_encode(struct trace *trace, const struct ring_copy *rings, uint32_t
 	}
 	trace->appendable_bytes = trace->memory_bytes;
 	encoder_set_clock(&recovery.encoder, &(struct clock_line){0});
-	twalk_r(recovery.threads, report_open_ranges, &recovery);
+	search_tree_walk(recovery.threads, report_open_ranges, &recovery);
 	finish_chunk(&recovery);
 	tdestroy(recovery.threads, free_thread);
 	encoder_free(&recovery.encoder);
