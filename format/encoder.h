@@ -31,7 +31,9 @@ struct open_range {
 	const uint8_t *record;
 	uint64_t start_ns;
 	uint64_t child_ns;
-	uint32_t plain_pop; /* its pop's first four bytes, if the fast loop can take it; else no pop's */
+	/* Its pop's first four bytes, with the depth that it has now. The kind is no pop's unless the fast
+	 * loop can take it. */
+	uint32_t plain_pop;
 };
 
 /* Whom the encoder tells of what it meets. `record` is the one with the name; any function may be NULL. */

@@ -19,6 +19,11 @@ static ALWAYS_INLINE uint32_t plain_pop_for(const uint8_t *push)
 	return (uint32_t)load_word(push) - RECORD_PUSH + RECORD_POP;
 }
 
+static inline uint16_t depth_of(const struct open_range *range)
+{
+	return (uint16_t)(range->plain_pop >> DEPTH_SHIFT);
+}
+
 /* A thread's times rise strictly, so that nesting is never ambiguous and a start identifies its range. */
 static ALWAYS_INLINE uint64_t next_time(const struct tick_scale *scale, uint64_t tick, uint64_t last_ns)
 {

@@ -9,6 +9,7 @@ struct entry {
 	uint8_t channel;
 	/* Of a span that is part of an async range: that range's category. The first argument is its id. */
 	uint8_t owner_category;
+	uint16_t above; /* of a pop: how many later ranges of its channel stay open */
 	const void *site;
 	const char *name;
 	size_t name_bytes;

@@ -6,6 +6,8 @@ static int read_end_at(struct decoder *decoder)
 	size_t above = get_below(decoder, decoder->open_count);
 	uint64_t flags = get(decoder, COLUMN_VALUES);
 	struct libtrace_event *range;
+	uint64_t overlap_ns;
+	int64_t end_ns;
 	size_t index;
 	int result;
 
@@ -17,7 +19,14 @@ static int read_end_at(struct decoder *decoder)
 	if (flags & RECORD_HAS_ARGS)
 		range->encoded_args[1] =
 			get_sized(decoder, COLUMN_VALUES, ARGS_MAX_BYTES, &range->encoded_sizes[1]);
-	result = finish_range(decoder, index, get_time(decoder));
+	end_ns = get_time(decoder);
+	/* An instant is the self time of the latest open range alone, which brings it to the parent when it
+	 * ends. */
+	overlap_ns = above ? (uint64_t)(end_ns - range[1].ts_ns) : 0;
+	range->self_ns = (int64_t)((uint64_t)range->self_ns + overlap_ns);
+	result = finish_range(decoder, index, end_ns);
+	if (index)
+		range[-1].self_ns = (int64_t)((uint64_t)range[-1].self_ns - overlap_ns);
 	memmove(range, range + 1, above * sizeof(*range));
 	for (size_t i = index; i < decoder->open_count; i++)
 		set_depth(decoder, &decoder->open[i], i);
@@ -54,11 +63,42 @@ static int read_values(struct decoder *decoder, struct libtrace_event *event, un
 	return decoder->malformed ? 0 : decoder->on_async_end(event, decoder->owner);
 }
 
+static int read_unmatched(struct decoder *decoder, struct label *label)
+{
+	struct libtrace_event pop;
+
+	start_event(decoder, &pop, label);
+	pop.type = LIBTRACE_UNMATCHED;
+	pop.flags = 0;
+	pop.ts_ns = get_time(decoder);
+	decoder->unmatched++;
+	return deliver(decoder, &pop);
+}
+
+/* Its push was lost, or its writer gave unmatched pops no label. */
+static int read_unlabelled_unmatched(struct decoder *decoder)
+{
+	struct label label = {.shown.source = ""};
+	char name[] = "";
+
+	decoder->on_label(&label, name, 0, decoder->owner);
+	return read_unmatched(decoder, &label);
+}
+
+static int read_labelled_unmatched(struct decoder *decoder, struct label *label)
+{
+	get_time(decoder);
+	decoder->malformed |= get(decoder, COLUMN_OPS) != OP_UNMATCHED;
+	return read_unmatched(decoder, label);
+}
+
 static int read_point(struct decoder *decoder, struct label *label)
 {
 	unsigned kind = label->kind & RECORD_KIND_MASK;
 	struct libtrace_event event;
 
+	if (label->kind == RECORD_LABELLED_SURPLUS)
+		return read_labelled_unmatched(decoder, label);
 	start_event(decoder, &event, label);
 	event.ts_ns = get_time(decoder);
 	if (kind >= RECORD_START && kind <= RECORD_STALL)
@@ -86,9 +126,7 @@ static int read_other_op(struct decoder *decoder, uint64_t op)
 		section_read_open_range(decoder);
 		break;
 	case OP_UNMATCHED:
-		get_time(decoder);
-		decoder->unmatched++;
-		break;
+		return read_unlabelled_unmatched(decoder);
 	case OP_THREAD_NAME:
 		thread_name_read(decoder);
 		break;

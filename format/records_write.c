@@ -27,6 +27,8 @@ static void end_range(struct encoder *encoder, struct thread_state *thread, size
 	struct open_range *open = open_ranges(encoder);
 	size_t above = --encoder->open_count - index;
 	uint64_t end_ns = put_time(encoder, thread, record->head.tick_low);
+	/* A range that stays open will bring its own time to the parent. */
+	uint64_t covered_ns = (above ? open[index + 1].start_ns : end_ns) - open[index].start_ns;
 	bool forwarded = record_head_of(open[index].record).kind & RECORD_FORWARDED;
 
 	put(encoder, COLUMN_OPS, above || flags ? OP_END_AT : OP_END);
@@ -41,7 +43,7 @@ static void end_range(struct encoder *encoder, struct thread_state *thread, size
 		tell_if_slow(encoder, open[index].record, open[index].start_ns,
 			     end_ns - open[index].start_ns);
 	if (index)
-		open[index - 1].child_ns += forwarded ? open[index].child_ns : end_ns - open[index].start_ns;
+		open[index - 1].child_ns += forwarded ? open[index].child_ns : covered_ns;
 	memmove(open + index, open + index + 1, above * sizeof(*open));
 }
 
@@ -50,11 +52,11 @@ static size_t unwind(struct encoder *encoder, struct thread_state *thread, const
 		     uint16_t depth)
 {
 	for (size_t i = encoder->open_count; i > 0; i--) {
-		struct record_head open = record_head_of(open_ranges(encoder)[i - 1].record);
+		const struct open_range *open = &open_ranges(encoder)[i - 1];
 
-		if (open.channel != record->head.channel)
+		if (record_head_of(open->record).channel != record->head.channel)
 			continue;
-		if ((int16_t)(open.depth - depth) < 0)
+		if ((int16_t)(depth_of(open) - depth) < 0)
 			return i;
 		end_range(encoder, thread, i - 1, record, RECORD_CUT);
 	}
@@ -67,13 +69,50 @@ static void add_unmatched(struct encoder *encoder, struct thread_state *thread, 
 	put_time(encoder, thread, record->head.tick_low);
 }
 
+/* Readers that skip the label's kind still count the op. */
+static void add_labelled_surplus(struct encoder *encoder, struct thread_state *thread,
+				 const struct record *record)
+{
+	label_put(encoder, record);
+	put_time(encoder, thread, record->head.tick_low);
+	put(encoder, COLUMN_OPS, OP_UNMATCHED);
+	put(encoder, COLUMN_TIMES, 0);
+}
+
+/* Makes the channel's ranges above the pop's depth one less deep. Returns the next one's index + 1. */
+static size_t lower_deeper_ranges(struct encoder *encoder, const struct record *pop)
+{
+	for (size_t i = encoder->open_count; i > 0; i--) {
+		struct open_range *open = &open_ranges(encoder)[i - 1];
+
+		if (record_head_of(open->record).channel != pop->head.channel)
+			continue;
+		if ((int16_t)(depth_of(open) - pop->head.depth) <= 0)
+			return i;
+		open->plain_pop -= 1U << DEPTH_SHIFT;
+	}
+	return 0;
+}
+
+/* Ends the channel's range at the record's depth, if there is one. */
+static bool try_end(struct encoder *encoder, struct thread_state *thread, const struct record *record,
+		    unsigned flags)
+{
+	size_t found = record->head.kind & RECORD_ALONE
+			       ? lower_deeper_ranges(encoder, record)
+			       : unwind(encoder, thread, record, record->head.depth + 1);
+
+	if (!found || depth_of(&open_ranges(encoder)[found - 1]) != record->head.depth)
+		return false;
+	end_range(encoder, thread, found - 1, record, flags);
+	return true;
+}
+
 static void add_pop(struct encoder *encoder, struct thread_state *thread, const struct record *record)
 {
-	size_t found = unwind(encoder, thread, record, record->head.depth + 1);
-
-	if (found && record_head_of(open_ranges(encoder)[found - 1].record).depth == record->head.depth)
-		end_range(encoder, thread, found - 1, record, record->head.kind & ~RECORD_KIND_MASK);
-	else
+	if (record->head.kind == RECORD_LABELLED_SURPLUS)
+		add_labelled_surplus(encoder, thread, record);
+	else if (!try_end(encoder, thread, record, record->head.kind & ~(RECORD_KIND_MASK | RECORD_ALONE)))
 		add_unmatched(encoder, thread, record);
 }
 
@@ -120,13 +159,28 @@ static bool emitted_by_program(const struct encoder *encoder, struct record_head
 	       !(category < CATEGORY_COUNT && CATEGORY_BIT(category) & CATEGORIES_OF_PROCESS);
 }
 
-static bool skip_too_deep(const struct encoder *encoder, struct thread_state *thread, unsigned kind)
+/* Whether the pop is for a range that was followed, although later ones were too deep. */
+static bool reaches_below_limit(const struct encoder *encoder, struct record_head pop)
 {
-	if (kind == RECORD_PUSH && encoder->open_count >= OPEN_RANGES_MAX) {
+	for (size_t i = encoder->open_count; i > 0 && pop.kind & RECORD_ALONE; i--) {
+		const struct open_range *open = &open_ranges(encoder)[i - 1];
+
+		if (record_head_of(open->record).channel == pop.channel)
+			return pop.depth <= depth_of(open);
+	}
+	return false;
+}
+
+static bool skip_too_deep(const struct encoder *encoder, struct thread_state *thread, struct record_head head)
+{
+	unsigned kind = head.kind & RECORD_KIND_MASK;
+
+	if (kind == RECORD_PUSH && (encoder->open_count >= OPEN_RANGES_MAX || thread->too_deep)) {
 		thread->too_deep++;
 		return true;
 	}
-	if ((kind == RECORD_POP || kind == RECORD_POP_ARGS) && thread->too_deep) {
+	if (thread->too_deep && (kind == RECORD_POP || kind == RECORD_POP_ARGS) &&
+	    head.kind != RECORD_LABELLED_SURPLUS && !reaches_below_limit(encoder, head)) {
 		thread->too_deep--;
 		return true;
 	}
@@ -139,7 +193,7 @@ static void add_record(struct encoder *encoder, struct thread_state *thread, con
 	bool counts = emitted_by_program(encoder, record->head);
 	uint64_t ns;
 
-	if (skip_too_deep(encoder, thread, kind)) {
+	if (skip_too_deep(encoder, thread, record->head)) {
 		encoder->dropped += counts;
 		return;
 	}
@@ -155,7 +209,10 @@ static void add_record(struct encoder *encoder, struct thread_state *thread, con
 		name_thread(encoder, thread, record);
 		break;
 	case RECORD_UNWIND:
-		unwind(encoder, thread, record, record->head.depth);
+		if (record->head.kind & RECORD_ALONE)
+			try_end(encoder, thread, record, RECORD_CUT);
+		else
+			unwind(encoder, thread, record, record->head.depth);
 		break;
 	case RECORD_SURPLUS_POP:
 		add_unmatched(encoder, thread, record);

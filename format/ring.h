@@ -121,6 +121,14 @@ enum record_kind {
 	RECORD_CUT = 0x20, /* it really happened while nothing was recorded */
 	RECORD_TRUNCATED = 0x40,
 	RECORD_FORWARDED = 0x80,
+	/* The same bit on a pop or an unwind: the channel's deeper ranges stay open, each one less deep. */
+	RECORD_ALONE = RECORD_FORWARDED,
+	/*
+	 * A surplus pop with its site and the name that it gave. Its depth is one that no range has, so
+	 * readers that take it for a pop find it unmatched too. A true pop that is alone and has no arguments
+	 * is short.
+	 */
+	RECORD_LABELLED_SURPLUS = RECORD_POP_ARGS | RECORD_ALONE,
 };
 
 struct record_head {
@@ -131,6 +139,7 @@ struct record_head {
 };
 
 enum {
+	DEPTH_SHIFT = 16, /* in a head */
 	RECORD_VALUES = 3,
 	SITE_BITS = 48
 };

@@ -31,7 +31,8 @@ void encoder_begin_section(struct encoder *encoder, struct thread_state *thread)
 		put(encoder, COLUMN_VALUES, range->child_ns);
 		label_put(encoder, &record);
 		open_ranges(encoder)[encoder->open_count++] =
-			(struct open_range){record.bytes, range->start_ns, range->child_ns, 0};
+			(struct open_range){record.bytes, range->start_ns, range->child_ns,
+					    (uint32_t)record.head.depth << DEPTH_SHIFT};
 	}
 }
 
@@ -63,6 +64,7 @@ static void carry_open_ranges(struct encoder *encoder, struct thread_state *thre
 
 		if (!record_parse(open->record, open->record + BLOCK_BYTES, &record))
 			continue;
+		record.head.depth = depth_of(open);
 		record.site = load_word(open->record + 8);
 		record.name = record_name(open->record);
 		encoder->failed |= carried_range_append(&encoder->raw, times, record) < 0;
@@ -89,7 +91,7 @@ void encoder_end_section(struct encoder *encoder, struct thread_state *thread, b
 	    thread->unrecorded_tick ? next_time(&encoder->scale, thread->unrecorded_tick, thread->last_ns)
 				    : 0);
 	for (size_t i = 0; i < encoder->open_count; i++)
-		put(encoder, COLUMN_VALUES, record_head_of(open_ranges(encoder)[i].record).depth);
+		put(encoder, COLUMN_VALUES, depth_of(&open_ranges(encoder)[i]));
 	if (thread_ended && encoder->open_count) {
 		/* Its open ranges are reported from this chunk, and last as long as the process. */
 		reach_back(encoder, open_ranges(encoder)[0].start_ns);

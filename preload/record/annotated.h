@@ -97,7 +97,7 @@ static ALWAYS_INLINE void annotated_record(struct annotated event, annotation_re
 		event.name = NULL;
 		if (!event.count) {
 			if (UNLIKELY(!event_try_pop(event.channel)))
-				event_pop(event.channel);
+				event_pop_at(event.channel, event.site);
 			return;
 		}
 	}

@@ -46,24 +46,40 @@ static void follow_in_handler(const struct entry *entry)
 	atomic_store_explicit(&self->handler_ran, true, memory_order_relaxed);
 }
 
+static int append_surplus(struct producer *self, const struct entry *pop)
+{
+	struct entry entry = {.kind = RECORD_LABELLED_SURPLUS,
+			      .channel = pop->channel,
+			      .site = pop->site,
+			      .name = pop->name,
+			      .name_bytes = pop->name_bytes};
+
+	return ring_append(&self->ring, &entry, (uint16_t)(self->channels[pop->channel].tag >> DEPTH_SHIFT),
+			   0);
+}
+
 static int append(struct producer *self, const struct entry *original)
 {
 	struct channel_state *channel = &self->channels[original->channel];
 	struct entry entry = *original;
 	int error;
 
-	if (entry_is_pop(&entry) && channel->tag < ONE_DEEPER)
-		entry = (struct entry){.kind = RECORD_SURPLUS_POP, .channel = entry.channel};
-	if (entry_is_pop(&entry) && channel->tag < channel->least_plain_tag)
+	if (entry.kind == RECORD_SURPLUS_POP || (entry_is_pop(&entry) && !pop_has_range(channel, &entry)))
+		return append_surplus(self, &entry);
+	if (entry_is_pop(&entry) && pop_tag(channel, &entry) < channel->least_plain_tag)
 		entry.kind |= RECORD_CUT;
 	for (size_t size = entry_args_size(&entry); size > ARGS_MAX_BYTES; entry.kind |= RECORD_TRUNCATED)
 		size -= arg_size(&entry.args[--entry.arg_count]);
-	error = ring_append(&self->ring, &entry, entry_depth(&entry, channel->tag), 0);
+	if (entry.above)
+		entry.kind = (entry.kind & ~RECORD_KIND_MASK) | RECORD_ALONE |
+			     (entry.arg_count ? RECORD_POP_ARGS : RECORD_POP);
+	error = ring_append(&self->ring, &entry, entry_depth(&entry, pop_tag(channel, &entry)), 0);
 	if (error)
 		return error;
-	if (entry_is_pop(&entry) && entry.kind & RECORD_CUT)
-		channel->least_plain_tag = channel->tag;
-	channel->tag = tag_after(&entry, channel->tag);
+	if (entry_is_pop(&entry))
+		channel_end_range(channel, &entry);
+	else
+		channel->tag = tag_after(&entry, channel->tag);
 	return 0;
 }
 
@@ -102,6 +118,18 @@ static void write_or_drop(struct producer *self, const struct entry *entry, uint
 		collection_drain_here(self->ring.set->collector, DRAIN_TIMED);
 }
 
+/* pause_after() knows the window's last range by the tag that its pop leaves. */
+static void follow_last_range(struct producer *self, const struct entry *pop)
+{
+	uint64_t left = self->channels[pop->channel].tag;
+	uint64_t ended = left - pop->above * ONE_DEEPER;
+
+	if (self->last_range_tag == ended)
+		self->last_range_tag = left;
+	else if (self->last_range_tag > ended && !((self->last_range_tag - ended) % ONE_DEEPER))
+		self->last_range_tag -= ONE_DEEPER;
+}
+
 static void record(struct producer *self, const struct entry *entry)
 {
 	uint32_t epoch;
@@ -117,6 +145,8 @@ static void record(struct producer *self, const struct entry *entry)
 	} else {
 		write_or_drop(self, entry, epoch);
 	}
+	if (entry->above)
+		follow_last_range(self, entry);
 	pause_after(self, entry);
 }
 
@@ -189,10 +219,10 @@ void event_push(uint8_t channel, const void *site, const char *name)
 		push_any_name(channel, site, name);
 }
 
-void event_pop(uint8_t channel)
+void event_pop_at(uint8_t channel, const void *site)
 {
 	if (!unrecorded_try_pop(channel))
-		event_record(&(struct entry){.kind = RECORD_POP, .channel = channel});
+		event_record(&(struct entry){.kind = RECORD_POP, .channel = channel, .site = site});
 }
 
 void event_mark(uint8_t channel, const void *site, const char *name)

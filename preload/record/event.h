@@ -201,6 +201,8 @@ static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 }
 
 void event_push(uint8_t channel, const void *site, const char *name);
-void event_pop(uint8_t channel);
+/* `site` is recorded only if the pop has no range to end. */
+void event_pop_at(uint8_t channel, const void *site);
+#define event_pop(channel) event_pop_at(channel, NULL)
 void event_mark(uint8_t channel, const void *site, const char *name);
 void event_name_thread(uint8_t channel, const char *name);

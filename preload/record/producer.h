@@ -8,8 +8,8 @@
 #include "runtime/capture.h"
 
 enum {
-	DEPTH_SHIFT = 16,
 	UNRECORDED_RANGES = 64,
+	UNRECORDED_LONE_ENDS = 256,
 	UNRECORDED_NAME_BYTES = 232
 };
 
@@ -24,6 +24,26 @@ struct channel_state {
 	int16_t handler_net;
 	int16_t handler_low;
 };
+
+/* The tag that the channel had while the pop's range was its innermost. */
+static inline uint64_t pop_tag(const struct channel_state *channel, const struct entry *pop)
+{
+	return channel->tag - pop->above * ONE_DEEPER;
+}
+
+static inline bool pop_has_range(const struct channel_state *channel, const struct entry *pop)
+{
+	return channel->tag >> DEPTH_SHIFT > pop->above;
+}
+
+static inline void channel_end_range(struct channel_state *channel, const struct entry *pop)
+{
+	if (pop_tag(channel, pop) < channel->least_plain_tag)
+		channel->least_plain_tag = channel->least_plain_tag > channel->tag
+						   ? channel->tag
+						   : channel->least_plain_tag - ONE_DEEPER;
+	channel->tag -= ONE_DEEPER;
+}
 
 /* A range that began while nothing was being recorded. */
 struct unrecorded_range {
@@ -41,6 +61,12 @@ struct unrecorded {
 	size_t range_count;
 	/* For each channel, 1 + the least depth that an unrecorded pop has reached; 0 if there was none. */
 	uint32_t popped_to[CHANNEL_LIMIT];
+	/* Recorded ranges that ended below others, in order. Each leaves those one less deep. */
+	size_t lone_end_count;
+	struct lone_end {
+		uint16_t depth;
+		uint8_t channel;
+	} lone_ends[UNRECORDED_LONE_ENDS];
 	struct unrecorded_range ranges[UNRECORDED_RANGES];
 };
 

@@ -15,11 +15,13 @@ static struct thread_usage read_usage(void)
 	return (struct thread_usage){cpu_ns, usage_page_faults(&usage), usage_context_switches(&usage)};
 }
 
-/* Forgets the channel's innermost range, and any that a signal handler has ended. True if it was known. */
-static bool try_take_innermost(struct producer *self, uint8_t channel, struct thread_usage *start)
+/*
+ * Forgets the channel's range with this tag, and any that a signal handler has ended. Those above it become
+ * one less deep. True if it was known.
+ */
+static bool try_take(struct producer *self, uint8_t channel, uint64_t tag, struct thread_usage *start)
 {
 	struct thread_counters *counters = self->counters;
-	uint64_t tag = self->channels[channel].tag;
 
 	for (size_t i = counters->open_count; i > 0; i--) {
 		struct measured_range range = counters->open[i - 1];
@@ -28,6 +30,10 @@ static bool try_take_innermost(struct producer *self, uint8_t channel, struct th
 			continue;
 		if (range.tag < tag)
 			break;
+		if (range.tag > tag && range.tag <= self->channels[channel].tag) {
+			counters->open[i - 1].tag -= ONE_DEEPER;
+			continue;
+		}
 		memmove(&counters->open[i - 1], &counters->open[i],
 			(counters->open_count-- - i) * sizeof(range));
 		if (range.tag == tag) {
@@ -43,7 +49,7 @@ void thread_counters_begin(struct producer *self, uint8_t channel)
 	struct thread_counters *counters = self->counters;
 	struct thread_usage stale;
 
-	try_take_innermost(self, channel, &stale);
+	try_take(self, channel, self->channels[channel].tag, &stale);
 	if (counters->open_count < MEASURED_RANGES)
 		counters->open[counters->open_count++] =
 			(struct measured_range){self->channels[channel].tag, read_usage(), channel};
@@ -56,7 +62,7 @@ void thread_counters_end(struct producer *self, struct entry *pop)
 	struct thread_usage end;
 	size_t count = 0;
 
-	if (!try_take_innermost(self, pop->channel, &start))
+	if (!try_take(self, pop->channel, pop_tag(&self->channels[pop->channel], pop), &start))
 		return;
 	end = read_usage();
 	if (capture_records(CATEGORY_THREAD_CPU_TIME))

@@ -44,24 +44,42 @@ static void remove_range(struct unrecorded *stretch, size_t index)
 			(stretch->range_count - index) * sizeof(stretch->ranges[0]));
 }
 
-static void follow_pop(struct producer *self, uint8_t channel)
+/* Forgets the range at `depth` if it began in this stretch, and makes those above it one less deep. */
+static bool try_remove_begun(struct unrecorded *stretch, uint8_t channel, uint64_t depth)
 {
-	uint64_t depth = self->channels[channel].tag >> DEPTH_SHIFT;
-	struct unrecorded *stretch = &self->unrecorded;
-
-	if (!depth)
-		return;
-	self->channels[channel].tag -= ONE_DEEPER;
-	if (self->channels[channel].least_plain_tag > self->channels[channel].tag + ONE_DEEPER)
-		self->channels[channel].least_plain_tag = self->channels[channel].tag + ONE_DEEPER;
 	for (size_t i = stretch->range_count; i > 0; i--) {
-		if (stretch->ranges[i - 1].channel == channel && stretch->ranges[i - 1].depth == depth - 1) {
+		struct unrecorded_range *range = &stretch->ranges[i - 1];
+
+		if (range->channel != channel)
+			continue;
+		if (range->depth == depth) {
 			remove_range(stretch, i - 1);
-			return;
+			return true;
 		}
+		range->depth -= range->depth > depth;
 	}
-	if (!stretch->popped_to[channel] || depth < stretch->popped_to[channel])
-		stretch->popped_to[channel] = (uint32_t)depth;
+	return false;
+}
+
+static void follow_pop(struct producer *self, const struct entry *pop)
+{
+	struct channel_state *channel = &self->channels[pop->channel];
+	uint64_t depth = pop_tag(channel, pop) >> DEPTH_SHIFT;
+	struct unrecorded *stretch = &self->unrecorded;
+	uint32_t *popped_to = &stretch->popped_to[pop->channel];
+
+	if (!pop_has_range(channel, pop))
+		return;
+	channel_end_range(channel, pop);
+	if (try_remove_begun(stretch, pop->channel, depth - 1) || (*popped_to && depth >= *popped_to))
+		return;
+	if (pop->above && stretch->lone_end_count < UNRECORDED_LONE_ENDS) {
+		stretch->lone_ends[stretch->lone_end_count++] =
+			(struct lone_end){(uint16_t)(depth - 1), pop->channel};
+		*popped_to -= *popped_to != 0;
+	} else {
+		*popped_to = (uint32_t)depth;
+	}
 }
 
 void unrecorded_follow(struct producer *self, const struct entry *entry, uint64_t tick)
@@ -72,7 +90,7 @@ void unrecorded_follow(struct producer *self, const struct entry *entry, uint64_
 	if (kind == RECORD_PUSH)
 		follow_push(self, entry);
 	else if (kind == RECORD_POP || kind == RECORD_POP_ARGS)
-		follow_pop(self, entry->channel);
+		follow_pop(self, entry);
 }
 
 void unrecorded_follow_handlers(struct producer *self)
@@ -93,10 +111,25 @@ void unrecorded_follow_handlers(struct producer *self)
 	undisturbed_end(&saved);
 }
 
+static int record_lone_ends(struct producer *self)
+{
+	for (struct unrecorded *stretch = &self->unrecorded; stretch->lone_end_count;) {
+		struct lone_end *end = stretch->lone_ends;
+		struct entry unwind = {.kind = RECORD_UNWIND | RECORD_ALONE, .channel = end->channel};
+
+		if (ring_append(&self->ring, &unwind, end->depth, stretch->tick))
+			return -ENOBUFS;
+		memmove(end, end + 1, --stretch->lone_end_count * sizeof(*end));
+	}
+	return 0;
+}
+
 static int record_ended(struct producer *self)
 {
 	struct unrecorded *stretch = &self->unrecorded;
 
+	if (record_lone_ends(self))
+		return -ENOBUFS;
 	for (size_t i = 0; i < CHANNEL_LIMIT; i++) {
 		struct entry unwind = {.kind = RECORD_UNWIND, .channel = (uint8_t)i};
 
@@ -122,6 +155,16 @@ static int record_begun(struct producer *self, uint64_t tick)
 			return -ENOBUFS;
 	}
 	return 0;
+}
+
+int unrecorded_append(struct producer *self, const struct entry *entry, uint64_t tick)
+{
+	/* First, since a thread's times only rise. */
+	int error = record_ended(self) ?: ring_append(&self->ring, entry, 0, tick);
+
+	if (self->unrecorded.active)
+		show_in_block(self, self->unrecorded.tick);
+	return error;
 }
 
 int unrecorded_end(struct producer *self, uint64_t tick)

@@ -14,6 +14,8 @@ void unrecorded_begin(struct producer *self, uint64_t tick);
 void unrecorded_follow(struct producer *self, const struct entry *entry, uint64_t tick);
 /* Takes in what signal handlers pushed and popped while the thread was inside the tracer. */
 void unrecorded_follow_handlers(struct producer *self);
+/* Writes a record that is no push or pop, even in the midst of a stretch. */
+int unrecorded_append(struct producer *self, const struct entry *entry, uint64_t tick);
 /* Records which ranges ended and which began, the latter at `tick`. It fails while there is no room. */
 int unrecorded_end(struct producer *self, uint64_t tick);
 
