@@ -22,7 +22,6 @@ enum {
 struct held_end {
 	struct libtrace_event event;
 	struct label label;
-	uint64_t arrival;
 	size_t bytes;
 	bool is_enclosed;
 	/* Of a stop: the range around it, which is shown if it proves unmatched. */
@@ -30,6 +29,12 @@ struct held_end {
 	const char *around_name;
 	const char *around_source;
 	char data[];
+};
+
+struct waiting_end {
+	int64_t ts_ns;
+	uint64_t arrival;
+	struct held_end *end;
 };
 
 static bool is_start(const struct held_end *end)
@@ -47,10 +52,10 @@ static int compare_ids(const void *left, const void *right)
 
 static int compare_times(const void *left, const void *right)
 {
-	const struct held_end *a = *(struct held_end *const *)left;
-	const struct held_end *b = *(struct held_end *const *)right;
+	const struct waiting_end *a = left;
+	const struct waiting_end *b = right;
 
-	return ORDER(a->event.ts_ns, b->event.ts_ns) ?: ORDER(a->arrival, b->arrival);
+	return ORDER(a->ts_ns, b->ts_ns) ?: ORDER(a->arrival, b->arrival);
 }
 
 /* Gives `copy`, whose texts are still the chunk's, texts of its own. */
@@ -59,19 +64,20 @@ static struct held_end *copy_end(struct held_end copy)
 	const char **texts[] = {&copy.label.shown.name,  &copy.label.shown.source, &copy.label.suffixes,
 				&copy.event.thread_name, &copy.around_name,        &copy.around_source};
 	size_t args_bytes = copy.event.encoded_sizes[0];
+	size_t sizes[COUNT_OF(texts)];
 	struct held_end *end;
 	char *at;
 
 	copy.bytes = sizeof(copy) + args_bytes;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		copy.bytes += strlen(*texts[i]) + 1;
+		copy.bytes += sizes[i] = **texts[i] ? strlen(*texts[i]) + 1 : 0;
 	end = malloc(copy.bytes);
 	if (!end)
 		return NULL;
 	at = end->data;
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		*texts[i] = strcpy(at, *texts[i]);
-		at += strlen(at) + 1;
+		*texts[i] = sizes[i] ? memcpy(at, *texts[i], sizes[i]) : "";
+		at += sizes[i];
 	}
 	*end = copy;
 	end->event.label = &end->label.shown;
@@ -184,20 +190,22 @@ static int match(struct async_matcher *matcher, struct held_end *end)
 /* Matches the waiting ends up to `until_ns`, and at least `least` of them. */
 static int release(struct async_matcher *matcher, int64_t until_ns, size_t least)
 {
-	struct held_end **waiting = matcher->waiting;
+	struct waiting_end *waiting = matcher->waiting;
 	size_t done = 0;
 	int result = 0;
 
 	if (!matcher->waiting_count)
 		return 0;
-	qsort(waiting, matcher->waiting_count, sizeof(struct held_end *), compare_times);
+	if (matcher->out_of_order)
+		qsort(waiting, matcher->waiting_count, sizeof(*waiting), compare_times);
+	matcher->out_of_order = false;
 	while (!result && done < matcher->waiting_count &&
-	       (done < least || waiting[done]->event.ts_ns <= until_ns)) {
-		matcher->waiting_bytes -= waiting[done]->bytes;
-		result = match(matcher, waiting[done++]);
+	       (done < least || waiting[done].ts_ns <= until_ns)) {
+		matcher->waiting_bytes -= waiting[done].end->bytes;
+		result = match(matcher, waiting[done++].end);
 	}
 	matcher->waiting_count -= done;
-	memmove(waiting, waiting + done, matcher->waiting_count * sizeof(struct held_end *));
+	memmove(waiting, waiting + done, matcher->waiting_count * sizeof(*waiting));
 	return result;
 }
 
@@ -215,7 +223,7 @@ int async_begin_chunk(struct async_matcher *matcher, int64_t drained_ns)
 int async_add_end(struct async_matcher *matcher, const struct libtrace_event *event,
 		  const struct libtrace_event *around, bool is_enclosed)
 {
-	struct held_end copy = {*event, *label_of(event), matcher->arrivals++, 0, is_enclosed, NULL, "", ""};
+	struct held_end copy = {*event, *label_of(event), 0, is_enclosed, NULL, "", ""};
 	struct held_end *end;
 
 	if (around && !is_start(&copy) && matcher->types & LIBTRACE_UNMATCHED) {
@@ -225,7 +233,10 @@ int async_add_end(struct async_matcher *matcher, const struct libtrace_event *ev
 	}
 	if (!ARRAY_GROW(matcher->waiting, matcher->waiting_count) || !(end = copy_end(copy)))
 		return reader_fail(matcher->trace->reader, "out of memory");
-	matcher->waiting[matcher->waiting_count++] = end;
+	matcher->out_of_order |=
+		matcher->waiting_count && matcher->waiting[matcher->waiting_count - 1].ts_ns > event->ts_ns;
+	matcher->waiting[matcher->waiting_count++] =
+		(struct waiting_end){event->ts_ns, matcher->arrivals++, end};
 	matcher->waiting_bytes += end->bytes;
 	return matcher->waiting_bytes < WAITING_MAX_BYTES
 		       ? 0
@@ -241,14 +252,14 @@ static void finish_end(void *end, void *context)
 
 int async_finish(struct async_matcher *matcher, bool stopped)
 {
-	int result = matcher->result = stopped ? 0 : release(matcher, INT64_MAX, 0);
+	int result;
 
-	if (!stopped) {
+	matcher->result = stopped ? 0 : release(matcher, INT64_MAX, 0);
+	if (!stopped)
 		search_tree_walk(matcher->held, finish_end, matcher);
-		result = matcher->result;
-	}
+	result = matcher->result;
 	while (matcher->waiting_count)
-		free(matcher->waiting[--matcher->waiting_count]);
+		free(matcher->waiting[--matcher->waiting_count].end);
 	free(matcher->waiting);
 	tdestroy(matcher->held, free);
 	*matcher = (struct async_matcher){matcher->trace, matcher->types, matcher->handler, matcher->context,

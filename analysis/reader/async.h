@@ -18,9 +18,10 @@ struct async_matcher {
 	void *context;
 
 	uint64_t unmatched;
-	struct held_end **waiting;
+	struct waiting_end *waiting;
 	size_t waiting_count;
 	size_t waiting_bytes;
+	bool out_of_order;
 	uint64_t arrivals;
 	int64_t drains_ns[2]; /* the latest, and the one before */
 	void *held;           /* a tsearch() tree */
