@@ -1,5 +1,7 @@
 #include "runtime/origin.h"
 
+#include "runtime/sanitizers.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@ AT_LOAD void origin_note(void)
 	if (origin.noted)
 		return;
 	origin.noted = true;
+	sanitizers_avoid();
 	origin.environment = environ;
 	origin.family = monotonic_ns();
 	if (!getcwd(origin.directory, sizeof(origin.directory)))
