@@ -48,8 +48,10 @@ static void remove_leftovers(const struct trace *trace)
 int trace_append_rings(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
 {
 	const struct trace *trace = reader->traces[process];
-	struct chunk_head head = {
-		.kind = CHUNK_NOTES, .capture_id = trace->capture_id, .pid = trace->process.pid};
+	struct chunk_head head = {.kind = CHUNK_NOTES,
+				  .capture_id = trace->capture_id,
+				  .pid = trace->process.pid,
+				  .clock.newer.monotonic_ns = (uint64_t)trace->process.alive_ns};
 	struct buffer note_chunk = {0};
 	struct buffer scratch = {0};
 	int result = 0;

@@ -29,6 +29,12 @@ static bool plausible(uint64_t ns)
 	return ns < 1ULL << 62;
 }
 
+void trace_seen_alive(struct trace *trace, uint64_t ns)
+{
+	if (plausible(ns) && (int64_t)ns > trace->process.alive_ns)
+		trace->process.alive_ns = (int64_t)ns;
+}
+
 static int index_add(struct trace *trace, const struct chunk_head *head, uint64_t offset, bool in_memory)
 {
 	struct libtrace_process *process = &trace->process;
@@ -40,13 +46,20 @@ static int index_add(struct trace *trace, const struct chunk_head *head, uint64_
 		process->start_ns = (int64_t)clock->monotonic_ns;
 		process->wall_offset_ns = (int64_t)clock->wall_ns - process->start_ns;
 	}
-	trace->chunks[trace->chunk_count++] = (struct chunk){offset,         head->reach_ns,
-							     head->last_ns,  clock->monotonic_ns,
-							     head->sequence, head->replay_from,
-							     head->kind,     head->flags,
-							     in_memory,      false};
+	trace->chunks[trace->chunk_count++] = (struct chunk){.offset = offset,
+							     .reach_ns = head->reach_ns,
+							     .last_ns = head->last_ns,
+							     .drained_ns = clock->monotonic_ns,
+							     .sequence = head->sequence,
+							     .replay_from = head->replay_from,
+							     .kind = head->kind,
+							     .flags = head->flags,
+							     .in_memory = in_memory,
+							     .first_ns = head->first_ns,
+							     .dropped = head->dropped};
 	trace->capture_id = head->capture_id;
 	process->pid = head->pid;
+	trace_seen_alive(trace, clock->monotonic_ns);
 	if (head->kind != CHUNK_EVENTS)
 		return 0;
 	process->recorded += head->records;

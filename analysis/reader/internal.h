@@ -30,6 +30,8 @@ struct chunk {
 	uint8_t flags;
 	bool in_memory; /* from the rings or the circle: `offset` is into trace.memory */
 	atomic_bool damaged;
+	uint64_t first_ns;
+	uint64_t dropped; /* so far */
 };
 
 struct trace {
@@ -107,6 +109,7 @@ void trace_free(struct trace *trace);
 
 /* index.c: lists the chunks that the file has gained since the last call. */
 int index_update(struct trace *trace);
+void trace_seen_alive(struct trace *trace, uint64_t ns);
 /* Appends a packed chunk to `memory`, and lists it. */
 int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size);
 

@@ -1,4 +1,5 @@
 /* The reader as a whole: finding the traces, choosing among them, and its messages. */
+#include "analysis/reader/control.h"
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/internal.h"
 
@@ -219,6 +220,11 @@ struct libtrace_losses libtrace_losses(const struct libtrace_reader *reader)
 bool reader_keeps_name(const struct libtrace_reader *reader, enum category category, const char *name)
 {
 	return filters_keep_label(&reader->filters, &(struct libtrace_label){.name = name}, category);
+}
+
+bool reader_expects_rank(const struct libtrace_reader *reader, int64_t rank)
+{
+	return filters_keep_process(&reader->filters, &(struct libtrace_process){.rank = rank});
 }
 
 bool reader_write_failed(const struct libtrace_reader *reader, size_t process)

@@ -62,6 +62,7 @@ static void number_runs(struct libtrace_reader *reader, size_t *parents)
 
 		reader->traces[i]->process.run =
 			root == i ? reader->run_count++ : reader->traces[root]->process.run;
+		reader->traces[i]->process.launch = reader->traces[i]->process.run;
 	}
 }
 

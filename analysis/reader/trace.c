@@ -192,9 +192,19 @@ static void check_circle(const struct trace *trace)
 			    trace->file_path);
 }
 
+/* The earlier of two readings, so that neither a stepped wall clock nor a time namespace adds to its life. */
+static int64_t now_for(const struct libtrace_process *process)
+{
+	int64_t by_wall_ns = (int64_t)clock_ns(CLOCK_REALTIME) - process->wall_offset_ns;
+	int64_t ns = (int64_t)clock_ns(CLOCK_MONOTONIC);
+
+	return by_wall_ns < ns ? by_wall_ns : ns;
+}
+
 int trace_complete(struct trace *trace)
 {
 	struct libtrace_process *process = &trace->process;
+	int64_t now_ns = now_for(process);
 	uint32_t replay_from = last_replay_point(trace);
 	struct ring_copy *rings = is_finished(trace) ? NULL : rings_copy(trace);
 	int result = catch_up(trace);
@@ -208,11 +218,16 @@ int trace_complete(struct trace *trace)
 		check_circle(trace);
 		result = leftover_encode(trace, rings, replay_from);
 	}
+	if (rings)
+		trace_seen_alive(trace, rings->page.lines[rings->page.current_line % 2].newer.monotonic_ns);
+	if (process->live)
+		trace_seen_alive(trace, (uint64_t)now_ns);
 	rings_free(rings);
 	if (!process->first_ns)
 		process->first_ns = process->start_ns;
 	if (process->last_ns < process->first_ns)
 		process->last_ns = process->first_ns;
+	trace_seen_alive(trace, (uint64_t)process->last_ns);
 	return result;
 }
 
