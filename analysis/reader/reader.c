@@ -2,6 +2,7 @@
 #include "analysis/reader/control.h"
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/internal.h"
+#include "analysis/reader/scope.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -152,7 +153,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 				   ") in %s: a process writes one at its first traced call",
 				   paths[0]);
 	report_failure(reader, &search);
-	return runs_assign(reader);
+	return runs_assign(reader) ?: scopes_survey(reader);
 }
 
 struct libtrace_reader *libtrace_reader_new(void)
