@@ -41,7 +41,8 @@ typedef void (*visitor)(struct divider *divider, struct instance *instance,
 static struct tail_part *part_named(struct tail *tail, enum part_kind kind, const char *category,
 				    const char *name)
 {
-	return rows_get_or_other(&tail->parts, (struct row_key){category, name, NULL, kind});
+	return rows_get_or_other(&tail->parts,
+				 (struct row_key){.category = category, .name = name, .scope = kind});
 }
 
 static struct tail_part *part_of(struct divider *divider, const struct libtrace_event *range)
