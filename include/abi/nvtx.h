@@ -36,7 +36,7 @@ struct nvtx_attributes {
 	int32_t color_type;
 	uint32_t color;
 	int32_t payload_type;
-	int32_t reserved;
+	int32_t payload_count; /* of an extended payload */
 	union {
 		uint64_t u64;
 		int64_t i64;

@@ -7,6 +7,8 @@
  */
 #include "preload/api/nvtx/nvtx.h"
 
+#include "preload/api/nvtx/payloads.h"
+#include "preload/api/nvtx/types.h"
 #include "preload/record/channels.h"
 #include "preload/record/event.h"
 
@@ -124,6 +126,18 @@ static struct arg payload_of(const struct nvtx_attributes *attributes)
 	}
 }
 
+/* Kept apart, so that only extended payloads take this much stack. */
+static NOINLINE uint64_t emit_payloads(struct entry entry, const struct nvtx_payload *payloads, size_t count)
+{
+	struct payload_space space;
+
+	for (size_t i = 0; i < entry.arg_count; i++)
+		space.args[i] = entry.args[i];
+	entry.args = space.args;
+	payloads_read(&entry, &space, payloads, count);
+	return emit(&entry);
+}
+
 static uint64_t emit_text(unsigned kind, uint8_t channel, const void *site, const char *text,
 			  const struct nvtx_attributes *attributes)
 {
@@ -135,15 +149,13 @@ static uint64_t emit_text(unsigned kind, uint8_t channel, const void *site, cons
 	entry.args = args;
 	args[0] = payload_of(attributes);
 	entry.arg_count = args[0].key != NULL;
-	if (attributes->category) {
-		const char *name = nvtx_category_name(channel, attributes->category);
-
-		args[entry.arg_count++] =
-			name ? arg_string("category", name) : arg_unsigned("category", attributes->category);
-	}
-	/* As a pointer, so that it is shown in hex. */
+	if (attributes->category)
+		args[entry.arg_count++] = nvtx_category_arg(channel, attributes->category);
 	if (attributes->color_type == NVTX_COLOR_ARGB)
-		args[entry.arg_count++] = arg_pointer("color", attributes->color);
+		args[entry.arg_count++] = nvtx_color_arg(attributes->color);
+	if (attributes->payload_type == NVTX_PAYLOAD_EXTENDED && attributes->payload_count > 0)
+		return emit_payloads(entry, (const void *)attributes->payload.u64,
+				     (size_t)attributes->payload_count);
 	return emit(&entry);
 }
 
@@ -178,9 +190,9 @@ static NOINLINE int push_slowly(uint8_t channel, const void *site, const char *t
 	return level_opened(channel);
 }
 
-static NOINLINE int pop_slowly(uint8_t channel, int level)
+static NOINLINE int pop_slowly(uint8_t channel, const void *site, int level)
 {
-	event_pop(channel);
+	event_pop_at(channel, site);
 	return level;
 }
 
@@ -202,18 +214,41 @@ static ALWAYS_INLINE int push_attributes(uint8_t channel, const void *site,
 	return (int)emit_attributes(RECORD_PUSH, channel, site, attributes);
 }
 
-static ALWAYS_INLINE int pop(uint8_t channel)
+static ALWAYS_INLINE int level_closed(uint8_t channel)
 {
 	uint32_t *depth = depth_at_hand(channel);
-	int level = LIKELY(depth && *depth) ? (int)--*depth : -1;
 
-	return LIKELY(event_try_pop(channel)) ? level : pop_slowly(channel, level);
+	return LIKELY(depth && *depth) ? (int)--*depth : -1;
 }
 
-static void stop(uint64_t id)
+/* CALLER is that of the handler, into which this is inlined: only the slow branch pays for it. */
+static ALWAYS_INLINE int pop(uint8_t channel)
 {
-	event_record(&(struct entry){
-		.kind = RECORD_STOP, .channel = channel_of(id % (1 << ID_CHANNEL_BITS)), .values = {id}});
+	int level = level_closed(channel);
+
+	return LIKELY(event_try_pop(channel)) ? level : pop_slowly(channel, CALLER, level);
+}
+
+static struct entry entry_in(unsigned kind, uintptr_t domain, const void *site)
+{
+	return (struct entry){.kind = kind, .channel = channel_of(domain), .site = site};
+}
+
+static int pop_payloads(uintptr_t domain, const void *site, const struct nvtx_payload *payloads, size_t count)
+{
+	emit_payloads(entry_in(RECORD_POP_ARGS, domain, site), payloads, count);
+	return level_closed(channel_of(domain));
+}
+
+static void stop(uint64_t id, const void *site, const struct nvtx_payload *payloads, size_t count)
+{
+	struct entry entry = entry_in(RECORD_STOP, id % (1 << ID_CHANNEL_BITS), site);
+
+	entry.values[0] = id;
+	if (count)
+		emit_payloads(entry, payloads, count);
+	else
+		event_record(&entry);
 }
 
 /* Programs pass the kernel's id, or a pthread_t cut to 32 bits. A ring can name only its own thread. */
@@ -250,7 +285,7 @@ static uintptr_t create_domain(const char *name)
 	X(5, RangeStartA, uint64_t, (const char *text), emit_text(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL)) \
 	X(6, RangeStartW, uint64_t, (const wchar_t *text), \
 	  emit_wide(RECORD_START, DEFAULT_DOMAIN, CALLER, text, NULL)) \
-	X(7, RangeEnd, void, (uint64_t id), stop(id)) \
+	X(7, RangeEnd, void, (uint64_t id), stop(id, CALLER, NULL, 0)) \
 	X(8, RangePushEx, int, (const struct nvtx_attributes *event), push_attributes(DEFAULT_DOMAIN, CALLER, event)) \
 	X(9, RangePushA, int, (const char *text), push(DEFAULT_DOMAIN, CALLER, text)) \
 	X(10, RangePushW, int, (const wchar_t *text), emit_wide(RECORD_PUSH, DEFAULT_DOMAIN, CALLER, text, NULL)) \
@@ -267,7 +302,7 @@ static uintptr_t create_domain(const char *name)
 	  emit_attributes(RECORD_MARK, channel_of(domain), CALLER, event)) \
 	X(2, DomainRangeStartEx, uint64_t, (uintptr_t domain, const struct nvtx_attributes *event), \
 	  emit_attributes(RECORD_START, channel_of(domain), CALLER, event)) \
-	X(3, DomainRangeEnd, void, (uintptr_t domain, uint64_t id), stop(id)) \
+	X(3, DomainRangeEnd, void, (uintptr_t domain, uint64_t id), stop(id, CALLER, NULL, 0)) \
 	X(4, DomainRangePushEx, int, (uintptr_t domain, const struct nvtx_attributes *event), \
 	  push_attributes(channel_of(domain), CALLER, event)) \
 	X(5, DomainRangePop, int, (uintptr_t domain), pop(channel_of(domain))) \
@@ -279,6 +314,23 @@ static uintptr_t create_domain(const char *name)
 	X(11, DomainRegisterStringW, const char *, (uintptr_t domain, const wchar_t *text), nvtx_keep(NARROW(text))) \
 	X(12, DomainCreateA, uintptr_t, (const char *name), create_domain(name)) \
 	X(13, DomainCreateW, uintptr_t, (const wchar_t *name), create_domain(name ? NARROW(name) : NULL))
+
+/* Left alone, nvtxDomainIsEnabled says yes. */
+#define PAYLOAD_HANDLERS(X) \
+	X(0, SchemaRegister, uint64_t, (uintptr_t domain, const struct nvtx_schema *schema), \
+	  nvtx_register_schema(channel_of(domain), schema)) \
+	X(1, EnumRegister, uint64_t, (uintptr_t domain, const struct nvtx_enum *list), \
+	  nvtx_register_enum(channel_of(domain), list)) \
+	X(2, MarkPayload, void, (uintptr_t domain, const struct nvtx_payload *payloads, size_t count), \
+	  emit_payloads(entry_in(RECORD_MARK, domain, CALLER), payloads, count)) \
+	X(3, RangePushPayload, int, (uintptr_t domain, const struct nvtx_payload *payloads, size_t count), \
+	  emit_payloads(entry_in(RECORD_PUSH, domain, CALLER), payloads, count)) \
+	X(4, RangePopPayload, int, (uintptr_t domain, const struct nvtx_payload *payloads, size_t count), \
+	  pop_payloads(domain, CALLER, payloads, count)) \
+	X(5, RangeStartPayload, uint64_t, (uintptr_t domain, const struct nvtx_payload *payloads, size_t count), \
+	  emit_payloads(entry_in(RECORD_START, domain, CALLER), payloads, count)) \
+	X(6, RangeEndPayload, void, (uintptr_t domain, uint64_t id, const struct nvtx_payload *payloads, size_t count), \
+	  stop(id, CALLER, payloads, count))
 /* clang-format on */
 
 #define DEFINE_HANDLER(number, name, type, parameters, action) \
@@ -289,9 +341,13 @@ static uintptr_t create_domain(const char *name)
 #define INSTALL_HANDLER(number, name, ...)     \
 	if ((number) < count && slots[number]) \
 		*slots[number] = (nvtx_handler)on_##name;
+#define INSTALL_IN_SEGMENT(number, name, ...) \
+	if ((number) < segment->slot_count)   \
+		segment->slots[number] = (nvtx_handler)on_##name;
 
 CORE_HANDLERS(DEFINE_HANDLER)
 DOMAIN_HANDLERS(DEFINE_HANDLER)
+PAYLOAD_HANDLERS(DEFINE_HANDLER)
 
 /* Called once for each client object, perhaps on several threads at once. It starts nothing. */
 int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
@@ -308,6 +364,19 @@ int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 	count = 0;
 	if (client->get_module(NVTX_MODULE_DOMAINS, &slots, &count) && slots) {
 		DOMAIN_HANDLERS(INSTALL_HANDLER)
+	}
+	return 1;
+}
+
+/* The same, for each extension that the object uses. Failing would turn nvtxDomainIsEnabled to no. */
+int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
+{
+	if (extension && extension->size >= sizeof(*extension) &&
+	    extension->module == NVTX_EXTENSION_PAYLOAD &&
+	    extension->compatibility >> 8 == NVTX_PAYLOAD_GENERATION && extension->segment_count) {
+		const struct nvtx_segment *segment = extension->segments;
+
+		PAYLOAD_HANDLERS(INSTALL_IN_SEGMENT)
 	}
 	return 1;
 }

@@ -11,6 +11,7 @@ enum {
 	BUCKETS = 1024,
 	/* Sharing a copy only saves memory, so it is not worth a long search. */
 	SHARING_STEPS = 16,
+	UTF8_MAX_BYTES = 4,
 	REPLACEMENT_CHARACTER = 0xfffd
 };
 
@@ -43,20 +44,51 @@ static char *put_utf8(char *out, uint32_t point)
 	return out;
 }
 
-const char *nvtx_narrow(char *out, const wchar_t *text)
+static uint32_t unit_at(const void *text, size_t unit, size_t index)
+{
+	uint32_t value = 0;
+
+	memcpy(&value, (const char *)text + index * unit, unit);
+	return value;
+}
+
+size_t nvtx_narrow_units(char *out, size_t capacity, const void *text, size_t unit, size_t length)
 {
 	char *at = out;
+	size_t done = 0;
 
-	for (; text && *text && at - out <= NAME_MAX_BYTES; text++)
-		at = put_utf8(at, (uint32_t)*text);
+	if (unit == 1) {
+		done = length < capacity ? length : capacity - 1;
+		at = done ? mempcpy(at, text, done) : at;
+	}
+	for (; done < length && at + UTF8_MAX_BYTES < out + capacity; done++) {
+		uint32_t point = unit_at(text, unit, done);
+		uint32_t next = unit == 2 && done + 1 < length ? unit_at(text, unit, done + 1) : 0;
+
+		/* A pair of surrogates. */
+		if (point >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
+			point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
+			done++;
+		}
+		at = put_utf8(at, point);
+	}
 	*at = '\0';
+	return done;
+}
+
+const char *nvtx_narrow(char *out, const wchar_t *text)
+{
+	nvtx_narrow_units(out, NVTX_TEXT_BYTES, text, sizeof(*text),
+			  text ? wcsnlen(text, NVTX_TEXT_BYTES) : 0);
 	return out;
 }
 
-static void *take(size_t bytes)
+void *nvtx_allocate(size_t bytes)
 {
 	static _Atomic(struct arena *) current;
+	KEEP_ERRNO();
 
+	bytes = round_to_words(bytes);
 	for (;;) {
 		/* Pairs with the exchange below. */
 		struct arena *arena = atomic_load(&current);
@@ -66,8 +98,11 @@ static void *take(size_t bytes)
 		if (arena && start + bytes <= sizeof(arena->bytes))
 			return arena->bytes + start;
 		fresh = memory_map(sizeof(*fresh));
-		if (!fresh)
+		if (!fresh) {
+			say_once(
+				"no memory for what NVTX registers: some names and payloads will be missing");
 			return NULL;
+		}
 		if (!atomic_compare_exchange_strong(&current, &arena, fresh))
 			munmap(fresh, sizeof(*fresh));
 	}
@@ -75,14 +110,11 @@ static void *take(size_t bytes)
 
 static const char *add(_Atomic(struct kept *) *head, uint64_t key, const char *text)
 {
-	KEEP_ERRNO();
 	size_t size = strnlen(text, NVTX_TEXT_BYTES - 1);
-	struct kept *kept = take(round_to_words(sizeof(*kept) + size + 1));
+	struct kept *kept = nvtx_allocate(sizeof(*kept) + size + 1);
 
-	if (!kept) {
-		say_once("no memory for NVTX's registered strings: some names will be empty");
+	if (!kept)
 		return NULL;
-	}
 	kept->key = key;
 	memcpy(kept->text, text, size);
 	kept->next = atomic_load(head);
@@ -112,7 +144,7 @@ static uint64_t category_key(uint8_t channel, uint32_t category)
 	return (uint64_t)channel << 32 | category;
 }
 
-const char *nvtx_category_name(uint8_t channel, uint32_t category)
+static const char *category_name(uint8_t channel, uint32_t category)
 {
 	struct kept *kept = atomic_load(&category_names[category % BUCKETS]);
 
@@ -123,6 +155,13 @@ const char *nvtx_category_name(uint8_t channel, uint32_t category)
 
 void nvtx_name_category(uint8_t channel, uint32_t category, const char *name)
 {
-	if (name && !is_copy_of(nvtx_category_name(channel, category), name))
+	if (name && !is_copy_of(category_name(channel, category), name))
 		add(&category_names[category % BUCKETS], category_key(channel, category), name);
+}
+
+struct arg nvtx_category_arg(uint8_t channel, uint32_t category)
+{
+	const char *name = category_name(channel, category);
+
+	return name ? arg_string("category", name) : arg_unsigned("category", category);
 }
