@@ -1,5 +1,6 @@
 #include "preload/api/onnxifi/backend_events.h"
 
+#include "common/buffer.h"
 #include "preload/api/onnxifi/backend_abi.h"
 #include "preload/api/onnxifi/trace_list.h"
 #include "runtime/capture.h"
@@ -25,14 +26,34 @@ struct backend_list {
 	struct onnxifi_trace_list own;
 };
 
-/* Taken in rotation, so that a finished inference's entry lasts until the program releases its list. */
-static struct backend_list lists[LIST_LIMIT];
+struct list_table {
+	/* Taken in rotation, so that a finished inference's entry lasts until the program releases its list.
+	 */
+	struct backend_list lists[LIST_LIMIT];
+	/* The address of each of the program's lists that is yet to be copied. Who clears it makes the copy.
+	 */
+	_Atomic uintptr_t awaited[LIST_LIMIT];
+};
+
+static _Atomic(void *) mapped;
 static _Atomic size_t lists_taken;
-/* The address of each of the program's lists that is yet to be copied. Who clears it makes the copy. */
-static _Atomic uintptr_t awaited[LIST_LIMIT];
 static _Atomic size_t awaited_count;
 /* What was last copied from an address: a failed inference leaves the earlier events in a reused list. */
 static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
+
+/* Between backend_events_prepare() and _submitted(). It is still set afterwards if the backend threw. */
+static __thread struct backend_list *submitting __attribute__((tls_model("initial-exec")));
+
+/* NULL only before the first list is taken, if there is no memory. */
+static struct list_table *table(void)
+{
+	return memory_map_once(&mapped, sizeof(struct list_table));
+}
+
+static _Atomic uintptr_t *awaited_at(const struct backend_list *list)
+{
+	return &table()->awaited[list - table()->lists];
+}
 
 static bool is_ours(const struct backend_list *list)
 {
@@ -80,7 +101,7 @@ static void record_list(struct backend_list *list)
 
 static void stop_awaiting(struct backend_list *list, uintptr_t address)
 {
-	if (address && atomic_compare_exchange_strong(&awaited[list - lists], &address, 0))
+	if (address && atomic_compare_exchange_strong(awaited_at(list), &address, 0))
 		atomic_fetch_sub(&awaited_count, 1);
 }
 
@@ -91,7 +112,7 @@ static void copy_once(struct backend_list *list, uintptr_t address, bool wanted)
 
 	while (atomic_exchange(&list->copying, true) && monotonic_ns() < deadline_ns)
 		sched_yield();
-	if (wanted && atomic_load(&awaited[list - lists]) == address && list->capture_id == capture_id())
+	if (wanted && atomic_load(awaited_at(list)) == address && list->capture_id == capture_id())
 		record_list(list);
 	stop_awaiting(list, address);
 	atomic_store(&list->copying, false);
@@ -106,8 +127,8 @@ static void settle(uintptr_t address)
 	for (size_t age = 1; age <= taken && age <= LIST_LIMIT && atomic_load(&awaited_count); age++) {
 		size_t index = (taken - age) % LIST_LIMIT;
 
-		if (atomic_load(&awaited[index]) == address) {
-			copy_once(&lists[index], address, newest);
+		if (atomic_load(&table()->awaited[index]) == address) {
+			copy_once(&table()->lists[index], address, newest);
 			newest = false;
 		}
 	}
@@ -116,7 +137,7 @@ static void settle(uintptr_t address)
 static struct backend_list *take_list(struct library *library)
 {
 	for (size_t tries = 0; tries < LIST_LIMIT; tries++) {
-		struct backend_list *list = &lists[atomic_fetch_add(&lists_taken, 1) % LIST_LIMIT];
+		struct backend_list *list = &table()->lists[atomic_fetch_add(&lists_taken, 1) % LIST_LIMIT];
 
 		if (atomic_exchange(&list->held, true))
 			continue;
@@ -148,6 +169,11 @@ static struct backend_list *follow(struct library *library, uintptr_t *list_slot
 
 	if (!*list_slot && !may_supply(library))
 		return NULL;
+	if (!table()) {
+		say_fault("no memory to follow a backend's lists; its events are not recorded");
+		capture_count_dropped(1);
+		return NULL;
+	}
 	if (*list_slot && takes_list)
 		settle(*list_slot);
 	if (!(list = take_list(library))) {
@@ -171,7 +197,9 @@ struct backend_list *backend_events_prepare(struct library *library, uintptr_t *
 	    !capture_records(CATEGORY_ONNXIFI_BACKEND))
 		return NULL;
 	KEEP_ERRNO();
-	return follow(library, list_slot);
+	/* A submission that threw is taken for refused. */
+	backend_events_submitted(submitting, false, 0, 0);
+	return submitting = follow(library, list_slot);
 }
 
 void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t inference,
@@ -179,6 +207,7 @@ void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t
 {
 	if (!list)
 		return;
+	submitting = NULL;
 	list->capture_id = capture_id();
 	list->inference = inference;
 	list->graph_number = graph_number;
@@ -186,7 +215,7 @@ void backend_events_submitted(struct backend_list *list, bool accepted, uint64_t
 		atomic_store(&list->held, false);
 	} else if (!is_ours(list)) {
 		atomic_fetch_add(&awaited_count, 1);
-		atomic_store(&awaited[list - lists], list->address);
+		atomic_store(awaited_at(list), list->address);
 	}
 }
 

@@ -1,5 +1,8 @@
 #include "preload/api/onnxifi/handle_table.h"
 
+#include "common/buffer.h"
+#include "runtime/say.h"
+
 enum {
 	KEY_FREE,
 	KEY_OWNED,
@@ -20,66 +23,78 @@ static uint32_t bucket_of(const struct handle_table *table, uint64_t key)
 	return (uint32_t)(hash * table->buckets >> 32);
 }
 
-static bool try_own(const struct handle_table *table, int slot, uint64_t expected)
+/* A slot is its key, and then its payload. */
+static size_t slot_bytes(const struct handle_table *table)
+{
+	return sizeof(uint64_t) + table->payload_bytes;
+}
+
+static void *payload_in(const struct handle_table *table, char *way, uint32_t bucket)
+{
+	return way + bucket * slot_bytes(table) + sizeof(uint64_t);
+}
+
+static _Atomic uint64_t *key_of(void *payload)
+{
+	return (_Atomic uint64_t *)payload - 1;
+}
+
+static bool try_own(void *payload, uint64_t expected)
 {
 	/* Pairs with handle_publish() and handle_free(). */
-	return atomic_compare_exchange_strong_explicit(&table->keys[slot], &expected, KEY_OWNED,
+	return atomic_compare_exchange_strong_explicit(key_of(payload), &expected, KEY_OWNED,
 						       memory_order_acquire, memory_order_relaxed);
 }
 
-int handle_find(const struct handle_table *table, uint64_t key)
+void *handle_find(const struct handle_table *table, uint64_t key)
 {
 	uint32_t bucket = bucket_of(table, key);
-	/* Relaxed: the program orders the call that makes a handle before those that use it. */
-	uint32_t ways = atomic_load_explicit(&table->ways_used[bucket], memory_order_relaxed);
+	char *way;
 
-	for (uint32_t way = 0; way < ways; way++) {
-		int slot = (int)(way * table->buckets + bucket);
+	/* Pairs with memory_map_once(). */
+	for (size_t i = 0;
+	     i < HANDLE_WAYS && (way = atomic_load_explicit(&table->ways[i], memory_order_acquire)); i++) {
+		void *payload = payload_in(table, way, bucket);
 
 		/* Pairs with handle_publish(). */
-		if (atomic_load_explicit(&table->keys[slot], memory_order_acquire) == key)
-			return slot;
+		if (atomic_load_explicit(key_of(payload), memory_order_acquire) == key)
+			return payload;
 	}
-	return -ENOENT;
+	return NULL;
 }
 
-static void raise_to(_Atomic uint8_t *ways_used, uint8_t ways)
-{
-	uint8_t seen = atomic_load(ways_used);
-
-	while (seen < ways && !atomic_compare_exchange_weak(ways_used, &seen, ways))
-		continue;
-}
-
-int handle_reserve(const struct handle_table *table, uint64_t key)
+void *handle_reserve(const struct handle_table *table, uint64_t key)
 {
 	uint32_t bucket = bucket_of(table, key);
 
-	for (uint32_t way = 0; way < HANDLE_WAYS; way++) {
-		int slot = (int)(way * table->buckets + bucket);
+	for (size_t i = 0; i < HANDLE_WAYS; i++) {
+		char *way = memory_map_once(&table->ways[i], table->buckets * slot_bytes(table));
 
-		if (try_own(table, slot, KEY_FREE)) {
-			raise_to(&table->ways_used[bucket], (uint8_t)(way + 1));
-			return slot;
+		if (!way) {
+			say_fault(
+				"no memory to follow ONNXIFI's handles; inferences may be dropped, and are counted");
+			break;
 		}
+		if (try_own(payload_in(table, way, bucket), KEY_FREE))
+			return payload_in(table, way, bucket);
 	}
-	return -ENOSPC;
+	return NULL;
 }
 
-int handle_claim(const struct handle_table *table, uint64_t key)
+void *handle_claim(const struct handle_table *table, uint64_t key)
 {
-	int slot = handle_find(table, key);
+	void *payload = handle_find(table, key);
 
-	return slot >= 0 && try_own(table, slot, key) ? slot : -ENOENT;
+	return payload && try_own(payload, key) ? payload : NULL;
 }
 
-void handle_publish(const struct handle_table *table, int slot, uint64_t key)
+void handle_publish(void *payload, uint64_t key)
 {
 	/* Pairs with try_own() and handle_find(). */
-	atomic_store_explicit(&table->keys[slot], key, memory_order_release);
+	atomic_store_explicit(key_of(payload), key, memory_order_release);
 }
 
-void handle_free(const struct handle_table *table, int slot)
+void handle_free(void *payload)
 {
-	handle_publish(table, slot, KEY_FREE);
+	handle_publish(payload, KEY_FREE);
 }

@@ -5,7 +5,7 @@
 #include "preload/record/event.h"
 
 enum {
-	BUCKETS = 8192,
+	BUCKETS = 4096,
 	/* Asking the backend whether a wait will block would be a call that the program did not make. */
 	BLOCKED_NS = 20000
 };
@@ -16,10 +16,8 @@ struct inference {
 	struct backend_list *list;
 };
 
-static _Atomic uint8_t ways_used[BUCKETS];
-static _Atomic uint64_t keys[BUCKETS * HANDLE_WAYS];
-static struct inference inferences[BUCKETS * HANDLE_WAYS];
-static const struct handle_table in_flight = {BUCKETS, ways_used, keys};
+static _Atomic(void *) ways[HANDLE_WAYS];
+static const struct handle_table in_flight = {BUCKETS, sizeof(struct inference), ways};
 static _Atomic uint64_t inferences_submitted;
 
 static void record_start(const struct submission *submission, uint64_t inference, uint64_t graph)
@@ -67,12 +65,12 @@ static void end_unseen(const struct library *library, const struct inference *in
 /* Of all the threads that ask for one inference, one gets it. */
 static bool try_take(const struct library *library, onnxifi_handle event, struct inference *inference)
 {
-	int slot = handle_claim(&in_flight, handle_key(library, event));
+	struct inference *slot = handle_claim(&in_flight, handle_key(library, event));
 
-	if (slot < 0)
+	if (!slot)
 		return false;
-	*inference = inferences[slot];
-	handle_free(&in_flight, slot);
+	*inference = *slot;
+	handle_free(slot);
 	return inference->capture_id == capture_id();
 }
 
@@ -93,15 +91,15 @@ static int follow(const struct library *library, onnxifi_handle event, const str
 {
 	uint64_t key = handle_key(library, event);
 	struct inference displaced;
-	int slot;
+	struct inference *slot;
 
 	if (try_take(library, event, &displaced))
 		end_unseen(library, &displaced, 0);
 	slot = handle_reserve(&in_flight, key);
-	if (slot < 0)
-		return slot;
-	inferences[slot] = *inference;
-	handle_publish(&in_flight, slot, key);
+	if (!slot)
+		return -ENOSPC;
+	*slot = *inference;
+	handle_publish(slot, key);
 	return 0;
 }
 
@@ -129,7 +127,7 @@ void inference_submitted(const struct submission *submission)
 
 uint64_t inference_wait_begins(const struct library *library, onnxifi_handle event)
 {
-	return handle_find(&in_flight, handle_key(library, event)) < 0 ? 0 : monotonic_ns();
+	return handle_find(&in_flight, handle_key(library, event)) ? monotonic_ns() : 0;
 }
 
 void inference_waited(struct library *library, onnxifi_handle event, int32_t status, uint64_t began_ns)

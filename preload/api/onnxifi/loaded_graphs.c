@@ -3,7 +3,7 @@
 #include "preload/api/onnxifi/handle_table.h"
 
 enum {
-	BUCKETS = 256
+	BUCKETS = 128
 };
 
 /* Atomic, because a program may run a graph on one thread while it sets the inputs on another. */
@@ -12,41 +12,37 @@ struct graph {
 	_Atomic char inputs[sizeof(struct tensor_text)];
 };
 
-static _Atomic uint8_t ways_used[BUCKETS];
-static _Atomic uint64_t keys[BUCKETS * HANDLE_WAYS];
-static struct graph graphs[BUCKETS * HANDLE_WAYS];
-static const struct handle_table table = {BUCKETS, ways_used, keys};
+static _Atomic(void *) ways[HANDLE_WAYS];
+static const struct handle_table table = {BUCKETS, sizeof(struct graph), ways};
 static _Atomic uint64_t graphs_loaded;
 
 static struct graph *find(const struct library *library, onnxifi_handle graph)
 {
-	int slot = handle_find(&table, handle_key(library, graph));
-
-	return slot < 0 ? NULL : &graphs[slot];
+	return handle_find(&table, handle_key(library, graph));
 }
 
 uint64_t graph_loaded(const struct library *library, onnxifi_handle graph)
 {
 	uint64_t number = atomic_fetch_add(&graphs_loaded, 1) + 1;
 	uint64_t key = handle_key(library, graph);
-	int slot;
+	struct graph *slot;
 
 	graph_releasing(library, graph);
 	slot = handle_reserve(&table, key);
-	if (slot >= 0) {
-		atomic_store(&graphs[slot].number, number);
-		atomic_store(&graphs[slot].inputs[0], '\0');
-		handle_publish(&table, slot, key);
+	if (slot) {
+		atomic_store(&slot->number, number);
+		atomic_store(&slot->inputs[0], '\0');
+		handle_publish(slot, key);
 	}
 	return number;
 }
 
 void graph_releasing(const struct library *library, onnxifi_handle graph)
 {
-	int slot = handle_claim(&table, handle_key(library, graph));
+	struct graph *slot = handle_claim(&table, handle_key(library, graph));
 
-	if (slot >= 0)
-		handle_free(&table, slot);
+	if (slot)
+		handle_free(slot);
 }
 
 uint64_t graph_number(const struct library *library, onnxifi_handle graph)

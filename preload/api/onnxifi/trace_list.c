@@ -6,6 +6,7 @@
 #include "preload/api/onnxifi/trace_list.h"
 
 #include "abi/onnxifi.h"
+#include "common/buffer.h"
 #include "runtime/system.h"
 
 #include <sys/mman.h>
@@ -236,9 +237,8 @@ bool trace_list_try_copy(const struct list_origin *origin, uint64_t stale_finger
 		return false;
 	if (copy->count > EVENT_LIMIT)
 		return refuse(copy, "the list claims more than a million events");
-	memory = mmap(NULL, copy->count * sizeof(*copy->events), PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (memory == MAP_FAILED)
+	memory = memory_map(copy->count * sizeof(*copy->events));
+	if (!memory)
 		return refuse(copy, "out of memory");
 	copy->events = memory;
 	problem = choose(&list, origin, copy, &chosen);
