@@ -1,6 +1,7 @@
 #include "runtime/window.h"
 
 #include "runtime/capture.h"
+#include "runtime/identity.h"
 #include "runtime/say.h"
 
 static void change(struct window_view *view, bool paused, uint64_t tick)
@@ -16,12 +17,12 @@ static void change_all(struct window *window, bool paused)
 	uint64_t tick = capture_ticks();
 
 	/* The threads that differed need this instant too, even if the process as a whole stays as it was. */
-	if (window->choice_count && !paused)
+	if (window->choices.count && !paused)
 		window->process.resumed_tick = tick;
 	change(&window->process, paused, tick);
-	if (window->choice_count && paused)
+	if (window->choices.count && paused)
 		window->process.paused_tick = tick;
-	window->choice_count = 0;
+	window->choices.count = 0;
 	atomic_store(&window->page->paused_tick, paused ? window->process.paused_tick : 0);
 	epoch_renew();
 }
@@ -34,40 +35,19 @@ static void force(struct window *window, bool paused, bool locked_out)
 	pthread_mutex_unlock(&window->lock);
 }
 
-static struct thread_choice *choice_of(struct window *window, uint32_t tid)
-{
-	for (size_t i = 0; i < window->choice_count; i++)
-		if (window->choices[i].tid == tid)
-			return &window->choices[i];
-	return NULL;
-}
-
-/* Once the list is full, a thread that has come back to agree with the process gives up its place. */
-static struct thread_choice *new_choice(struct window *window, uint32_t tid)
-{
-	size_t i = window->choice_count;
-
-	if (i < THREAD_CHOICES_MAX)
-		window->choice_count++;
-	else
-		for (i = 0;
-		     i < THREAD_CHOICES_MAX && window->choices[i].view.paused != window->process.paused;)
-			i++;
-	if (i == THREAD_CHOICES_MAX) {
-		say_fault("more than %d threads are paused or resumed one by one; ignoring the rest",
-			  THREAD_CHOICES_MAX);
-		return NULL;
-	}
-	window->choices[i] = (struct thread_choice){tid, window->process};
-	return &window->choices[i];
-}
-
 static void change_thread(struct window *window, uint32_t tid, bool paused)
 {
-	struct thread_choice *choice = choice_of(window, tid) ?: new_choice(window, tid);
+	struct thread_choice *choice;
 
+	if (tid != (uint32_t)identity_tid())
+		thread_choices_drop_inherited(&window->choices, tid);
+	choice = thread_choices_find(&window->choices, tid)
+			 ?: thread_choices_add(&window->choices, tid, window->process);
 	if (choice)
 		change(&choice->view, paused, capture_ticks());
+	else
+		say_fault("more than %d threads are paused or resumed one by one; ignoring the rest",
+			  THREAD_CHOICES_MAX);
 	/* Not every thread is paused any more, so each must speak for itself. */
 	if (!paused)
 		atomic_store(&window->page->paused_tick, 0);
@@ -112,10 +92,28 @@ struct window_view window_view_of(struct window *window, uint32_t tid)
 	struct window_view view;
 
 	pthread_mutex_lock(&window->lock);
-	choice = choice_of(window, tid);
+	choice = thread_choices_find(&window->choices, tid);
 	view = choice ? choice->view : window->process;
 	pthread_mutex_unlock(&window->lock);
 	return view;
+}
+
+void window_thread_begins(struct window *window, uint32_t tid)
+{
+	pthread_mutex_lock(&window->lock);
+	thread_choices_drop_inherited(&window->choices, tid);
+	pthread_mutex_unlock(&window->lock);
+}
+
+void window_thread_ends(struct window *window, uint32_t tid)
+{
+	struct thread_choice *choice;
+
+	pthread_mutex_lock(&window->lock);
+	choice = thread_choices_find(&window->choices, tid);
+	if (choice)
+		choice->ending = true;
+	pthread_mutex_unlock(&window->lock);
 }
 
 static uint64_t due_ns(const struct window *window, const struct pending_boundary *state)

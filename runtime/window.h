@@ -9,18 +9,9 @@
 #include "common/name_pattern.h"
 #include "common/seen_names.h"
 #include "format/ring.h"
+#include "runtime/thread_choices.h"
 
 #include <pthread.h>
-
-enum {
-	THREAD_CHOICES_MAX = 1024
-};
-
-struct window_view {
-	bool paused;
-	uint64_t paused_tick; /* of the latest pause, or 0 */
-	uint64_t resumed_tick;
-};
 
 struct pending_boundary {
 	const struct boundary *boundary;
@@ -42,17 +33,16 @@ struct window {
 	pthread_mutex_t lock; /* guards the rest; a plain event never takes it, and no lock follows it */
 	bool locked_out;      /* outside the boundaries, the program's own resumes do not count */
 	struct window_view process;
-	size_t choice_count;
-	struct thread_choice {
-		uint32_t tid;
-		struct window_view view;
-	} choices[THREAD_CHOICES_MAX]; /* threads that differ from the process */
+	struct thread_choices choices;
 };
 
 /* Before the capture is on. */
 void window_init(struct window *window, struct process_page *page, const struct boundary *start,
 		 const struct boundary *stop);
 struct window_view window_view_of(struct window *window, uint32_t tid);
+/* A thread calls these before its first view, and as it exits. */
+void window_thread_begins(struct window *window, uint32_t tid);
+void window_thread_ends(struct window *window, uint32_t tid);
 
 /* The program's own call. A `tid` of 0 means all threads. */
 void window_request(struct window *window, uint64_t tid, bool paused);

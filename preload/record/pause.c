@@ -88,18 +88,23 @@ static void cut_open_ranges(struct producer *self)
 static void catch_up(struct producer *self, uint32_t epoch)
 {
 	struct window_view was = self->view;
-	struct window_view now = window_view_of(&self->capture->window, self->ring.state.tid);
-	bool resumed = now.resumed_tick != was.resumed_tick &&
-		       now.resumed_tick > (was.paused ? was.paused_tick : now.paused_tick);
+	struct window_view now;
+	bool resumed;
 
+	if (!self->view_epoch)
+		window_thread_begins(&self->capture->window, self->ring.state.tid);
+	now = window_view_of(&self->capture->window, self->ring.state.tid);
+	resumed = now.resumed_tick != was.resumed_tick &&
+		  now.resumed_tick > (was.paused ? was.paused_tick : now.paused_tick);
 	self->view = now;
 	self->view_epoch = epoch;
 	if (resumed || (was.paused && !now.paused)) {
 		if (self->unrecorded.active)
 			unrecorded_end(self, now.resumed_tick);
-		paused_starts_record(self, now.resumed_tick);
 		cut_open_ranges(self);
 	}
+	if (now.resumed_tick != was.resumed_tick)
+		paused_starts_record(self, now.resumed_tick);
 	if (now.paused)
 		unrecorded_begin(self, now.paused_tick);
 }
@@ -125,25 +130,50 @@ bool pause_before(struct producer *self, const struct entry *entry, uint32_t *ep
 	*epoch = atomic_load(&epoch_page.epoch);
 	if (*epoch != self->view_epoch)
 		catch_up(self, *epoch);
+	if ((entry->kind & RECORD_KIND_MASK) == RECORD_STOP && !self->view.paused)
+		paused_starts_settle(self, entry);
 	return self->view.paused && (entry->kind & RECORD_KIND_MASK) != RECORD_THREAD_NAME &&
 	       !belongs_to_last_range(window, entry);
+}
+
+/*
+ * A range whose start was recorded would otherwise look as if it never ended. It is cut where all recording
+ * stopped: this thread's own pause may be earlier than another thread's start.
+ */
+static void record_cut_stop(struct producer *self, const struct entry *stop)
+{
+	struct entry cut = {
+		.kind = RECORD_STOP | RECORD_CUT, .channel = stop->channel, .values = {stop->values[0]}};
+
+	if (unrecorded_append(self, &cut, atomic_load(&self->capture->window.page->paused_tick)))
+		capture_count_dropped(1);
 }
 
 void pause_skip(struct producer *self, const struct entry *entry)
 {
 	unsigned kind = entry->kind & RECORD_KIND_MASK;
 
-	if (kind == RECORD_START) {
-		paused_starts_add(entry, self->view.paused_tick);
-	} else if (kind == RECORD_STOP && !paused_starts_try_remove(entry)) {
-		/* Its start may have been recorded, and would otherwise look as if it never ended. */
-		ring_append(&self->ring,
-			    &(struct entry){.kind = RECORD_STOP | RECORD_CUT,
-					    .channel = entry->channel,
-					    .values = {entry->values[0]}},
-			    0, self->view.paused_tick);
-	}
+	if (kind == RECORD_START)
+		paused_starts_add(self, entry);
+	else if (kind == RECORD_STOP && paused_starts_settle(self, entry))
+		record_cut_stop(self, entry);
 	unrecorded_follow(self, entry, self->view.paused_tick);
+}
+
+static void request(struct capture *capture, uint64_t tid, bool paused)
+{
+	struct producer *self = producer_get(capture);
+
+	/* Before as well, so that the request does not go to the choice of a dead thread with our tid. */
+	if (self && !self->view_epoch)
+		catch_up(self, atomic_load(&epoch_page.epoch));
+	window_request(&capture->window, tid, paused);
+	if (!self)
+		return;
+	catch_up(self, atomic_load(&epoch_page.epoch));
+	/* The other thread may make no call before it is paused again. */
+	if (!paused && tid && (uint32_t)tid != self->ring.state.tid)
+		paused_starts_record(self, window_view_of(&capture->window, (uint32_t)tid).resumed_tick);
 }
 
 void pause_request(uint64_t tid, bool paused)
@@ -155,12 +185,7 @@ void pause_request(uint64_t tid, bool paused)
 		return;
 	thread_set_busy(true);
 	capture = capture_get();
-	if (capture) {
-		struct producer *self = producer_get(capture);
-
-		window_request(&capture->window, tid, paused);
-		if (self)
-			catch_up(self, atomic_load(&epoch_page.epoch));
-	}
+	if (capture)
+		request(capture, tid, paused);
 	thread_set_busy(false);
 }

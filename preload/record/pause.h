@@ -21,8 +21,12 @@ bool pause_watches_events(const struct capture *capture);
 /* The program's own pause or resume. A `tid` of 0 means all threads. */
 void pause_request(uint64_t tid, bool paused);
 
-/* paused_starts.c. A start whose place is taken is left out, and its stop will be unmatched. */
-void paused_starts_add(const struct entry *start, uint64_t paused_tick);
-bool paused_starts_try_remove(const struct entry *stop);
-/* Records, as cut, the starts from pauses before `resumed_tick`. */
+/* The rest are in paused_starts.c. */
+
+void paused_starts_add(struct producer *self, const struct entry *start);
+/* Whether a stop must take the general path, to look for its start. */
+bool paused_starts_wait(void);
+/* Records or forgets the start of this range, if it waits. False if the whole range lay in a pause. */
+bool paused_starts_settle(struct producer *self, const struct entry *stop);
+/* After some thread was resumed at `resumed_tick`: records the starts of all threads that have been. */
 void paused_starts_record(struct producer *self, uint64_t resumed_tick);
