@@ -12,6 +12,18 @@ static void show_warning(const char *message, void *unused)
 	warn("%s", message);
 }
 
+/* A command that takes all filters may do the work of one itself. Others list the few that they take. */
+static bool is_filter(const struct command *command, const struct given_option *option)
+{
+	const struct libtrace_filter *filter = libtrace_filters();
+
+	if (command->groups & TAKES_FILTERS)
+		return option->group == TAKES_FILTERS;
+	while (filter->name && strcmp(filter->name, option->name) != 0)
+		filter++;
+	return filter->name;
+}
+
 struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out)
 {
 	struct libtrace_reader *reader = allocated(libtrace_reader_new());
@@ -20,7 +32,7 @@ struct libtrace_reader *reader_for(const struct invocation *invocation, const ch
 	for (size_t i = 0; i < invocation->option_count; i++) {
 		const struct given_option *option = &invocation->options[i];
 
-		if (option->group == TAKES_FILTERS && strcmp(option->name, left_out ?: "") != 0 &&
+		if (is_filter(invocation->command, option) && strcmp(option->name, left_out ?: "") != 0 &&
 		    libtrace_set_filter(reader, option->name, option->value)) {
 			complain("--%s", libtrace_error(reader));
 			libtrace_reader_free(reader);
