@@ -1,6 +1,7 @@
 #include "analysis/cli/comparing.h"
 
 #include "analysis/cli/progress.h"
+#include "analysis/questions/compare/ids.h"
 #include "common/parse.h"
 
 #include <math.h>
@@ -79,13 +80,31 @@ char *comparing_read(struct measurements *measurements, enum side side, const ch
 
 	progress_follow(reader);
 	reason = libtrace_open(reader, &path, 1) ? text_copy(libtrace_error(reader))
-						 : measurements_add(measurements, side, reader);
+						 : measurements_add(measurements, side, reader, path);
 	libtrace_reader_free(reader);
 	return reason;
 }
 
+/* Only all the runs together show what is an id, and by then their ranges are forgotten. */
+static void read_with_aliases(struct changes *changes, const struct invocation *invocation)
+{
+	struct measurements first = changes->measurements;
+
+	changes->measurements = measurements_new(first.asked);
+	changes->measurements.asked.aliases = &changes->aliases;
+	for (enum side side = 0; side < SIDES; side++)
+		for (size_t i = 0; i < first.run_counts[side] && !changes->broken; i++)
+			if (first.runs[side][i].path)
+				changes->broken = comparing_read(&changes->measurements, side,
+								 first.runs[side][i].path, invocation);
+	measurements_free(&first);
+}
+
 int comparing_finish(struct changes *changes, struct invocation *invocation)
 {
+	if (!changes->broken && changes_judge_time(changes) &&
+	    ids_find(&changes->aliases, &changes->measurements))
+		read_with_aliases(changes, invocation);
 	changes_judge(changes);
 	if (changes->machines_differ)
 		warn("the machines differ, so a change may not be the program's: %s",

@@ -18,16 +18,21 @@ static const char *const occurrence_names[] = {[NAME_APPEARED] = "appeared",
 					       [NAME_SKIPPED] = "all calls skipped",
 					       [NAME_RECOUNTED] = "count changed"};
 
+static bool leaves_doubt(const struct changes *changes)
+{
+	return changes->verdict_counts[VERDICT_INCONCLUSIVE] || changes->uncompared;
+}
+
 static const char *overall(const struct changes *changes)
 {
 	const size_t *counts = changes->verdict_counts;
 
 	if (changes->broken)
 		return "broken";
-	return verdict_names[counts[VERDICT_SLOWER]         ? VERDICT_SLOWER
-			     : counts[VERDICT_INCONCLUSIVE] ? VERDICT_INCONCLUSIVE
-			     : counts[VERDICT_FASTER]       ? VERDICT_FASTER
-							    : VERDICT_UNCHANGED];
+	return verdict_names[counts[VERDICT_SLOWER]   ? VERDICT_SLOWER
+			     : leaves_doubt(changes)  ? VERDICT_INCONCLUSIVE
+			     : counts[VERDICT_FASTER] ? VERDICT_FASTER
+						      : VERDICT_UNCHANGED];
 }
 
 static enum exit_status status_of(const struct changes *changes)
@@ -36,8 +41,7 @@ static enum exit_status status_of(const struct changes *changes)
 		return STATUS_UNUSABLE;
 	if (changes->verdict_counts[VERDICT_SLOWER])
 		return STATUS_GATE_FAILED;
-	return changes->strict && changes->verdict_counts[VERDICT_INCONCLUSIVE] ? STATUS_INCONCLUSIVE
-										: STATUS_DONE;
+	return changes->strict && leaves_doubt(changes) ? STATUS_INCONCLUSIVE : STATUS_DONE;
 }
 
 static struct short_text amount(const struct change *row, double value)
@@ -66,6 +70,8 @@ static char *verdict_text(const struct change *row)
 {
 	if (is_slower_by_child(row))
 		return text_format("slower because of %s", row->cause->row.name);
+	if (row->left_unfinished)
+		return text_copy("inconclusive: new runs leave it open or cut");
 	if (row->comparison.runs_needed)
 		return text_format("inconclusive: needs about %zu runs", row->comparison.runs_needed);
 	if (row->comparison.verdict == VERDICT_SLOWER)
@@ -161,16 +167,31 @@ static void add_table(struct answer *answer, const char *heading, const char *ke
 		answer_say(answer, "... and %zu more, which the other formats list", left_out);
 }
 
-/* Where no name could be judged, nothing has passed, whatever the exit status. */
+/* Unless most of the time was decided, nothing has passed, whatever the exit status. */
 static const char *outcome_word(const struct changes *changes)
 {
-	const size_t *counts = changes->verdict_counts;
+	const double *decided = changes->coverage.decided;
+	bool mostly_decided =
+		changes_judge_time(changes) && fmin(decided[SIDE_BASE], decided[SIDE_NEW]) >= 0.5;
 
 	if (status_of(changes) == STATUS_GATE_FAILED)
 		return "Failed";
-	if (status_of(changes) == STATUS_DONE && (counts[VERDICT_FASTER] || counts[VERDICT_UNCHANGED]))
+	if (status_of(changes) == STATUS_DONE && !changes->uncompared &&
+	    (mostly_decided || !leaves_doubt(changes)))
 		return "Passed";
 	return "Inconclusive";
+}
+
+static void say_coverage(const struct changes *changes, struct answer *answer)
+{
+	if (changes->aliases.count)
+		answer_say(answer, "Names that differ only in an id are judged together, with # for the id. "
+				   "--group joins them in another way.");
+	if (!changes->uncompared)
+		return;
+	answer_say(answer, "Not all was judged: %s.", changes->uncompared);
+	answer_case(answer, changes->strict ? CASE_FAILED : CASE_SKIPPED, "time compared",
+		    changes->uncompared);
 }
 
 static void say_outcome(const struct changes *changes, struct answer *answer)
@@ -190,6 +211,7 @@ static void say_outcome(const struct changes *changes, struct answer *answer)
 	answer_say(answer, "Runs: %zu base and %zu new, %s. A change counts above %g%% and %s.",
 		   runs[SIDE_BASE], runs[SIDE_NEW], changes->judging.paired ? "paired" : "unpaired",
 		   100 * changes->judging.threshold, human_time(changes->judging.floor).text);
+	say_coverage(changes, answer);
 	if (runs[SIDE_BASE] == 1 || runs[SIDE_NEW] == 1)
 		answer_say(answer,
 			   "With one run on a side, significance cannot be judged: record more with --runs.");
@@ -201,6 +223,7 @@ void changes_answer(const struct changes *changes, struct answer *answer, const 
 {
 	struct table *rows = table_new(answer, TABLE_PLAIN);
 	struct table *names = table_new(answer, TABLE_PLAIN);
+	const double *compared = changes->coverage.compared;
 	size_t listed[VERDICT_INCONCLUSIVE + 1] = {0};
 
 	answer->json_indent = 0;
@@ -213,6 +236,10 @@ void changes_answer(const struct changes *changes, struct answer *answer, const 
 	answer_field(answer, "paired", value_flag(changes->judging.paired));
 	answer_field(answer, "threshold", value_real(changes->judging.threshold));
 	answer_field(answer, "floor_ns", value_real(changes->judging.floor));
+	answer_field(answer, "compared",
+		     known_if(changes_judge_time(changes) && changes->row_count,
+			      value_real(fmin(compared[SIDE_BASE], compared[SIDE_NEW]))));
+	answer_field(answer, "uncompared", value_text(changes->uncompared));
 	say_outcome(changes, answer);
 	for (size_t i = 0; i < changes->row_count && !changes->broken; i++) {
 		begin_row(answer, rows, listed[changes->rows[i].comparison.verdict]++);

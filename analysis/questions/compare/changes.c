@@ -1,5 +1,6 @@
 #include "analysis/questions/compare/changes.h"
 
+#include "analysis/questions/compare/ids.h"
 #include "analysis/questions/compare/log_ratios.h"
 
 #include <math.h>
@@ -105,10 +106,12 @@ static bool add_row(struct changes *changes, struct change row, const size_t *pa
 					     .base_runs = counts[SIDE_BASE],
 					     .candidate_runs = counts[SIDE_NEW]};
 	*APPEND(changes->rows, changes->row_count) = row;
+	if (row.measured)
+		row.measured->standing = STANDING_COMPARED;
 	return true;
 }
 
-static void note_occurrence(struct changes *changes, const struct measured_name *name)
+static void note_occurrence(struct changes *changes, struct measured_name *name)
 {
 	struct occurrence found = {.measured = name};
 	bool intermittent = false;
@@ -132,8 +135,10 @@ static void note_occurrence(struct changes *changes, const struct measured_name 
 		     : intermittent          ? NAME_INTERMITTENT
 		     : skipped               ? NAME_SKIPPED
 					     : NAME_RECOUNTED;
-	if ((found.runs[SIDE_BASE] || found.runs[SIDE_NEW]) &&
-	    (found.kind != NAME_RECOUNTED || found.calls[SIDE_BASE] != found.calls[SIDE_NEW]))
+	if (!found.runs[SIDE_BASE] && !found.runs[SIDE_NEW])
+		return;
+	name->standing = found.kind == NAME_SKIPPED ? STANDING_IGNORED : STANDING_GATED;
+	if (found.kind != NAME_RECOUNTED || found.calls[SIDE_BASE] != found.calls[SIDE_NEW])
 		*APPEND(changes->occurrences, changes->occurrence_count) = found;
 }
 
@@ -146,13 +151,13 @@ static int by_name(const void *left, const void *right)
 static void add_names(struct changes *changes, const size_t *partners)
 {
 	const struct dictionary *names = &changes->measurements.names.all;
-	SCOPED const struct measured_name **sorted = allocate(names->count, sizeof(void *));
+	SCOPED struct measured_name **sorted = allocate(names->count, sizeof(void *));
 
 	for (size_t i = 0; i < names->count; i++)
 		sorted[i] = names->values[i];
 	qsort(sorted, names->count, sizeof(void *), by_name);
 	for (size_t i = 0; i < names->count; i++) {
-		const struct measured_name *name = sorted[i];
+		struct measured_name *name = sorted[i];
 
 		if (!name->gated)
 			continue;
@@ -187,6 +192,38 @@ static int urgent_first(const void *left, const void *right)
 		       ?: strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
 }
 
+/*
+ * A range that hangs is in no figure, so it makes its name look no slower, or even faster. Leaked pushes and
+ * a window's edges leave ranges unfinished on both sides, by amounts that vary.
+ */
+static bool is_left_unfinished(const struct changes *changes, const struct measured_name *name)
+{
+	const size_t *runs = changes->measurements.run_counts;
+	double usual_ns = (2 * name->unfinished_ns[SIDE_BASE] +
+			   changes->judging.threshold * name->time.spent_ns[SIDE_BASE]) /
+			  (double)runs[SIDE_BASE];
+
+	return name->unfinished_ns[SIDE_NEW] / (double)runs[SIDE_NEW] > usual_ns + changes->judging.floor;
+}
+
+static void settle(struct changes *changes, struct change *row)
+{
+	struct comparison *judged = &row->comparison;
+
+	judged->base_value /= unit_of(changes, row);
+	judged->candidate_value /= unit_of(changes, row);
+	if (row->measured && judged->verdict == VERDICT_SLOWER) {
+		row->cause = changes_find_cause(changes, row);
+	} else if (row->measured && is_left_unfinished(changes, row->measured)) {
+		row->left_unfinished = true;
+		judged->verdict = VERDICT_INCONCLUSIVE;
+		judged->runs_needed = 0;
+	}
+	if (row->measured && judged->verdict != VERDICT_INCONCLUSIVE)
+		row->measured->standing = STANDING_DECIDED;
+	changes->verdict_counts[judged->verdict]++;
+}
+
 static void judge_rows(struct changes *changes)
 {
 	SCOPED struct comparison *family = allocate(changes->row_count, sizeof(*family));
@@ -195,22 +232,59 @@ static void judge_rows(struct changes *changes)
 		family[i] = changes->rows[i].comparison;
 	judge(family, changes->row_count, changes->judging);
 	for (size_t i = 0; i < changes->row_count; i++) {
-		struct change *row = &changes->rows[i];
-
-		row->comparison = family[i];
-		row->comparison.base_value /= unit_of(changes, row);
-		row->comparison.candidate_value /= unit_of(changes, row);
-		changes->verdict_counts[family[i].verdict]++;
-		if (family[i].verdict == VERDICT_SLOWER && row->measured)
-			row->cause = changes_find_cause(changes, row);
+		changes->rows[i].comparison = family[i];
+		settle(changes, &changes->rows[i]);
 	}
-	qsort(changes->rows, changes->row_count, sizeof(*changes->rows), urgent_first);
+	SORT(changes->rows, changes->row_count, urgent_first);
+}
+
+static char *pairing_advice(const struct coverage *coverage)
+{
+	const struct measured_name *const *missed = coverage->missed;
+	SCOPED char *option = NULL;
+
+	if (!missed[SIDE_BASE] || !missed[SIDE_NEW] ||
+	    !strcmp(missed[SIDE_BASE]->row.name, missed[SIDE_NEW]->row.name))
+		return text_copy(
+			"put a range around the work on both sides, or choose what to judge with --name");
+	option = ids_group_option(missed[SIDE_BASE]->row.name, missed[SIDE_NEW]->row.name);
+	return text_format("join names that mean the same, as with %s, or choose what to judge with --name",
+			   option);
+}
+
+/* A change as large as the threshold could hide in more than that much of the time. */
+static void judge_coverage(struct changes *changes)
+{
+	const struct coverage *coverage = &changes->coverage;
+	const double *compared = coverage->compared;
+	const struct measured_name *missed = coverage->missed[compared[SIDE_NEW] <= compared[SIDE_BASE]];
+	SCOPED char *advice = NULL;
+
+	if (!missed || 1 - fmin(compared[SIDE_BASE], compared[SIDE_NEW]) <= changes->judging.threshold)
+		return;
+	advice = pairing_advice(coverage);
+	changes->uncompared = text_format(
+		"only %.0f%% of the base runs' time and %.0f%% of the new runs' was compared, as names such as '%s' "
+		"have no finished range to pair with; %s",
+		floor(100 * compared[SIDE_BASE]), floor(100 * compared[SIDE_NEW]), missed->row.name, advice);
+	if (fmax(compared[SIDE_BASE], compared[SIDE_NEW]) < 0.5 && !changes->verdict_counts[VERDICT_SLOWER])
+		changes->broken = text_copy(changes->uncompared);
+}
+
+static char *nothing_to_compare(const struct changes *changes)
+{
+	SCOPED char *advice = pairing_advice(&changes->coverage);
+
+	return text_format("nothing to compare: no name has finished ranges on both sides%s; %s",
+			   changes->measurements.asked.skip ? ", beyond those skipped" : "", advice);
 }
 
 void changes_judge(struct changes *changes)
 {
 	static const struct change memory = {"process_memory_hwm", "peak memory", .metric = GATE_MEMORY};
 	SCOPED size_t *partners = NULL;
+	bool has_rows;
+	bool has_memory;
 
 	if (changes->broken)
 		return;
@@ -218,16 +292,19 @@ void changes_judge(struct changes *changes)
 	changes->judging.paired = partners;
 	changes->machines_differ = machine_differences(&changes->measurements);
 	add_names(changes, partners);
-	if (!changes->row_count && changes->metrics != 1U << GATE_MEMORY)
-		changes->broken =
-			text_format("nothing to compare: no name has finished ranges on both sides%s",
-				    changes->measurements.asked.skip ? ", beyond those skipped" : "");
-	else if (changes->metrics & 1U << GATE_MEMORY && !add_row(changes, memory, partners))
+	has_rows = changes->row_count;
+	has_memory = changes->metrics & 1U << GATE_MEMORY && add_row(changes, memory, partners);
+	judge_rows(changes);
+	if (changes_judge_time(changes))
+		changes->coverage = coverage_of(&changes->measurements);
+	if (changes_judge_time(changes) && !has_rows)
+		changes->broken = nothing_to_compare(changes);
+	else if (changes->metrics & 1U << GATE_MEMORY && !has_memory)
 		changes->broken =
 			text_copy("memory was not sampled: it needs LIBTRACE_COUNTERS above 0, and the "
 				  "category process_memory_hwm");
 	else
-		judge_rows(changes);
+		judge_coverage(changes);
 }
 
 void changes_free(struct changes *changes)
@@ -239,6 +316,8 @@ void changes_free(struct changes *changes)
 	free(changes->rows);
 	free(changes->occurrences);
 	free(changes->broken);
+	free(changes->uncompared);
+	dictionary_free(&changes->aliases);
 	free(changes->machines_differ);
 	free(changes->measurements.asked.patterns);
 	measurements_free(&changes->measurements);

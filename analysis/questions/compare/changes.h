@@ -20,9 +20,10 @@ struct change {
 	const char *category;
 	const char *name;
 	enum gate_metric metric;
-	const struct measured_name *measured; /* NULL for memory */
+	struct measured_name *measured; /* NULL for memory */
 	struct comparison comparison;
 	const struct measured_name *cause; /* if it is slower: whose self time grew, perhaps its own */
+	bool left_unfinished; /* it is inconclusive because new runs left more of its ranges open or cut */
 };
 
 /* How often a name occurs, if that is worth telling. */
@@ -39,16 +40,26 @@ struct occurrence {
 	double calls[SIDES]; /* their median */
 };
 
+/* Of each side's gated time. */
+struct coverage {
+	double compared[SIDES];
+	double decided[SIDES];
+	const struct measured_name *missed[SIDES]; /* has the most time that was not compared; or NULL */
+};
+
 struct changes {
 	/* The question. */
 	struct measurements measurements;
-	unsigned metrics; /* a bit for each */
+	struct dictionary aliases; /* of names with ids */
+	unsigned metrics;          /* a bit for each */
 	struct judging judging;
 	bool strict;
 
 	/* The answer. */
 	char *broken; /* why there is none */
 	char *machines_differ;
+	struct coverage coverage;
+	char *uncompared;    /* why the rows do not speak for all the time, and what to do; or NULL */
 	struct change *rows; /* causes first, then other slower, faster, inconclusive and unchanged ones */
 	size_t row_count;
 	size_t verdict_counts[VERDICT_INCONCLUSIVE + 1];
@@ -64,6 +75,14 @@ void changes_free(struct changes *changes);
 
 /* The range whose self time explains why a row of time is slower. */
 const struct measured_name *changes_find_cause(const struct changes *changes, const struct change *row);
+
+/* Once the names have their standing. */
+struct coverage coverage_of(const struct measurements *measurements);
+
+static inline bool changes_judge_time(const struct changes *changes)
+{
+	return changes->metrics != 1U << GATE_MEMORY;
+}
 
 static inline bool is_slower_by_child(const struct change *row)
 {

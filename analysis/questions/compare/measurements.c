@@ -5,6 +5,7 @@
 #include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
 #include "analysis/model/pass.h"
+#include "analysis/questions/compare/ids.h"
 #include "analysis/util/memory.h"
 
 #include <fnmatch.h>
@@ -26,6 +27,7 @@ struct intake {
 /* The share of one run. */
 struct run_share {
 	struct measurements seen;
+	enum side side;
 	const struct libtrace_process *process;
 	struct operators operators;
 	struct dictionary peaks; /* by pid and rank, since an exec keeps its peak */
@@ -41,16 +43,22 @@ static bool matches(const char *pattern, const char *name)
 /* NULL for a name that is not gated, once there are too many. */
 static struct measured_name *name_for(struct measurements *all, struct row_key key)
 {
-	struct measured_name *name = rows_find(&all->names, key);
-	bool gated = !all->asked.pattern_count;
+	const struct dictionary *aliases = all->asked.aliases;
+	const char **alias = aliases ? dictionary_find(aliases, key.name, strlen(key.name)) : NULL;
+	bool gated = alias || !all->asked.pattern_count;
+	struct measured_name *name;
 
+	key.name = alias ? *alias : key.name;
+	name = rows_find(&all->names, key);
 	if (name)
 		return name;
 	for (size_t i = 0; i < all->asked.pattern_count; i++)
 		gated |= matches(all->asked.patterns[i], key.name);
 	name = (gated ? rows_force : rows_get)(&all->names, key);
-	if (name)
+	if (name) {
 		name->gated = gated;
+		name->index = all->names.all.count - 1;
+	}
 	all->gated_count += gated;
 	return name;
 }
@@ -114,6 +122,14 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 			 range->dur_ns);
 }
 
+static void add_unfinished(struct run_share *run, const struct libtrace_event *range)
+{
+	struct measured_name *name = name_of(run, range->label);
+
+	if (name)
+		name->unfinished_ns[run->side] += (double)range->dur_ns;
+}
+
 static void add_peak(struct run_share *run, const struct libtrace_event *counter)
 {
 	const int64_t key[] = {counter->process->pid, counter->process->rank};
@@ -135,8 +151,8 @@ static int add_event(const struct libtrace_event *event, void *share)
 	run->process = event->process;
 	if (event->type == LIBTRACE_COUNTER && !strcmp(event->label->category, "process_memory_hwm"))
 		add_peak(run, event);
-	if (event->type == LIBTRACE_RANGE && !(event->flags & RANGE_UNCOUNTED))
-		add_range(run, event);
+	if (event->type == LIBTRACE_RANGE && !(event->flags & LIBTRACE_FORWARDED))
+		(event->flags & RANGE_UNFINISHED ? add_unfinished : add_range)(run, event);
 	return run->seen.gated_count > NAMES_MAX ? PASS_TOO_MANY_NAMES : 0;
 }
 
@@ -146,6 +162,7 @@ static void begin(void *share, const struct pass *pass)
 	struct run_share *run = share;
 
 	run->seen = measurements_new(intake->all->asked);
+	run->side = intake->side;
 	for (size_t i = 0; i < intake->known_count; i++)
 		name_for(&run->seen, intake->known[i]);
 	run->operators = (struct operators){.take = add_operator, .context = run};
@@ -155,6 +172,7 @@ static void begin(void *share, const struct pass *pass)
 /* Empties `from`, also where `into` is NULL. */
 static void reduce(struct history *into, struct history *from, enum side side, size_t run)
 {
+	double spent_ns = (double)from->pending.spent_ns;
 	struct figures figures = timings_reduce(&from->pending);
 
 	if (!into || !figures.calls)
@@ -162,6 +180,7 @@ static void reduce(struct history *into, struct history *from, enum side side, s
 	while (into->run_counts[side] <= run)
 		APPEND(into->runs[side], into->run_counts[side]);
 	into->runs[side][run] = figures;
+	into->spent_ns[side] += spent_ns;
 }
 
 static int merge(void *whole, void *share)
@@ -179,8 +198,10 @@ static int merge(void *whole, void *share)
 
 		reduce(name ? &name->time : NULL, &seen->time, intake->side, place);
 		reduce(name ? &name->self : NULL, &seen->self, intake->side, place);
-		if (name)
-			name->is_inference |= seen->is_inference;
+		if (!name)
+			continue;
+		name->is_inference |= seen->is_inference;
+		name->unfinished_ns[intake->side] += seen->unfinished_ns[intake->side];
 	}
 	for (size_t i = 0; i < run->seen.nestings.count; i++) {
 		struct nesting *seen = run->seen.nestings.values[i];
@@ -211,7 +232,8 @@ static bool run_has(const struct measurements *all, enum side side, size_t run, 
 
 static char *missing_name(const struct measurements *all, enum side side, size_t first_run)
 {
-	for (size_t i = 0; i < all->asked.pattern_count; i++)
+	/* Aliases come from a reading in which none was missing. */
+	for (size_t i = 0; i < all->asked.pattern_count && !all->asked.aliases; i++)
 		for (size_t run = first_run; run < all->run_counts[side]; run++)
 			if (!run_has(all, side, run, all->asked.patterns[i]))
 				return text_format(
@@ -221,6 +243,25 @@ static char *missing_name(const struct measurements *all, enum side side, size_t
 	return NULL;
 }
 
+/* The names that came last are those that keep coming. */
+static char *too_many_names(const struct measurements *all)
+{
+	const char *latest[2] = {"", ""};
+	SCOPED char *option = NULL;
+
+	for (size_t i = 0; i < all->names.all.count; i++) {
+		const struct measured_name *name = all->names.all.values[i];
+
+		if (name->gated) {
+			latest[0] = latest[1];
+			latest[1] = name->row.name;
+		}
+	}
+	option = ids_group_option(latest[0], latest[1]);
+	return text_format("there are more than %d names: join some, as with %s, or choose with --name",
+			   NAMES_MAX, option);
+}
+
 struct measurements measurements_new(struct measuring asked)
 {
 	return (struct measurements){.asked = asked,
@@ -228,7 +269,8 @@ struct measurements measurements_new(struct measuring asked)
 				     .nestings = {.value_size = sizeof(struct nesting)}};
 }
 
-char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader)
+char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader,
+		       const char *path)
 {
 	struct intake intake = {.all = all, .side = side, .first_run = all->run_counts[side]};
 	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_COUNTER,
@@ -239,7 +281,7 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 	int result;
 
 	for (size_t i = 0; i < libtrace_run_count(reader); i++)
-		APPEND(all->runs[side], all->run_counts[side]);
+		APPEND(all->runs[side], all->run_counts[side])->path = i ? NULL : text_copy(path);
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
 		provenance_read(
 			&all->runs[side][intake.first_run + libtrace_process_at(reader, i)->run].provenance,
@@ -251,9 +293,7 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 	if (result < 0)
 		return text_copy(libtrace_error(reader));
 	if (result)
-		return text_format(
-			"there are more than %d names: join some with --group, or choose with --name",
-			NAMES_MAX);
+		return too_many_names(all);
 	return why_broken(reader) ?: missing_name(all, side, intake.first_run);
 }
 
@@ -266,8 +306,10 @@ void measurements_free(struct measurements *all)
 		}
 		for (size_t i = 0; i < all->nestings.count; i++)
 			free(((struct nesting *)all->nestings.values[i])->time.runs[side]);
-		for (size_t i = 0; i < all->run_counts[side]; i++)
+		for (size_t i = 0; i < all->run_counts[side]; i++) {
 			provenance_free(&all->runs[side][i].provenance);
+			free(all->runs[side][i].path);
+		}
 		free(all->runs[side]);
 	}
 	for (size_t i = 0; i < all->names.all.count; i++)

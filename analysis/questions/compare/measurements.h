@@ -20,6 +20,7 @@ enum side {
 struct history {
 	struct figures *runs[SIDES];
 	size_t run_counts[SIDES]; /* the quantity is in no later run */
+	double spent_ns[SIDES];   /* in all runs and calls, skipped or not */
 	struct timings pending;   /* only in the share of the run that is being read */
 };
 
@@ -30,10 +31,21 @@ struct nesting {
 	struct history time;
 };
 
+/* How far the comparison got with a name. */
+enum standing {
+	STANDING_IGNORED, /* it is not gated, never finished, or had all its calls skipped */
+	STANDING_GATED,
+	STANDING_COMPARED,
+	STANDING_DECIDED,
+};
+
 struct measured_name {
 	struct row_key row;
+	size_t index;
 	bool gated; /* the others only help to explain a change */
 	bool is_inference;
+	enum standing standing;
+	double unfinished_ns[SIDES]; /* what was seen of its open and cut ranges, in all runs */
 	struct history time;
 	struct history self;
 	struct nesting **children;
@@ -42,6 +54,7 @@ struct measured_name {
 
 struct measured_run {
 	struct provenance provenance;
+	char *path;        /* on the first of the runs that were read from it; else NULL */
 	double peak_bytes; /* summed over its processes; 0 if no counter gave it */
 };
 
@@ -49,6 +62,7 @@ struct measuring {
 	uint64_t skip;
 	const char **patterns; /* of the gated names; none means all */
 	size_t pattern_count;
+	const struct dictionary *aliases; /* NULL, or for a gated name the text of the row that it joins */
 };
 
 struct measurements {
@@ -62,7 +76,8 @@ struct measurements {
 
 struct measurements measurements_new(struct measuring asked);
 /* Adds the reader's runs to one side. Returns NULL, or why a gate cannot use them, which the caller frees. */
-char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader);
+char *measurements_add(struct measurements *all, enum side side, struct libtrace_reader *reader,
+		       const char *path);
 void measurements_free(struct measurements *all);
 
 /* All zero for a run that lacks the quantity. */

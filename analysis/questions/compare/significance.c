@@ -22,6 +22,18 @@ static struct design design_of(const struct comparison *comparison, bool paired)
 	return (struct design){paired, base, candidate};
 }
 
+/*
+ * The ratio of two medians need not be the test's change, nor even have its sign. So the candidate's own
+ * median stands only where it is that change, which spares it the rounding and keeps a zero.
+ */
+static double changed_value(const struct comparison *comparison)
+{
+	double value = positive_value(comparison->base_value) * (1 + comparison->change);
+	double median = comparison->candidate_value;
+
+	return fabs(value / positive_value(median) - 1) < ROUNDING ? median : value;
+}
+
 /* Fills in all but the verdict. The p-value is not yet corrected. */
 static void estimate(struct comparison *comparison, const struct null_distribution *null)
 {
@@ -43,6 +55,7 @@ static void estimate(struct comparison *comparison, const struct null_distributi
 		ratios = log_ratios_unpaired(comparison->base, design.base_runs, comparison->candidate,
 					     design.candidate_runs);
 	comparison->change = expm1(log_ratios_median(&ratios));
+	comparison->candidate_value = changed_value(comparison);
 	comparison->p_value = null_distribution_p_value(null, log_ratios_dissenting(&ratios));
 	if (outside) {
 		comparison->low = expm1(log_ratios_at(&ratios, outside - 1));

@@ -17,8 +17,9 @@ struct comparison {
 	size_t base_runs, candidate_runs;
 
 	/* What judge() fills in. */
-	double base_value, candidate_value; /* medians */
-	double change;                      /* 0.1 is 10% more; finite, as a zero counts as half a unit */
+	double base_value;      /* the median */
+	double candidate_value; /* what `change` makes of that */
+	double change;          /* 0.1 is 10% more; finite, as a zero counts as half a unit */
 	double low, high; /* 95% interval of `change`; -INFINITY and INFINITY with too few runs for one */
 	double p_value;   /* two-sided, corrected for the number of comparisons */
 	enum verdict verdict;

@@ -47,6 +47,7 @@ static void replace_latest(struct timings *timings, struct early_call call)
 void timings_add(struct timings *timings, size_t process, int64_t ts_ns, int64_t dur_ns, uint64_t skip)
 {
 	timings->calls++;
+	timings->spent_ns += (uint64_t)dur_ns;
 	if (timings->process != process)
 		timings->early_count = 0;
 	timings->process = process;

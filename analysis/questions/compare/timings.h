@@ -14,6 +14,7 @@ struct figures {
 /* Zeroed, it is empty. */
 struct timings {
 	uint64_t calls;
+	uint64_t spent_ns; /* in the skipped ones too */
 	struct histogram kept;
 	int64_t *exact_ns; /* while they are few, percentiles need no rounding */
 	size_t exact_count;
