@@ -89,11 +89,24 @@ static char *failure_of(const struct launch *launch)
 	return launch->reader ? NULL : text_copy("nothing was recorded; `tracectl inspect PROGRAM` says why");
 }
 
+/*
+ * A shell that stays around a lone program hides that the status is the program's, so its _exit would look
+ * like a worker's death. A first word with a slash is sure to be a program.
+ */
+static char *shell_line(const char *command)
+{
+	const char *start = command + strspn(command, " \t");
+	bool is_lone_program = start[strcspn(start, "/=<> \t")] == '/' && !strpbrk(start, ";&|(\n");
+
+	return text_format("%s%s", is_lone_program ? "exec " : "", command);
+}
+
 /* Gives -1, the status to end with after an interruption, or 0. An unusable run breaks the comparison. */
 static int run_once(struct experiment *experiment, struct measurements *measurements, enum side side,
 		    const char *directory, struct batch_place place)
 {
-	char *argv[] = {"/bin/sh", "-c", (char *)experiment->commands[side], NULL};
+	SCOPED char *line = shell_line(experiment->commands[side]);
+	char *argv[] = {"/bin/sh", "-c", line, NULL};
 	SCOPED char *log_path = text_format("%s/output.log", directory);
 	SCOPED char *pattern = out_pattern_literal(directory);
 	SCOPED char *reason = NULL;

@@ -1,41 +1,47 @@
 #include "analysis/model/gaps.h"
 
 #include "analysis/model/events.h"
+#include "analysis/model/rank_set.h"
 #include "analysis/reader/for_model.h"
 #include "analysis/util/message.h"
 #include "analysis/util/units.h"
 #include "libtrace/batch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* clang-format off */
 const struct gap_description gap_kinds[GAP_KINDS] = {
-	[GAP_FAILED_COMMAND] = {"failed_command", GAP_BREAKS, "record a run that succeeds"},
-	[GAP_RUNNING] = {"running", GAP_BREAKS, "wait until it has ended"},
-	[GAP_WRITE_FAILED] = {"write_failed", GAP_BREAKS, "record with a larger --max-size, on a disk with room"},
-	[GAP_DROPPED] = {"dropped", GAP_BREAKS, "record with --on-full wait, or a larger --buffer",
+	[GAP_FAILED_COMMAND] = {"failed_command", GAP_BREAKS, false, "record a run that succeeds"},
+	[GAP_RUNNING] = {"running", GAP_BREAKS, false, "wait until it has ended"},
+	[GAP_WRITE_FAILED] = {"write_failed", GAP_BREAKS, true,
+		"record with a larger --max-size, on a disk with room"},
+	[GAP_DROPPED] = {"dropped", GAP_BREAKS, true, "record with --on-full wait, or a larger --buffer",
 		"Dropped records", "counts and totals are too low"},
-	[GAP_DAMAGED] = {"damaged", GAP_BREAKS, "copy the traces again, or record anew",
+	[GAP_DAMAGED] = {"damaged", GAP_BREAKS, true, "copy the traces again, or record anew",
 		"Damaged chunks or files", "their events are missing"},
-	[GAP_MISSING_RINGS] = {"missing_rings", GAP_BREAKS,
+	[GAP_MISSING_RINGS] = {"missing_rings", GAP_BREAKS, true,
 		"keep the .ring files with the traces, or use `tracectl record`, which folds them in",
 		"Missing rings", "the last events of these processes may be missing"},
-	[GAP_EMPTY] = {"empty", GAP_BREAKS, "see that recording starts, and that the program's categories are on"},
-	[GAP_CRASHED] = {"crashed", GAP_BREAKS, "`tracectl record` stores one"},
-	[GAP_DIED_IN_RANGE] = {"died_in_range", GAP_PARTIAL,
-		"record a run in which it ends its ranges, or choose other processes with --pid or --rank"},
-	[GAP_MISSING_RANKS] = {"missing_ranks", GAP_PARTIAL, "gather the traces of all ranks, or choose some with --rank",
+	[GAP_EMPTY] = {"empty", GAP_BREAKS, false,
+		"see that recording starts, and that the program's categories are on"},
+	[GAP_CRASHED] = {"crashed", GAP_BREAKS, false, "`tracectl record` stores one"},
+	[GAP_DIED_IN_RANGE] = {"died_in_range", GAP_PARTIAL, false,
+		"find what ended it, and record a run in which it ends its ranges"},
+	[GAP_MISSING_CIRCLE] = {"missing_circle", GAP_PARTIAL, true, "keep the .flight files with the traces"},
+	[GAP_MISSING_RANKS] = {"missing_ranks", GAP_PARTIAL, true,
+		"gather the traces of all ranks, or choose some with --rank",
 		"Missing ranks", "the figures are those of the other ranks"},
-	[GAP_OVERWRITTEN] = {"overwritten", GAP_PARTIAL,
+	[GAP_OVERWRITTEN] = {"overwritten", GAP_PARTIAL, true,
 		"record without --mode flight and --trigger, or with a larger --flight-size",
-		"Stretches that the flight recorder overwrote", "counts and totals are of the surviving events only"},
-	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, "under `tracectl record` a gate knows which"},
-	[GAP_UNMATCHED] = {"unmatched", GAP_HARMLESS, "give each pop a push",
+		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},
+	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false, "under `tracectl record` a gate knows which"},
+	[GAP_UNMATCHED] = {"unmatched", GAP_HARMLESS, false, "give each pop a push",
 		"Unmatched pops or stops", "they had no range to end"},
-	[GAP_OPEN] = {"open", GAP_HARMLESS, "record a run in which they end",
+	[GAP_OPEN] = {"open", GAP_HARMLESS, false, "record a run in which they end",
 		"Open ranges", "never ended, so not in the statistics"},
-	[GAP_CUT] = {"cut", GAP_HARMLESS, "record them whole, with no pause or window's edge inside",
+	[GAP_CUT] = {"cut", GAP_HARMLESS, false, "record them whole, with no pause or window's edge inside",
 		"Cut ranges", "began or ended unrecorded, so not in the statistics"},
 };
 /* clang-format on */
@@ -73,41 +79,70 @@ static void add_counted(struct search *search, enum gap_kind kind, uint64_t coun
 	add_anywhere(search, kind, count, text_format("%s (%s: %s)", what, unit, human_count(count).text));
 }
 
-static void add_overwritten(int64_t from_ns, int64_t to_ns, void *context)
+static void add_overwritten(int64_t from_ns, int64_t to_ns, uint64_t count, void *context)
 {
 	struct search *search = context;
 	const struct libtrace_process *process = search->process;
-	int64_t began_ns = from_ns > process->start_ns ? from_ns : process->start_ns;
+	double began_ns = (double)(from_ns > process->start_ns ? from_ns : process->start_ns);
 
-	add_between(search, GAP_OVERWRITTEN, from_ns, to_ns,
-		    to_ns > process->from_ns && from_ns < process->to_ns,
-		    text_format("the flight recorder of process %u overwrote %s of its events", process->pid,
-				human_time(to_ns > began_ns ? (double)(to_ns - began_ns) : 0).text));
+	if (to_ns > process->from_ns && from_ns < process->to_ns)
+		add_between(search, GAP_OVERWRITTEN, from_ns, to_ns, count,
+			    text_format("the flight recorder of process %u overwrote %s of its events",
+					process->pid, human_time(fmax(0, (double)to_ns - began_ns)).text));
 }
 
-/* What the rest of its run tells of a process image that did not exit. */
-struct kin {
-	bool has_parent;
+static void add_dropped(int64_t from_ns, int64_t to_ns, uint64_t count, void *context)
+{
+	struct search *search = context;
+
+	add_between(
+		search, GAP_DROPPED, from_ns, to_ns, count,
+		text_format("events were dropped (records: %s)", human_count(search->process->dropped).text));
+}
+
+static void add_missing_ranks(const struct libtrace_process *witness, uint64_t count, const char *clause,
+			      void *search)
+{
+	(void)witness;
+	add_anywhere(search, GAP_MISSING_RANKS, count, text_copy(clause));
+}
+
+/* What is known of how a process image ended. */
+struct ending {
+	bool has_parent; /* among the traces */
 	bool has_next_image;
-	bool has_status;
+	uint64_t launcher;    /* the pid of the `tracectl` that stored a status, if that is known */
+	uint64_t exit_status; /* as it gave it to exit() */
 };
 
-static struct kin kin_of(const struct libtrace_reader *reader, const struct libtrace_process *process)
+static int take_ending_note(const struct libtrace_event *note, void *context)
 {
-	struct kin kin = {0};
+	struct ending *ending = context;
 
-	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
+	if (!strcmp(note->label->name, "run"))
+		ending->launcher = ending->launcher ?: integer_arg(note, "launcher");
+	else if (!strcmp(note->label->name, "exit"))
+		ending->exit_status = integer_arg(note, "status");
+	return 0;
+}
+
+static struct ending ending_of(struct libtrace_reader *reader, const struct libtrace_process *process)
+{
+	struct ending ending = {0};
+
+	libtrace_read_notes(reader, process->index, take_ending_note, &ending);
+	for (size_t i = 0; i < libtrace_process_count(reader) && !process->clean_exit; i++) {
 		const struct libtrace_process *other = libtrace_process_at(reader, i);
+		bool is_parent = other->pid == process->parent_pid;
+		bool is_next_image = other->pid == process->pid && other->index > process->index;
 
-		if (other->run != process->run)
-			continue;
-		kin.has_status |= other->has_status;
-		if (strcmp(other->host, process->host) != 0)
-			continue;
-		kin.has_parent |= other->pid == process->parent_pid;
-		kin.has_next_image |= other->pid == process->pid && other->index > process->index;
+		if ((is_parent || is_next_image) && other->run == process->run &&
+		    !strcmp(other->host, process->host)) {
+			ending.has_parent |= is_parent;
+			ending.has_next_image |= is_next_image;
+		}
 	}
-	return kin;
+	return ending;
 }
 
 static int find_open_range(const struct libtrace_event *range, void *name)
@@ -138,23 +173,30 @@ static char *last_open_range(const struct search *search)
 }
 
 /* Healthy workers are terminated or leave by _exit, but not in the middle of their work. */
-static void add_abrupt_end(struct search *search)
+static void add_ending(struct search *search)
 {
 	const struct libtrace_process *process = search->process;
-	struct kin kin = kin_of(search->reader, process);
+	struct ending ending = ending_of(search->reader, process);
+	bool has_own_status = ending.launcher ? ending.launcher == process->parent_pid
+					      : process->has_status && !ending.has_parent;
+	bool may_be_root = !process->has_status && !ending.has_parent;
 	SCOPED char *name = NULL;
 
-	if (kin.has_next_image || (kin.has_status && !kin.has_parent))
+	if (has_own_status || ending.has_next_image || (process->clean_exit && !ending.exit_status))
 		return;
 	name = last_open_range(search);
-	if (name && kin.has_parent)
+	if (name && process->clean_exit)
 		add_at_end(search, GAP_DIED_IN_RANGE,
-			   text_format("process %u ended abruptly inside '%s'", process->pid, name));
-	else if (name)
+			   text_format("process %u exited with status %" PRIu64 " inside '%s'", process->pid,
+				       ending.exit_status, name));
+	else if (name && may_be_root)
 		add_at_end(search, GAP_CRASHED,
 			   text_format("process %u ended abruptly inside '%s', and no exit status is stored",
 				       process->pid, name));
-	else if (!kin.has_parent)
+	else if (name)
+		add_at_end(search, GAP_DIED_IN_RANGE,
+			   text_format("process %u ended abruptly inside '%s'", process->pid, name));
+	else if (may_be_root && !process->clean_exit)
 		add_at_end(search, GAP_UNKNOWN_END,
 			   text_format("process %u ended by a signal, _exit or exec", process->pid));
 }
@@ -169,8 +211,12 @@ static void search_process(struct search *search)
 		add_at_end(search, GAP_FAILED_COMMAND, text_format("the command %s", ending));
 	if (process->live)
 		add_at_end(search, GAP_RUNNING, text_format("process %u is still running", process->pid));
-	else if (!process->clean_exit)
-		add_abrupt_end(search);
+	else if (process->state_unknown)
+		add_at_end(search, GAP_RUNNING,
+			   text_format("process %u on %s has not exited, and may still be running there",
+				       process->pid, process->host));
+	else
+		add_ending(search);
 	if (reader_write_failed(search->reader, process->index))
 		add_at_end(
 			search, GAP_WRITE_FAILED,
@@ -181,7 +227,11 @@ static void search_process(struct search *search)
 		add_at_end(search, GAP_MISSING_RINGS,
 			   text_format("the last events are missing (process %u is without its rings)",
 				       process->pid));
-	add_counted(search, GAP_DROPPED, process->dropped, "events were dropped", "records");
+	if (faults.lost_circle)
+		add_anywhere(search, GAP_MISSING_CIRCLE, 1,
+			     text_format("what the flight recorder of process %u had not saved is missing",
+					 process->pid));
+	reader_each_dropped(search->reader, process->index, add_dropped, search);
 	add_counted(search, GAP_DAMAGED, faults.damaged, "traces are damaged", "chunks or files");
 	reader_each_overwritten(search->reader, process->index, add_overwritten, search);
 }
@@ -196,6 +246,7 @@ struct gaps gaps_find(struct libtrace_reader *reader, const struct summary *summ
 	add_counted(&search, GAP_DAMAGED,
 		    libtrace_losses(reader).damaged - gaps_count(&search.gaps, GAP_DAMAGED),
 		    "traces are damaged", "chunks or files");
+	ranks_each_missing(reader, add_missing_ranks, &search);
 	add_anywhere(&search, GAP_EMPTY, !records_in(reader),
 		     text_copy("it is empty: no event was recorded"));
 	add_counted(&search, GAP_UNMATCHED, losses.unmatched, "pops or stops had no range to end", "ends");
@@ -222,25 +273,55 @@ uint64_t gaps_count(const struct gaps *gaps, enum gap_kind kind)
 	return count;
 }
 
-const struct gap *gaps_worst(const struct gaps *gaps, enum gap_effect least)
+static const struct gap *worst_of(const struct gaps *gaps, enum gap_effect least, bool losses_only)
 {
 	const struct gap *worst = NULL;
 
-	for (size_t i = 0; i < gaps->count; i++)
-		if (gap_kinds[gaps->items[i].kind].effect >= least &&
+	for (size_t i = 0; i < gaps->count; i++) {
+		const struct gap_description *kind = &gap_kinds[gaps->items[i].kind];
+
+		if (kind->effect >= least && (kind->is_loss || !losses_only) &&
 		    (!worst || gaps->items[i].kind < worst->kind))
 			worst = &gaps->items[i];
+	}
 	return worst;
+}
+
+const struct gap *gaps_worst(const struct gaps *gaps, enum gap_effect least)
+{
+	return worst_of(gaps, least, false);
+}
+
+const struct gap *gaps_worst_loss(const struct gaps *gaps)
+{
+	return worst_of(gaps, GAP_HARMLESS, true);
+}
+
+/* The place of the process's first gap, if it has any. */
+static size_t first_of(const struct gaps *gaps, const struct libtrace_process *process)
+{
+	size_t low = 0;
+
+	for (size_t high = gaps->count; low < high;) {
+		size_t middle = (low + high) / 2;
+		const struct libtrace_process *owner = gaps->items[middle].process;
+
+		if (owner && owner->index < process->index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_process *process,
 			      int64_t from_ns, int64_t to_ns)
 {
-	for (size_t i = 0; i < gaps->count; i++) {
+	for (size_t i = first_of(gaps, process); i < gaps->count && gaps->items[i].process == process; i++) {
 		const struct gap *gap = &gaps->items[i];
 
-		if (gap->process == process && gap_kinds[gap->kind].effect != GAP_HARMLESS &&
-		    gap->from_ns < to_ns && gap->to_ns > from_ns)
+		if (gap_kinds[gap->kind].effect != GAP_HARMLESS && gap->from_ns < to_ns &&
+		    gap->to_ns > from_ns)
 			return gap;
 	}
 	return NULL;
@@ -251,14 +332,20 @@ char *gap_reason(const struct gap *gap)
 	return gap ? text_format("%s; %s", gap->what, gap_kinds[gap->kind].advice) : NULL;
 }
 
+void gaps_warn_of_unknown_ends(const struct gaps *gaps)
+{
+	for (size_t i = 0; i < gaps->count; i++)
+		if (gaps->items[i].kind == GAP_UNKNOWN_END)
+			warn("%s; %s", gaps->items[i].what, gap_kinds[GAP_UNKNOWN_END].advice);
+}
+
 char *why_broken(struct libtrace_reader *reader)
 {
 	struct gaps gaps = gaps_find(reader, NULL);
 	char *reason = gap_reason(gaps_worst(&gaps, GAP_PARTIAL));
 
-	for (size_t i = 0; i < gaps.count && !reason; i++)
-		if (gaps.items[i].kind == GAP_UNKNOWN_END)
-			warn("%s; %s", gaps.items[i].what, gap_kinds[GAP_UNKNOWN_END].advice);
+	if (!reason)
+		gaps_warn_of_unknown_ends(&gaps);
 	gaps_free(&gaps);
 	return reason;
 }

@@ -19,6 +19,7 @@ enum gap_kind {
 	GAP_EMPTY,
 	GAP_CRASHED,
 	GAP_DIED_IN_RANGE,
+	GAP_MISSING_CIRCLE,
 	GAP_MISSING_RANKS,
 	GAP_OVERWRITTEN,
 	GAP_UNKNOWN_END,
@@ -37,6 +38,7 @@ enum gap_effect {
 extern const struct gap_description {
 	const char *key; /* for programs */
 	enum gap_effect effect;
+	bool is_loss; /* events that happened are not here, as opposed to a run that went badly or goes on */
 	const char *advice; /* what to record next, as a clause */
 	/* Every reader warns "HEADING: COUNT (MEANING)". NULL for what its tables, or only a verdict, tell.
 	 */
@@ -70,11 +72,15 @@ void gaps_free(struct gaps *gaps);
 uint64_t gaps_count(const struct gaps *gaps, enum gap_kind kind);
 /* The gap to give as a reason, among those with at least this effect; NULL if there is none. */
 const struct gap *gaps_worst(const struct gaps *gaps, enum gap_effect least);
+/* The same among the losses. */
+const struct gap *gaps_worst_loss(const struct gaps *gaps);
 /* A gap that may have taken events from inside this stretch of the process, or NULL. */
 const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_process *process,
 			      int64_t from_ns, int64_t to_ns);
 /* What is missing and what to record next, as two clauses that the caller frees. NULL for no gap. */
 char *gap_reason(const struct gap *gap);
 
+/* For a gate: warns of each process whose end may have been a crash. */
+void gaps_warn_of_unknown_ends(const struct gaps *gaps);
 /* The reason why the capture is not whole, for a gate that can use no less; NULL if it is whole. */
 char *why_broken(struct libtrace_reader *reader);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 static const char *const fact_keys[MACHINE_FACTS] = {"host", "cpu", "cores", "kernel"};
 
@@ -35,7 +36,8 @@ void provenance_note(struct buffer *notes, struct batch_place place)
 	int cores = sched_getaffinity(0, sizeof(cpus), &cpus) ? 0 : CPU_COUNT(&cpus);
 
 	uname(&system);
-	if (note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) ||
+	if (note_add(notes, arg_signed("launcher", getpid())) ||
+	    note_add(notes, arg_string(fact_keys[MACHINE_CPU], cpu)) ||
 	    note_add(notes, arg_signed(fact_keys[MACHINE_CORES], cores)) ||
 	    note_add(notes, arg_string(fact_keys[MACHINE_KERNEL], system.release)) ||
 	    note_add(notes, arg_unsigned("batch", place.batch)) ||

@@ -1,6 +1,4 @@
 /* A flight recorder's chunks: those that were saved, in any order, and those still in its circle file. */
-#include "analysis/reader/chunk_reader.h"
-#include "analysis/reader/for_model.h"
 #include "analysis/reader/recovery.h"
 
 #include <fcntl.h>
@@ -93,50 +91,4 @@ int circle_merge(struct trace *trace, const struct buffer *copy)
 	qsort(trace->chunks, trace->chunk_count, sizeof(struct chunk), compare_chunks);
 	find_overwritten(trace);
 	return 0;
-}
-
-struct file_faults reader_file_faults(const struct libtrace_reader *reader, size_t process)
-{
-	const struct trace *trace = reader->traces[process];
-
-	return (struct file_faults){trace->damaged, trace->lost_rings};
-}
-
-/* If its own head cannot tell, no later than its drain. */
-static int64_t first_time_in(struct trace *trace, struct chunk *chunk)
-{
-	struct chunk_reader *chunks = chunk_reader_new();
-	uint64_t ns = chunk->drained_ns;
-
-	if (chunks && chunk_reader_try_load(chunks, trace, chunk) && chunks->head.first_ns < ns)
-		ns = chunks->head.first_ns;
-	chunk_reader_free(chunks);
-	return (int64_t)ns;
-}
-
-void reader_each_overwritten(struct libtrace_reader *reader, size_t process,
-			     void (*take)(int64_t from_ns, int64_t to_ns, void *context), void *context)
-{
-	struct trace *trace = reader->traces[process];
-	int64_t kept_until_ns = INT64_MIN;
-	uint32_t sequence = 0;
-
-	for (size_t i = 0; trace->is_flight && i < trace->chunk_count; i++) {
-		struct chunk *chunk = &trace->chunks[i];
-
-		if (chunk->kind != CHUNK_EVENTS)
-			continue;
-		if (chunk->sequence > sequence + 1) {
-			int64_t resumed_ns = first_time_in(trace, chunk);
-
-			/* The chunks of one drain hold different threads, so their times may overlap. */
-			if (resumed_ns < kept_until_ns)
-				take(resumed_ns, kept_until_ns, context);
-			else
-				take(kept_until_ns, resumed_ns, context);
-		}
-		sequence = chunk->sequence;
-		if (chunk->last_ns)
-			kept_until_ns = (int64_t)chunk->last_ns;
-	}
 }

@@ -25,13 +25,16 @@ bool reader_write_failed(const struct libtrace_reader *reader, size_t process);
 struct file_faults {
 	uint64_t damaged;
 	bool lost_rings;
+	bool lost_circle;
 };
 struct file_faults reader_file_faults(const struct libtrace_reader *reader, size_t process);
-/*
- * Hands over each stretch of the process, oldest first, whose events its flight recorder has let go. One from
- * before its first surviving event begins at INT64_MIN.
+/* These hand over a process's stretches that lack events, oldest first. INT64_MIN and INT64_MAX are no bound.
  */
-void reader_each_overwritten(struct libtrace_reader *reader, size_t process,
-			     void (*take)(int64_t from_ns, int64_t to_ns, void *context), void *context);
+typedef void stretch_taker(int64_t from_ns, int64_t to_ns, uint64_t count, void *context);
+void reader_each_overwritten(const struct libtrace_reader *reader, size_t process, stretch_taker *take,
+			     void *context);
+/* `count` is of records. */
+void reader_each_dropped(const struct libtrace_reader *reader, size_t process, stretch_taker *take,
+			 void *context);
 /* Empty if the note has no such argument. The text is in `arg`. */
 const char *note_text(const struct libtrace_event *note, const char *key, struct libtrace_args *arg);

@@ -1,5 +1,6 @@
 """A broken capture never passes a gate, and a healthy one is not taken for broken."""
 
+import shlex
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -47,9 +48,36 @@ def test_without_a_status_an_abrupt_end_between_ranges_is_a_warning():
     assert "signal, _exit or exec" in check(RULE).stderr
 
 
-def test_a_worker_that_dies_inside_a_range():
-    assert run([program("leaving"), "worker"], True).returncode == 0
+def run_workers(recorded, *words):
+    if recorded:
+        tracectl("record", "--", program("leaving"), *words)
+    else:
+        assert run([program("leaving"), *words], True).returncode == 0
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+@pytest.mark.parametrize(
+    "words", ["traced busy _exit", "traced async kill", "untraced busy abort", "untraced busy term"]
+)
+def test_a_worker_that_dies_inside_a_range(recorded, words):
+    run_workers(recorded, *words.split())
     assert_refused("ended abruptly inside")
+    assert "inside 'serve'" in tracectl("diff", OUT, OUT, "--name", "step", status=2).stderr
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+@pytest.mark.parametrize("words", ["traced idle _exit", "traced idle term", "untraced idle term", "traced idle exit"])
+def test_a_worker_that_ends_between_ranges_is_healthy(recorded, words):
+    run_workers(recorded, *words.split())
+    assert check(RULE).stderr == "" or (words.startswith("untraced") and not recorded)
+    tracectl("diff", OUT, OUT)
+
+
+def test_compare_takes_a_lone_programs_status_for_its_own():
+    line = shlex.join(map(str, script("pairs 1 step push main _exit")))
+    options = ["--base", line, "--runs", 1, "--warmup", 0]
+    tracectl("compare", *options, "--new", line)
+    assert "abruptly inside 'main'" in tracectl("compare", *options, "--new", f"{line}; true", status=2).stderr
 
 
 def test_without_a_status_an_exec_is_healthy():
