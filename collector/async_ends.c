@@ -1,18 +1,34 @@
 #include "collector/async_ends.h"
 
-#include "common/buffer.h"
+#include "common/sort.h"
+#include "runtime/say.h"
 
 enum {
 	WAYS = 8,
 	BUCKETS = 4096,
 	SLOTS = WAYS * BUCKETS,
 	CHANNEL_SPREAD = 61,
+	/* How long before its start a stop may seem to lie: by another thread's clock, or cut back to a
+	 * pause. */
+	SKEW_NS = 1000,
+	PAUSE_SKEW_NS = 10 * NS_PER_MS
 };
 
 /* A free slot goes first, then the oldest end that no trigger waits for. */
 static bool is_worth_less(const struct async_end *a, const struct async_end *b)
 {
 	return a->watched != b->watched ? b->watched : a->ns < b->ns;
+}
+
+static bool have_one_id(const struct async_end *a, const struct async_end *b)
+{
+	return a->id == b->id && a->channel == b->channel;
+}
+
+static bool may_join(const struct async_end *start, const struct async_end *stop)
+{
+	return start->is_start && !stop->is_start && have_one_id(start, stop) &&
+	       stop->ns + (stop->cut ? PAUSE_SKEW_NS : SKEW_NS) >= start->ns;
 }
 
 bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other)
@@ -24,11 +40,15 @@ bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, s
 		return false;
 	place = bucket = ends->slots + (end->id + (uint64_t)end->channel * CHANNEL_SPREAD) % BUCKETS * WAYS;
 	for (struct async_end *slot = bucket; slot < bucket + WAYS; slot++) {
-		if (slot->ns && slot->id == end->id && slot->channel == end->channel &&
-		    slot->is_start != end->is_start) {
+		if (slot->ns && (may_join(slot, end) || may_join(end, slot))) {
 			*other = *slot;
 			*slot = (struct async_end){0};
 			return true;
+		}
+		/* The id has been used again, so the earlier end will never meet its other. */
+		if (slot->ns && have_one_id(slot, end)) {
+			*slot = slot->ns > end->ns ? *slot : *end;
+			return false;
 		}
 		if (is_worth_less(slot, place))
 			place = slot;
@@ -37,8 +57,55 @@ bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, s
 	return false;
 }
 
-bool async_ends_have_start_in(const struct async_ends *ends, uint32_t sequence)
+static bool is_after(const struct async_end *a, const struct async_end *b)
 {
+	return a->channel != b->channel ? a->channel > b->channel
+	       : a->id != b->id         ? a->id > b->id
+					: a->ns > b->ns;
+}
+
+DEFINE_SORT(sort_by_id, struct async_end, is_after)
+
+/* What this drain has met, with each id's ends together and in the order of time. */
+static struct async_end *sorted(struct async_ends *ends, size_t *count)
+{
+	struct async_end *met = (struct async_end *)ends->met.bytes;
+
+	*count = ends->met.size / sizeof(*met);
+	if (ends->sorted_bytes != ends->met.size)
+		sort_by_id(met, *count);
+	ends->sorted_bytes = ends->met.size;
+	return met;
+}
+
+void async_ends_add(struct async_ends *ends, const struct async_end *end)
+{
+	if (buffer_append(&ends->met, end, sizeof(*end)))
+		say_fault("no memory to pair async ranges; a trigger may miss them");
+}
+
+void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context)
+{
+	size_t count;
+	const struct async_end *met = sorted(ends, &count);
+	struct async_end other;
+
+	for (size_t i = 0; i < count; i++)
+		if (async_ends_try_pair(ends, &met[i], &other))
+			on_range(context, other.is_start ? &other : &met[i],
+				 other.is_start ? &met[i] : &other);
+	ends->met.size = ends->sorted_bytes = 0;
+}
+
+bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence)
+{
+	size_t count;
+	const struct async_end *met = sorted(ends, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (met[i].sequence == sequence && met[i].is_start &&
+		    !(i + 1 < count && may_join(&met[i], &met[i + 1])))
+			return true;
 	for (size_t i = 0; ends->slots && i < SLOTS; i++)
 		if (ends->slots[i].sequence == sequence && ends->slots[i].is_start)
 			return true;

@@ -1,7 +1,11 @@
-/* A bounded table of the starts and stops whose other end no drain has met yet. Under the drain lock. */
+/*
+ * Pairs the starts and stops of async ranges for the collector, under the drain lock. A drain meets them ring
+ * by ring, and ids may be reused, so they are paired in the order of time once it has met them all. Those
+ * whose other end is yet to come stay in a bounded table.
+ */
 #pragma once
 
-#include "common/basics.h"
+#include "common/buffer.h"
 
 struct async_end {
 	uint64_t id;
@@ -14,9 +18,17 @@ struct async_end {
 };
 
 struct async_ends {
+	struct buffer met; /* by this drain */
+	size_t sorted_bytes;
 	struct async_end *slots;
 };
 
+typedef void (*async_range_handler)(void *context, const struct async_end *start,
+				    const struct async_end *stop);
+
+void async_ends_add(struct async_ends *ends, const struct async_end *end);
+/* After the last ring of a drain. */
+void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context);
+bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence);
 /* Takes the other end out of the table if it is there. Otherwise keeps this one, and gives false. */
 bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other);
-bool async_ends_have_start_in(const struct async_ends *ends, uint32_t sequence);

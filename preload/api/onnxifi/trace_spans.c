@@ -1,4 +1,5 @@
 /* Turns a backend's events, which come in any order, into spans. */
+#include "common/sort.h"
 #include "preload/api/onnxifi/trace_list.h"
 #include "preload/record/event.h"
 
@@ -13,21 +14,7 @@ static bool is_after(const struct traced_event *one, const struct traced_event *
 	return one->time != other->time ? one->time > other->time : one->index > other->index;
 }
 
-/* Shell sort, because qsort would call the program's allocator. */
-static void sort_by_time(struct traced_event *events, size_t count)
-{
-	for (size_t stride = count; stride > 1;) {
-		stride = stride < 5 ? 1 : (5 * stride - 1) / 11;
-		for (size_t i = stride; i < count; i++) {
-			struct traced_event moved = events[i];
-			size_t at = i;
-
-			for (; at >= stride && is_after(&events[at - stride], &moved); at -= stride)
-				events[at] = events[at - stride];
-			events[at] = moved;
-		}
-	}
-}
+DEFINE_SORT(sort_by_time, struct traced_event, is_after)
 
 /* An async pair may end on another lane. */
 static bool may_open(const struct traced_event *begin, const struct traced_event *end, bool by_name)
