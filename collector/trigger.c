@@ -67,7 +67,6 @@ static void on_slow_range(void *context, const uint8_t *record, uint64_t start_n
 		judge(trigger, record, start_ns, end_ns);
 }
 
-/* A stop may come first, since the rings are drained one after another. */
 static void on_async_end(void *context, const uint8_t *record, uint64_t id, uint64_t ns)
 {
 	struct trigger *trigger = context;
@@ -80,11 +79,19 @@ static void on_async_end(void *context, const uint8_t *record, uint64_t id, uint
 				.is_start = is_start,
 				.watched = is_start && has_trigger_name(trigger, record),
 				.cut = head.kind & RECORD_CUT};
-	struct async_end other;
 
-	if (async_ends_try_pair(&trigger->flight->unpaired, &end, &other) && (end.watched || other.watched) &&
-	    !end.cut && !other.cut)
-		judge(trigger, NULL, is_start ? ns : other.ns, is_start ? other.ns : ns);
+	async_ends_add(&trigger->flight->unpaired, &end);
+}
+
+static void on_async_range(void *trigger, const struct async_end *start, const struct async_end *stop)
+{
+	if (start->watched && !start->cut && !stop->cut)
+		judge(trigger, NULL, start->ns, stop->ns);
+}
+
+void trigger_judge_async(struct trigger *trigger)
+{
+	async_ends_pair(&trigger->flight->unpaired, on_async_range, trigger);
 }
 
 void trigger_start(struct trigger *trigger, struct flight *flight, struct encoder *encoder)

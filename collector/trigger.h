@@ -21,5 +21,7 @@ struct trigger {
 };
 
 void trigger_start(struct trigger *trigger, struct flight *flight, struct encoder *encoder);
+/* Once a drain has encoded every ring. */
+void trigger_judge_async(struct trigger *trigger);
 /* At the final drain: notes the counts, and says so if the name never occurred. */
 void trigger_end(struct trigger *trigger);
