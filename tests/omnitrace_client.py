@@ -7,7 +7,7 @@ import sys
 path, prefix, scene = sys.argv[1:]
 handle = c.CDLL(path, use_errno=True)
 Callback = c.CFUNCTYPE(c.c_int, c.c_char_p, c.c_void_p, c.c_size_t)
-PUSH, POP, PUSH_ANNOTATED = 4, 5, 7
+PUSH, POP, PUSH_ANNOTATED, POP_ANNOTATED = 4, 5, 7, 8
 kept = []
 
 
@@ -49,7 +49,16 @@ if scene == "values":
     for text in (b"x", b"x", b"y" * 100):
         rows = [*skipped, (b"text", 1, c.create_string_buffer(text)), (b"pointer", 6, 16)]
         call("push_annotated_region", b"r", *annotations(*rows, *((b"t%d" % k, k, v) for k, v in numbers.items())))
-        call("pop_annotated_region", b"other", *annotations((b"late", 7, c.c_int32(1))))
+        call("pop_annotated_region", b"r", *annotations((b"late", 7, c.c_int32(1))))
+elif scene.startswith("overlap"):
+    if "hook" in scene:
+        saved = install({POP: lambda name, *_: Callback(saved.entries[POP_ANNOTATED])(name, None, 0)})
+    call("push_region", b"first")
+    call("push_annotated_region", b"second", None, c.c_size_t(0))
+    call("push_region", b"third")
+    call("pop_region", c.create_string_buffer(b"first"))
+    call("pop_annotated_region", b"second", *annotations((b"late", 7, c.c_int32(1))))
+    call("pop_region", None)
 elif scene == "marks":
     for switch in ("start_trace", "stop_trace", "start_thread_trace", "stop_thread_trace"):
         call(switch)

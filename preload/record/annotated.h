@@ -26,6 +26,8 @@ struct annotated {
 
 /* `id` is for RECORD_START. */
 void annotated_record_generally(const struct annotated *event, annotation_reader read, uint64_t id);
+/* A pop that leaves the channel's `above` innermost ranges open. */
+void annotated_pop_below(const struct annotated *pop, annotation_reader read, uint16_t above);
 
 static ALWAYS_INLINE bool short_text_copy(uint8_t *out, const char *text, size_t *size)
 {

@@ -54,8 +54,7 @@ static int append_surplus(struct producer *self, const struct entry *pop)
 			      .name = pop->name,
 			      .name_bytes = pop->name_bytes};
 
-	return ring_append(&self->ring, &entry, (uint16_t)(self->channels[pop->channel].tag >> DEPTH_SHIFT),
-			   0);
+	return ring_append(&self->ring, &entry, (uint16_t)channel_depth(&self->channels[pop->channel]), 0);
 }
 
 static int append(struct producer *self, const struct entry *original)
@@ -223,6 +222,15 @@ void event_pop_at(uint8_t channel, const void *site)
 {
 	if (!unrecorded_try_pop(channel))
 		event_record(&(struct entry){.kind = RECORD_POP, .channel = channel, .site = site});
+}
+
+void event_record_surplus(uint8_t channel, const void *site, const char *name)
+{
+	event_record_generally(&(struct entry){.kind = RECORD_SURPLUS_POP,
+					       .channel = channel,
+					       .site = site,
+					       .name = name,
+					       .name_bytes = name ? text_fit(name, NAME_MAX_BYTES) : 0});
 }
 
 void event_mark(uint8_t channel, const void *site, const char *name)

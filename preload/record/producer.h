@@ -8,9 +8,16 @@
 #include "runtime/capture.h"
 
 enum {
+	NAMED_HASH_BINS = 512,
 	UNRECORDED_RANGES = 64,
 	UNRECORDED_LONE_ENDS = 256,
 	UNRECORDED_NAME_BYTES = 232
+};
+
+/* What a thread keeps in its ring's `lists`. */
+enum producer_list {
+	LIST_NAMED,  /* named.c's */
+	LIST_FRAMES, /* the functions that it is in */
 };
 
 #define ONE_DEEPER ((uint64_t)1 << DEPTH_SHIFT)
@@ -25,6 +32,11 @@ struct channel_state {
 	int16_t handler_low;
 };
 
+static inline uint32_t channel_depth(const struct channel_state *channel)
+{
+	return (uint32_t)(channel->tag >> DEPTH_SHIFT);
+}
+
 /* The tag that the channel had while the pop's range was its innermost. */
 static inline uint64_t pop_tag(const struct channel_state *channel, const struct entry *pop)
 {
@@ -33,7 +45,7 @@ static inline uint64_t pop_tag(const struct channel_state *channel, const struct
 
 static inline bool pop_has_range(const struct channel_state *channel, const struct entry *pop)
 {
-	return channel->tag >> DEPTH_SHIFT > pop->above;
+	return channel_depth(channel) > pop->above;
 }
 
 static inline void channel_end_range(struct channel_state *channel, const struct entry *pop)
@@ -81,6 +93,7 @@ struct producer {
 	char os_name[16];
 	struct thread_counters *counters; /* NULL unless a thread_* category is on */
 	struct channel_state channels[CHANNEL_LIMIT];
+	uint16_t named_by_hash[NAMED_HASH_BINS]; /* how many of LIST_NAMED fall into each */
 	struct unrecorded unrecorded;
 };
 
@@ -103,6 +116,32 @@ static ALWAYS_INLINE void thread_set_idle(struct producer *idle)
 	atomic_signal_fence(memory_order_seq_cst);
 	this_thread.idle = idle;
 	atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* The thread's producer, with the thread marked busy until thread_set_idle(). NULL if it has none, or was
+ * busy. */
+static ALWAYS_INLINE struct producer *thread_try_enter(void)
+{
+	struct producer *self = this_thread.idle;
+
+	if (self)
+		thread_set_idle(NULL);
+	return self;
+}
+
+/* Room for one more item, or NULL if there is no memory. */
+static ALWAYS_INLINE void *producer_list_add(struct producer *self, enum producer_list which, size_t bytes)
+{
+	struct buffer *list = &self->ring.lists[which];
+
+	if (UNLIKELY(list->capacity - list->size < bytes)) {
+		KEEP_ERRNO();
+
+		if (buffer_reserve(list, bytes))
+			return NULL;
+	}
+	list->size += bytes;
+	return list->bytes + list->size - bytes;
 }
 
 static inline bool thread_is_busy(void)

@@ -22,11 +22,10 @@ int unrecorded_end(struct producer *self, uint64_t tick);
 /* The thread's producer, with the thread marked busy, if it is known to be paused. */
 static ALWAYS_INLINE struct producer *unrecorded_enter(uint8_t channel)
 {
-	struct producer *self = this_thread.idle;
+	struct producer *self = thread_try_enter();
 
 	if (!self)
 		return NULL;
-	thread_set_idle(NULL);
 	if (self->channels[channel].paused_epoch ==
 	    atomic_load_explicit(&epoch_page.epoch, memory_order_relaxed))
 		return self;

@@ -2,6 +2,7 @@
  * Makes the ROCTX calls that its arguments spell out, and prints what they return.
  *
  *	push NAME | pop | mark NAME | start NAME | stop ID | name NAME
+ *	open NAME | close NAME | close_with NAME	omnitrace's regions; the last has an annotation
  *	spin MICROSECONDS | pairs COUNT NAME | unique COUNT FORMAT
  *		in FORMAT, %ld counts the pairs, and a later %x is noise that does not compress
  *	work NANOSECONDS | idle NANOSECONDS	advance libraries/fake_clock.c, on and off the CPU
@@ -10,6 +11,7 @@
  *	wait		prints "waiting" and reads a line
  *	kill | _exit | exit CODE
  */
+#include "abi/omnitrace.h"
 #include "roctx.h"
 
 #include <dlfcn.h>
@@ -56,6 +58,17 @@ static void advance_fake_clock(int64_t ns, bool on_cpu)
 	advance(ns, on_cpu);
 }
 
+/* Only a traced program has these calls. */
+static void region(const char *call, const char *name)
+{
+	int (*function)(const char *, const struct omnitrace_annotation *, size_t) =
+		dlsym(RTLD_DEFAULT, call);
+	const struct omnitrace_annotation annotation = {"closed", OMNITRACE_CSTR, (void *)name};
+
+	if (function)
+		function(name, &annotation, 1);
+}
+
 static void *run(void *steps);
 
 static char **run_thread(char **step)
@@ -83,6 +96,12 @@ static void *run(void *steps)
 			printf("%lu\n", roctxRangeStartA(*step++));
 		} else if (!strcmp(verb, "stop")) {
 			roctxRangeStop((uint64_t)number(*step++));
+		} else if (!strcmp(verb, "open")) {
+			region("omnitrace_user_push_region", *step++);
+		} else if (!strcmp(verb, "close")) {
+			region("omnitrace_user_pop_region", *step++);
+		} else if (!strcmp(verb, "close_with")) {
+			region("omnitrace_user_pop_annotated_region", *step++);
 		} else if (!strcmp(verb, "name")) {
 			printf("%d\n", roctxNameOsThread(*step++));
 		} else if (!strcmp(verb, "pause") || !strcmp(verb, "resume")) {

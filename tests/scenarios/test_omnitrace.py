@@ -27,6 +27,17 @@ def test_every_value_type_from_push_and_pop(prefix):
     assert recorded() == [("r", {**values, "text": text}) for text in ("x", "x", "y" * 100)]
 
 
+@pytest.mark.parametrize("scene", ["overlap", "overlap through a hook"])
+def test_each_form_of_pop_ends_the_region_that_it_names(prefix, scene):
+    play(prefix, scene)
+    by_end = sorted(events("--category=user"), key=lambda event: event["ts_ns"] + event["dur_ns"])
+    assert [(event["name"], event["args"]) for event in by_end] == [
+        ("first", {}),
+        ("second", {"late": 1}),
+        ("third", {}),
+    ]
+
+
 def test_switches_and_progress_are_marks(prefix):
     play(prefix, "marks")
     names = ["start_trace", "stop_trace", "start_thread_trace", "stop_thread_trace", "plain", "null"]

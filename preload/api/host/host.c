@@ -1,6 +1,7 @@
 /* Records each instrumented function as a range, named later by its address, on the program's threads. */
+#include "preload/api/host/frames.h"
 #include "preload/hook/library.h"
-#include "preload/record/event.h"
+#include "preload/record/producer.h"
 #include "runtime/origin.h"
 
 #include <dlfcn.h>
@@ -17,9 +18,6 @@ static _Atomic int host_state;
 /* Another tool's, or else the C library's, which do nothing. */
 static _Atomic(hook) next_enter;
 static _Atomic(hook) next_exit;
-
-/* The fast path loads whole vectors. */
-static _Alignas(SHORT_NAME_BYTES) const char no_name[SHORT_NAME_BYTES];
 
 /* Read apart from the capture's settings, because hooks that are off must not start a capture. */
 static bool host_is_selected(void)
@@ -58,22 +56,33 @@ static ALWAYS_INLINE enum host_state current_state(void)
 	return LIKELY(state != HOST_UNKNOWN) ? state : prepare();
 }
 
-void __cyg_profile_func_enter(void *entered, void *caller)
+static NOINLINE void enter(void *entered, void *caller, const void *hook_site, const void *sp)
 {
 	enum host_state state = current_state();
 
-	if (state == HOST_ON && !event_try_push(CATEGORY_HOST, entered, no_name))
-		event_push(CATEGORY_HOST, entered, no_name);
+	if (state == HOST_ON)
+		frames_enter(&(struct frame){entered, caller, hook_site, sp, 0});
 	if (state != HOST_UNKNOWN)
 		atomic_load_explicit(&next_enter, memory_order_relaxed)(entered, caller);
 }
 
-void __cyg_profile_func_exit(void *left, void *caller)
+static NOINLINE void leave(void *left, void *caller, const void *hook_site, const void *sp)
 {
 	enum host_state state = current_state();
 
-	if (state == HOST_ON && !event_try_pop(CATEGORY_HOST))
-		event_pop(CATEGORY_HOST);
+	if (state == HOST_ON)
+		frames_leave(&(struct frame){left, caller, hook_site, sp, 0});
 	if (state != HOST_UNKNOWN)
 		atomic_load_explicit(&next_exit, memory_order_relaxed)(left, caller);
+}
+
+/* The two have frames of one shape, so that their readings of the stack pointer agree with any compiler. */
+void __cyg_profile_func_enter(void *entered, void *caller)
+{
+	enter(entered, caller, CALLER, __builtin_dwarf_cfa());
+}
+
+void __cyg_profile_func_exit(void *left, void *caller)
+{
+	leave(left, caller, CALLER, __builtin_dwarf_cfa());
 }

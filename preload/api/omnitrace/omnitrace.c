@@ -4,8 +4,8 @@
  * the innermost of ours records, since it has the hook's name and annotations.
  */
 #include "preload/hook/library.h"
-#include "preload/record/annotated.h"
 #include "preload/record/channels.h"
+#include "preload/record/named.h"
 #include "runtime/say.h"
 
 enum {
@@ -95,7 +95,7 @@ static NOINLINE int pass_on(enum omnitrace_operation operation, const char *name
 
 	if (*seen == before) {
 		*seen = event.kind == RECORD_POP_ARGS ? before - 1 : before + 1;
-		annotated_record(event, read_annotation);
+		named_record(event, read_annotation);
 	}
 	return status;
 }
@@ -109,7 +109,7 @@ static ALWAYS_INLINE int enter(enum omnitrace_operation operation, const char *n
 	if (UNLIKELY(atomic_load_explicit(&configured, memory_order_relaxed))) {
 		status = pass_on(operation, name, annotations, count, real, channel, site);
 	} else {
-		annotated_record(event, read_annotation);
+		named_record(event, read_annotation);
 		status = ((callback)real)(name, annotations, count);
 	}
 	return status == OMNITRACE_NO_BINDING ? OMNITRACE_SUCCESS : status;
