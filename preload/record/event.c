@@ -200,7 +200,8 @@ void event_record_generally(const struct entry *entry)
 
 void event_record(const struct entry *entry)
 {
-	if (!event_try(entry))
+	/* Its start may have been made in a pause, and be waiting to be recorded. */
+	if (((entry->kind & RECORD_KIND_MASK) == RECORD_STOP && paused_starts_wait()) || !event_try(entry))
 		event_record_generally(entry);
 }
 
