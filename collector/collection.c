@@ -1,8 +1,10 @@
 /* What the program's threads do to a collector: see runtime/collection.h. */
 #include "collector/collector.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "runtime/own_thread.h"
 #include "runtime/say.h"
+#include "runtime/test_point.h"
 
 #include <sched.h>
 
@@ -27,7 +29,9 @@ int collection_open(struct capture *capture, const struct capture_facts *facts, 
 			?: trace_file_create(&collector->file, collector->page, &collector->encoder);
 	if (error)
 		return error;
-	flight_start(&collector->flight, &collector->file, &capture->ring_set.progress, directory, name);
+	TEST_POINT("start.trace_made");
+	flight_start(&collector->flight, &collector->file, &capture->ring_set.draining.progress, directory,
+		     name);
 	trigger_start(&collector->trigger, &collector->flight, &collector->encoder);
 	collector->rings = process_counters_start(&collector->counters, facts, &capture->ring_set);
 	modules_note_new(&collector->modules, &collector->file);
@@ -35,24 +39,24 @@ int collection_open(struct capture *capture, const struct capture_facts *facts, 
 	return 0;
 }
 
-void collection_close(struct collector *collector)
+void collection_close(struct collector *collector, int exit_status)
 {
+	struct work_lock *draining = &collector->ring_set->draining;
 	const struct pool *pool = collector->ring_set->pool;
+	int error = 0;
 
+	atomic_store(&collector->exit_status, exit_status);
 	atomic_store(&collector->close_wanted, true);
+	TEST_POINT("exit.close_wanted");
 	/* The collector thread does the writing, so that a write that blocks cannot hold up the exit. */
-	while (!atomic_load(&collector->closed)) {
-		if (!collection_try_wake(collector)) {
-			collection_drain_here(collector, DRAIN_FINAL);
-			return;
-		}
-		if (ring_set_await(collector->ring_set, &collector->closed, 0)) {
-			say_fault("writing %s is stuck; the last events stay in %s",
-				  collector->file.held.path,
-				  pool->error ? "memory and are lost" : pool->file.path);
-			return;
-		}
-	}
+	while (!error && !atomic_load(&collector->closed))
+		error = collection_try_wake(collector) ? work_await(draining, &collector->closed, 0)
+						       : -EAGAIN;
+	if (error == -EAGAIN)
+		error = collection_drain_here(collector, DRAIN_FINAL);
+	if (error)
+		say_fault("writing %s is stuck; the last events stay in %s", collector->file.held.path,
+			  pool->error ? "memory and are lost" : pool->file.path);
 }
 
 void collection_start_thread(struct collector *collector)
@@ -60,21 +64,25 @@ void collection_start_thread(struct collector *collector)
 	struct undisturbed saved;
 
 	if (atomic_load(&collector->thread_state) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
-	    identity_is_vfork_child() ||
-	    !atomic_compare_exchange_strong(&collector->thread_state, &(uint32_t){THREAD_ABSENT},
-					    THREAD_RUNNING))
+	    identity_is_vfork_child())
 		return;
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
-	undisturbed_begin(&saved);
-	collector->program_mask = saved.mask;
-	if (own_thread_start(collector_main, collector))
-		atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
+	undisturbed_begin_deaf(&saved);
+	if (fork_spared_libc() && !work_is_inherited(&collector->ring_set->draining) &&
+	    atomic_compare_exchange_strong(&collector->thread_state, &(uint32_t){THREAD_ABSENT},
+					   THREAD_RUNNING)) {
+		collector->program_mask = saved.mask;
+		TEST_POINT("start.thread");
+		if (own_thread_start(collector_main, collector))
+			atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
+	}
 	undisturbed_end(&saved);
 }
 
 bool collection_has_thread(const struct collector *collector)
 {
-	return atomic_load(&collector->thread_state) == THREAD_RUNNING;
+	return atomic_load(&collector->thread_state) == THREAD_RUNNING &&
+	       !work_is_inherited(&collector->ring_set->draining);
 }
 
 bool collection_try_wake(struct collector *collector)
@@ -86,11 +94,6 @@ bool collection_try_wake(struct collector *collector)
 	if (atomic_exchange(&collector->page->wake, WAKE_PENDING) == WAKE_SLEEPING)
 		futex_wake_all(&collector->page->wake);
 	return true;
-}
-
-pthread_mutex_t *collection_fork_lock(struct collector *collector)
-{
-	return &collector->modules.lock;
 }
 
 void collection_close_files(struct collector *collector)

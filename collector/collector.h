@@ -26,11 +26,12 @@ struct collector {
 	_Atomic uint32_t thread_state; /* an enum collector_thread */
 	_Atomic int waker_cpu;
 	atomic_bool close_wanted;
+	_Atomic int exit_status;
 	_Atomic uint32_t closed;
 	_Atomic uint32_t fullest_bytes; /* of any ring, at the last drain */
 	sigset_t program_mask;          /* of the thread that started ours */
 
-	pthread_mutex_t drain_lock; /* guards the rest; the lock order is in runtime/capture.h */
+	/* The ring set's `draining` guards the rest; the lock order is in runtime/capture.h. */
 	struct ring *rings;
 	struct clock_line clock;
 	struct clock_triple next_older; /* it becomes the line's older end once it is a second old */

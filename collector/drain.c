@@ -5,6 +5,7 @@
  */
 #include "collector/collector.h"
 #include "runtime/say.h"
+#include "runtime/test_point.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -167,6 +168,7 @@ static void write_chunk(struct collector *collector)
 		say_fault("out of memory; events are being dropped and counted");
 	else
 		error = flight_add(&collector->flight, &collector->file.packed);
+	TEST_POINT("drain.written");
 	/* No system call before the blocks return: a kill there counts records that can still be read. */
 	if (error)
 		trace_file_count_dropped(&collector->file, records);
@@ -175,7 +177,7 @@ static void write_chunk(struct collector *collector)
 			return_blocks(ring);
 	if (error)
 		trace_file_update_head(&collector->file);
-	atomic_fetch_add(&collector->ring_set->progress, 1);
+	atomic_fetch_add(&collector->ring_set->draining.progress, 1);
 }
 
 static void encode_ring(struct collector *collector, struct ring *ring)
@@ -296,46 +298,60 @@ static void drain_rings(struct collector *collector, enum drain_kind kind)
 	recycle_gone(collector);
 }
 
+static void note_exit_status(struct collector *collector)
+{
+	int status = atomic_load(&collector->exit_status);
+
+	if (status && !TRACE_FILE_NOTE(&collector->file, "exit", arg_signed("status", status)))
+		trace_file_write_notes(&collector->file);
+}
+
 static void finish_file(struct collector *collector)
 {
 	flight_end(&collector->flight);
 	trigger_end(&collector->trigger);
+	note_exit_status(collector);
 	trace_file_count_dropped(&collector->file, atomic_exchange(&epoch_page.dropped_early, 0));
 	notes_warn_of_unreached(&collector->file, collector->window);
 	collector->file.flags |= FILE_CLEAN_EXIT;
 	/* If the head cannot be written, the page is the only place that has the count of dropped records. */
 	if (!trace_file_update_head(&collector->file) || access(collector->file.held.path, F_OK))
 		pool_remove_file(collector->ring_set->pool);
+	TEST_POINT("exit.finished");
 	atomic_store(&collector->closed, 1);
 	futex_wake_all(&collector->closed);
 }
 
+static void drain(struct collector *collector, enum drain_kind kind)
+{
+	if (kind == DRAIN_FINAL) {
+		atomic_store(&epoch_page.state, CAPTURE_CLOSED);
+		epoch_renew();
+		TEST_POINT("exit.closed");
+		process_counters_read(&collector->counters);
+	}
+	drain_rings(collector, kind);
+	if (kind != DRAIN_ROUTINE)
+		modules_note_new(&collector->modules, &collector->file);
+	if (kind == DRAIN_SNAPSHOT)
+		flight_save_on_request(&collector->flight);
+	if (kind == DRAIN_FINAL)
+		finish_file(collector);
+}
+
 int collection_drain_here(struct collector *collector, enum drain_kind kind)
 {
+	struct work_lock *draining = &collector->ring_set->draining;
 	struct undisturbed saved;
-	uint32_t progress;
-	int error;
 
-	undisturbed_begin(&saved);
-	do {
-		progress = atomic_load(&collector->ring_set->progress);
-		error = lock_within(&collector->drain_lock, NS_PER_SECOND);
-	} while (error && progress != atomic_load(&collector->ring_set->progress));
-	if (!error) {
-		if (kind == DRAIN_FINAL) {
-			atomic_store(&epoch_page.state, CAPTURE_CLOSED);
-			epoch_renew();
-			process_counters_read(&collector->counters);
-		}
-		drain_rings(collector, kind);
-		if (kind != DRAIN_ROUTINE)
-			modules_note_new(&collector->modules, &collector->file);
-		if (kind == DRAIN_SNAPSHOT)
-			flight_save_on_request(&collector->flight);
-		if (kind == DRAIN_FINAL)
-			finish_file(collector);
-		pthread_mutex_unlock(&collector->drain_lock);
+	while (!work_try_lock(draining, &saved)) {
+		if (work_is_inherited(draining))
+			return 0;
+		if (!work_await_holder(draining))
+			return -ETIMEDOUT;
 	}
-	undisturbed_end(&saved);
-	return error;
+	/* The exit does not wait for a collector thread that gets no processor, so both may come. */
+	drain(collector, kind == DRAIN_FINAL && atomic_load(&collector->closed) ? DRAIN_ROUTINE : kind);
+	work_unlock(draining, &saved);
+	return 0;
 }

@@ -1,18 +1,12 @@
 #include "collector/modules.h"
 
 #include "runtime/origin.h"
+#include "runtime/test_point.h"
 
-#include <link.h>
 #include <unistd.h>
 
 enum {
 	BUILD_ID_MAX_BYTES = 32
-};
-
-struct walk {
-	struct modules *modules;
-	struct trace_file *file;
-	unsigned long long loads;
 };
 
 static void find_build_id(const uint8_t *at, size_t size, size_t alignment, char *hex)
@@ -47,54 +41,54 @@ static const char *full_path(const char *name, char path[PATH_BYTES])
 	return path;
 }
 
-static bool is_first_sight(struct modules *modules, const struct dl_phdr_info *info)
+static bool is_first_sight(struct modules *modules)
 {
-	uint64_t hash = hash_text(info->dlpi_name, info->dlpi_addr);
+	uint64_t hash = hash_text(modules->name, modules->walk.object.bias);
 
 	if (modules->noted.size && memmem(modules->noted.bytes, modules->noted.size, &hash, sizeof(hash)))
 		return false;
 	return !buffer_append(&modules->noted, &hash, sizeof(hash));
 }
 
-static int note_module(struct dl_phdr_info *info, size_t info_size, void *context)
+static void read_build_id(struct modules *modules, char *hex)
 {
-	struct walk *walk = context;
-	char build_id[2 * BUILD_ID_MAX_BYTES + 1] = "";
-	uint64_t start = UINT64_MAX;
-	uint64_t end = 0;
+	const struct object *object = &modules->walk.object;
 
-	(void)info_size;
-	walk->loads = info->dlpi_adds;
-	if (walk->loads == walk->modules->loads_seen)
-		return 1;
-	if (!is_first_sight(walk->modules, info))
-		return 0;
-	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-	     segment++) {
-		uint64_t address = info->dlpi_addr + segment->p_vaddr;
+	for (size_t i = 0; i < modules->walk.segments.count; i++) {
+		const ElfW(Phdr) *segment = &modules->walk.segments.items[i];
+		size_t size =
+			segment->p_memsz < sizeof(modules->notes) ? segment->p_memsz : sizeof(modules->notes);
 
-		if (segment->p_type == PT_NOTE)
-			find_build_id((const uint8_t *)address, segment->p_memsz,
-				      segment->p_align == 8 ? 8 : 4, build_id);
-		if (segment->p_type != PT_LOAD)
-			continue;
-		start = address < start ? address : start;
-		end = address + segment->p_memsz > end ? address + segment->p_memsz : end;
+		if (segment->p_type == PT_NOTE &&
+		    object_read(object, modules->notes, object->bias + segment->p_vaddr, size))
+			find_build_id(modules->notes, size, segment->p_align == 8 ? 8 : 4, hex);
 	}
-	return TRACE_FILE_NOTE(walk->file, "module",
-			       arg_string("path", full_path(info->dlpi_name, walk->file->note_text)),
-			       arg_string("build_id", build_id), arg_pointer("bias", info->dlpi_addr),
-			       arg_pointer("start", start), arg_pointer("end", end));
+}
+
+static int note_module(struct modules *modules, struct trace_file *file)
+{
+	const struct object *object = &modules->walk.object;
+	char build_id[2 * BUILD_ID_MAX_BYTES + 1] = "";
+
+	if (!object_read_text(object, modules->name, object->name, sizeof(modules->name)))
+		return 0;
+	read_build_id(modules, build_id);
+	if (!loader_still_has(&modules->walk) || !is_first_sight(modules))
+		return 0;
+	return TRACE_FILE_NOTE(file, "module", arg_string("path", full_path(modules->name, file->note_text)),
+			       arg_string("build_id", build_id), arg_pointer("bias", object->bias),
+			       arg_pointer("start", object->start), arg_pointer("end", object->end));
 }
 
 void modules_note_new(struct modules *modules, struct trace_file *file)
 {
-	struct walk walk = {modules, file, 0};
+	uint64_t loads = loader_load_count();
 
-	if (pthread_mutex_trylock(&modules->lock))
-		return;
-	dl_iterate_phdr(note_module, &walk);
-	modules->loads_seen = walk.loads;
-	pthread_mutex_unlock(&modules->lock);
+	if (loads != modules->loads_seen) {
+		modules->loads_seen = loads;
+		modules->walk = (struct loader_walk){0};
+		while (loader_next(&modules->walk) && !note_module(modules, file))
+			TEST_POINT("modules.noted");
+	}
 	trace_file_write_notes(file);
 }

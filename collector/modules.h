@@ -2,11 +2,15 @@
 #pragma once
 
 #include "collector/trace_file.h"
+#include "runtime/loader.h"
 
 struct modules {
-	pthread_mutex_t lock; /* held while the loader's list is walked; taken after drain_lock */
-	unsigned long long loads_seen;
+	uint64_t loads_seen;
 	struct buffer noted; /* a hash of each one's place and path */
+	/* Not on the stack, which may be a small one of the program's. */
+	struct loader_walk walk;
+	char name[PATH_BYTES];
+	_Alignas(8) uint8_t notes[4096];
 };
 
 /* Cheap when nothing has been loaded since the last call. Under the drain lock. */

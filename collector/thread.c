@@ -66,11 +66,13 @@ static bool main_thread_may_have_left(const struct ring_set *set)
 static bool try_leave(struct collector *collector)
 {
 	bool others_live = false;
+	struct undisturbed saved;
 
-	pthread_mutex_lock(&collector->drain_lock);
+	if (!work_try_lock(&collector->ring_set->draining, &saved))
+		return false;
 	for (const struct ring *ring = collector->rings; ring; ring = ring->next)
 		others_live |= ring->state.tid != (uint32_t)collector->facts->pid;
-	pthread_mutex_unlock(&collector->drain_lock);
+	work_unlock(&collector->ring_set->draining, &saved);
 	if (others_live)
 		return false;
 	atomic_store(&collector->thread_state, THREAD_ABSENT);
@@ -83,11 +85,13 @@ static bool try_leave(struct collector *collector)
 /* Reads the counters and looks for new modules, unless another thread is draining. */
 static void read_counters(struct collector *collector)
 {
-	if (pthread_mutex_trylock(&collector->drain_lock))
+	struct undisturbed saved;
+
+	if (!work_try_lock(&collector->ring_set->draining, &saved))
 		return;
 	process_counters_read(&collector->counters);
 	modules_note_new(&collector->modules, &collector->file);
-	pthread_mutex_unlock(&collector->drain_lock);
+	work_unlock(&collector->ring_set->draining, &saved);
 }
 
 /* It keeps step, so that one wake-up serves several timers. What was missed is not made up for. */

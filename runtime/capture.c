@@ -1,34 +1,31 @@
 /*
  * The life of a capture. The first thread to make a traced call starts it, and others wait for that. It ends
  * in the last exit handler. A forked child inherits a copy that it must not use: its epoch page is zeroed, so
- * its first traced call forgets the copy and starts a capture of its own.
+ * its first traced call starts a capture of its own. The copy stays mapped, for a call that a signal handler
+ * interrupted in order to fork.
  */
 #include "runtime/capture.h"
 
 #include "runtime/collection.h"
 #include "runtime/configure.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "runtime/origin.h"
 #include "runtime/say.h"
+#include "runtime/test_point.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-enum {
-	START_PATIENCE_SECONDS = 2
-};
-
 struct epoch_page epoch_page;
 struct capture_facts capture_facts;
-static struct capture capture;
+static struct capture *capture;
 
 /* These outlive a fork: a child's epochs must differ from any that its first thread remembers. */
 static _Atomic uint32_t last_epoch;
-static bool fork_handlers_set;
-static bool capture_used; /* not part of the capture, which a fork can catch half cleared */
 static atomic_bool exit_reached TOUCHED_AT_LOAD;
+static _Atomic int exit_status TOUCHED_AT_LOAD;
 
 void epoch_renew(void)
 {
@@ -46,40 +43,31 @@ static bool capture_is_open(void)
 void capture_count_dropped(uint64_t records)
 {
 	if (capture_is_open())
-		atomic_fetch_add_explicit(&capture.pool.page->dropped, records, memory_order_relaxed);
+		atomic_fetch_add_explicit(&capture->pool.page->dropped, records, memory_order_relaxed);
 	else
 		atomic_fetch_add_explicit(&epoch_page.dropped_early, (uint32_t)records, memory_order_relaxed);
 }
 
-static __thread bool holds_fork_lock __attribute__((tls_model("initial-exec")));
-
-static void before_fork(void)
-{
-	holds_fork_lock = capture_is_open() &&
-			  !lock_within(collection_fork_lock(capture.ring_set.collector), NS_PER_SECOND);
-}
-
-static void after_fork_in_parent(void)
-{
-	if (holds_fork_lock)
-		pthread_mutex_unlock(collection_fork_lock(capture.ring_set.collector));
-}
-
 static void close_inherited_files(void)
 {
-	held_close(&capture.pool.file);
-	if (capture.ring_set.collector)
-		collection_close_files(capture.ring_set.collector);
+	if (!capture)
+		return;
+	held_close(&capture->pool.file);
+	if (capture->ring_set.collector)
+		collection_close_files(capture->ring_set.collector);
 }
 
-static void after_fork_in_child(void)
+void capture_follow_fork(void)
 {
+	/* An earlier fork handler has made a traced call, when it was too soon to start a thread. */
+	if (atomic_load(&epoch_page.state) != CAPTURE_NEW && capture_facts.pid == getpid()) {
+		if (capture_is_open())
+			collection_start_thread(capture->ring_set.collector);
+		return;
+	}
 	close_inherited_files();
 	/* For kernels and emulators that do not wipe the epoch page. */
-	atomic_store(&epoch_page.epoch, 0);
-	atomic_store(&epoch_page.state, CAPTURE_NEW);
-	atomic_store(&epoch_page.dropped_early, 0);
-	atomic_store(&epoch_page.fault_said, false);
+	memset(&epoch_page, 0, offsetof(struct epoch_page, window_lock) + sizeof(epoch_page.window_lock));
 }
 
 static uint64_t new_capture_id(void)
@@ -97,16 +85,18 @@ static int create_files(const struct settings *settings, char directory[PATH_BYT
 	int error = configure_path(directory, settings->out) ?: make_directories(directory);
 	char name[IDENTITY_NAME_BYTES];
 
+	capture->generation = fork_generation();
 	identity_file_name(name);
 	/* The rings come first, so that a kill never leaves a trace whose rings are half made. */
-	error = error ?: pool_create(&capture.pool, directory, name);
+	error = error ?: pool_create(&capture->pool, directory, name);
 	if (error)
 		return error;
-	ring_set_init(&capture.ring_set, &capture.pool, settings->buffer_bytes);
-	window_init(&capture.window, capture.pool.page, &settings->start, &settings->stop);
-	error = collection_open(&capture, &capture_facts, directory, name, first);
+	ring_set_init(&capture->ring_set, &capture->pool, settings->buffer_bytes);
+	window_init(&capture->window, capture->pool.page, &settings->start, &settings->stop);
+	TEST_POINT("start.rings_made");
+	error = collection_open(capture, &capture_facts, directory, name, first);
 	if (error)
-		pool_remove_file(&capture.pool);
+		pool_remove_file(&capture->pool);
 	return error;
 }
 
@@ -132,26 +122,20 @@ static int start(void)
 	int error;
 
 	origin_note();
-	/* Only a forked child has anything to forget, and forgetting touches every page. */
-	if (capture_used) {
-		close_inherited_files();
-		/* In one store, since another fork may catch the capture half cleared. */
-		capture.ring_set.collector = NULL;
-		capture = (struct capture){0};
-	}
-	capture_used = true;
+	close_inherited_files();
+	capture = memory_map(sizeof(*capture));
 	capture_facts.id = new_capture_id();
 	capture_facts.pid = getpid();
-	madvise(&epoch_page, sizeof(epoch_page), MADV_WIPEONFORK);
 	configure_from_environment(settings);
 	capture_facts.ticks_from_counter = !settings->monotonic_clock && clock_counter_is_trusted();
-	error = create_files(settings, directory);
+	TEST_POINT("start.configured");
+	error = capture ? create_files(settings, directory) : -ENOMEM;
 	if (error) {
 		say_fault("cannot write to %s: %s; nothing is recorded", directory, fault_text(error));
 		return error;
 	}
-	if (capture.pool.error)
-		pool_report_memory_blocks(&capture.pool);
+	if (capture->pool.error)
+		pool_report_memory_blocks(&capture->pool);
 	if (strncmp(settings->run_id, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)) != 0 &&
 	    isatty(STDERR_FILENO))
 		say("recording to %s; next: tracectl report '%s'", directory, within_quotes(directory));
@@ -161,60 +145,57 @@ static int start(void)
 static void capture_close(void)
 {
 	if (atomic_load(&epoch_page.state) == CAPTURE_ON && capture_facts.pid == getpid())
-		collection_close(capture.ring_set.collector);
+		collection_close(capture->ring_set.collector, atomic_load(&exit_status));
 }
 
-static void start_once(void)
+/* False if another thread is at it. */
+static bool start_once(void)
 {
 	struct undisturbed saved;
-	uint32_t expected = CAPTURE_NEW;
+	bool first;
 
-	undisturbed_begin(&saved);
-	if (atomic_compare_exchange_strong(&epoch_page.state, &expected, CAPTURE_STARTING)) {
-		bool started = !start();
+	if (!work_try_lock(&epoch_page.starting, &saved))
+		return false;
+	first = atomic_compare_exchange_strong(&epoch_page.state, &(uint32_t){CAPTURE_NEW}, CAPTURE_STARTING);
+	if (first) {
+		bool started;
 
+		TEST_POINT("start.claimed");
+		started = !start();
 		epoch_renew();
+		TEST_POINT("start.ready");
 		/* Pairs with every load of the state: whoever sees ON sees the whole capture. */
 		atomic_store(&epoch_page.state, started ? CAPTURE_ON : CAPTURE_OFF);
-		futex_wake_all(&epoch_page.state);
-		if (started && !fork_handlers_set)
-			fork_handlers_set =
-				!pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-		if (atomic_load(&exit_reached))
-			capture_close();
+		TEST_POINT("start.published");
 	}
-	undisturbed_end(&saved);
+	work_unlock(&epoch_page.starting, &saved);
+	if (first && atomic_load(&exit_reached))
+		capture_close();
+	/* The program's own events may all be filtered out. */
+	if (first && capture_is_open() && settings_want_counters(&capture_facts.settings))
+		collection_start_thread(capture->ring_set.collector);
+	return true;
 }
 
 static NOINLINE bool try_start(void)
 {
-	uint64_t deadline_ns;
-
-	if (atomic_load(&epoch_page.state) == CAPTURE_NEW && !identity_is_vfork_child()) {
-		start_once();
-		/* The program's own events may all be filtered out. */
-		if (capture_is_open() && settings_want_counters(&capture_facts.settings))
-			collection_start_thread(capture.ring_set.collector);
-	}
-	if (atomic_load(&epoch_page.state) != CAPTURE_STARTING)
-		return capture_is_open();
-	deadline_ns = monotonic_ns() + START_PATIENCE_SECONDS * NS_PER_SECOND;
-	while (atomic_load(&epoch_page.state) == CAPTURE_STARTING &&
-	       !futex_wait_until(&epoch_page.state, CAPTURE_STARTING, deadline_ns))
+	while (atomic_load(&epoch_page.state) <= CAPTURE_STARTING && !identity_is_vfork_child() &&
+	       (start_once() || work_await_holder(&epoch_page.starting)))
 		;
 	return capture_is_open();
 }
 
 struct capture *capture_get(void)
 {
-	return capture_is_open() || try_start() ? &capture : NULL;
+	return capture_is_open() || try_start() ? capture : NULL;
 }
 
 static void at_last_exit_handler(int status, void *unused)
 {
-	(void)status;
 	(void)unused;
+	atomic_store(&exit_status, status & 0xff);
 	atomic_store(&exit_reached, true);
+	TEST_POINT("exit.reached");
 	capture_close();
 }
 

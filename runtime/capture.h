@@ -4,13 +4,11 @@
  * The lock order. A thread that holds a lock takes only those in later rows, and never two of one row:
  *
  *	1. `copying`, a flag that a source holds while it records a list of events that it was handed
- *	2. start-up, which is the state CAPTURE_STARTING; a collector's drain_lock
- *	3. modules.lock, which a fork holds too
- *	4. window.lock, channels_lock, pool.grow_lock, channel_for()'s `filling`, any pthread_once() of ours,
- *	   and the loader's list of objects
+ *	2. epoch_page.starting; ring_set.draining
+ *	3. window_lock, channels_lock, pool.growing
  *
- * The program may call us from inside the loader, against this order. So its threads wait for rows 1 to 3
- * only for a bounded time, and nothing of ours is taken under a lock of row 4.
+ * A signal handler may call us against this order, so waits for rows 1 and 2 are bounded, and nothing of ours
+ * is taken under a lock of row 3. The loader is never called under any of them.
  */
 #pragma once
 
@@ -22,15 +20,17 @@
 
 /* What the program's threads and the collector share. Each is handed the parts that it works on. */
 struct capture {
+	uint32_t generation; /* see fork_generation() */
 	struct pool pool;
 	struct ring_set ring_set;
-	pthread_mutex_t channels_lock; /* guards additions to the page's table of channels; row 4 above */
 	atomic_bool channel_in_page[CHANNEL_LIMIT];
 	struct window window;
 };
 
 /* Starts the capture if need be. NULL if this call cannot be recorded. */
 struct capture *capture_get(void);
+/* In the child of fork(), if this process or an ancestor has made a traced call. */
+void capture_follow_fork(void);
 /* Any thread, at any time: also a signal handler, and before the capture has started. */
 void capture_count_dropped(uint64_t records);
 

@@ -17,7 +17,7 @@ enum drain_kind {
 int collection_open(struct capture *capture, const struct capture_facts *facts, const char *directory,
 		    const char *name, struct clock_triple first);
 /* At exit: the final drain, with a bounded wait. */
-void collection_close(struct collector *collector);
+void collection_close(struct collector *collector, int exit_status);
 
 /* Starts the collector thread, if it is not running and may be started. */
 void collection_start_thread(struct collector *collector);
@@ -27,7 +27,5 @@ bool collection_try_wake(struct collector *collector);
 /* Drains on the calling thread. -ETIMEDOUT if another thread's drain is stuck. */
 int collection_drain_here(struct collector *collector, enum drain_kind kind);
 
-/* Held across a fork, it keeps the collector out of the loader, whose lock the child would inherit. */
-pthread_mutex_t *collection_fork_lock(struct collector *collector);
 /* In a forked child. It is safe whatever the fork interrupted, collection_open() included. */
 void collection_close_files(struct collector *collector);

@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdint.h>
+#include "runtime/work_lock.h"
 
 #ifdef __x86_64__
 #define LARGEST_PAGE_BYTES 4096
@@ -31,6 +30,11 @@ struct epoch_page {
 	_Atomic uint32_t state;
 	_Atomic uint32_t dropped_early; /* before there was a page to count in */
 	atomic_bool fault_said;
+	_Atomic uint32_t generation; /* see fork_generation() */
+	/* Here, so that every child finds them free. */
+	struct work_lock starting;
+	pthread_mutex_t channels_lock; /* guards additions to the process page's table of channels */
+	pthread_mutex_t window_lock;
 };
 
 extern struct epoch_page epoch_page __attribute__((visibility("hidden")));

@@ -2,11 +2,12 @@
 
 #include "runtime/capture.h"
 #include "runtime/configure.h"
+#include "runtime/fork.h"
 #include "runtime/say.h"
+#include "runtime/test_point.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -56,7 +57,7 @@ static struct block *take_free(struct pool *pool)
 /* The zeros are really written: a store to a hole on a full disk would raise SIGBUS. */
 static int map_file_extent(struct pool *pool, size_t size, uint8_t **extent)
 {
-	static uint8_t zeros[4 * BLOCK_BYTES];
+	static uint8_t zeros[2 * BLOCK_BYTES];
 	int fd;
 
 	for (size_t done = 0; done < size; done += sizeof(zeros)) {
@@ -66,7 +67,9 @@ static int map_file_extent(struct pool *pool, size_t size, uint8_t **extent)
 
 		if (error)
 			return error;
+		atomic_fetch_add(&pool->growing.progress, 1);
 	}
+	TEST_POINT("pool.written");
 	/* EBADF: as in held_write(). */
 	do {
 		fd = held_descriptor(&pool->file);
@@ -77,7 +80,7 @@ static int map_file_extent(struct pool *pool, size_t size, uint8_t **extent)
 	if (!*extent)
 		return -errno;
 	/* A child's copy of the mapping would keep our lock, and so make us look alive. */
-	madvise(*extent, size, MADV_DONTFORK);
+	*extent = fork_withhold(*extent, size);
 	pool->file_bytes += size;
 	return 0;
 }
@@ -136,22 +139,33 @@ static void prefetch_next_free(struct pool *pool)
 		prefetch_for_writing((const uint8_t *)next + line);
 }
 
+/* Whoever waits for another thread's extent takes any block that comes free meanwhile. */
+static NOINLINE struct block *take_or_grow(struct pool *pool)
+{
+	struct undisturbed saved;
+	struct block *block;
+
+	while (!work_try_lock(&pool->growing, &saved)) {
+		if (work_is_inherited(&pool->growing))
+			return memory_map(BLOCK_BYTES);
+		if (!work_await_holder(&pool->growing))
+			return NULL;
+		if ((block = take_free(pool)))
+			return block;
+	}
+	TEST_POINT("pool.growing");
+	while (!(block = take_free(pool)) && !grow(pool))
+		;
+	work_unlock(&pool->growing, &saved);
+	return block;
+}
+
 struct block *pool_take(struct pool *pool)
 {
 	struct block *block = take_free(pool);
-	struct undisturbed saved;
 
 	prefetch_next_free(pool);
-	if (block)
-		return block;
-	undisturbed_begin(&saved);
-	if (!lock_within(&pool->grow_lock, NS_PER_SECOND)) {
-		while (!(block = take_free(pool)) && !grow(pool))
-			;
-		pthread_mutex_unlock(&pool->grow_lock);
-	}
-	undisturbed_end(&saved);
-	if (!block)
+	if (!block && !(block = take_or_grow(pool)))
 		say_fault("a ring cannot grow; events are being dropped and counted");
 	return block;
 }
@@ -197,6 +211,7 @@ int pool_create(struct pool *pool, const char *directory, const char *name)
 	size_t size = whole_pages(2UL * BLOCK_BYTES);
 	uint8_t *extent = NULL;
 
+	pool->growing.generation = fork_generation();
 	if (strlen(directory) + strlen(name) + sizeof("/" TRACE_SUFFIX) > PATH_BYTES)
 		return -ENAMETOOLONG;
 	if (capture_settings()->ring_dir[0] || ring_directory_is_remote(directory) ||

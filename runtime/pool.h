@@ -5,12 +5,12 @@
 #pragma once
 
 #include "format/ring.h"
-#include "runtime/system.h"
+#include "runtime/work_lock.h"
 
 struct pool {
 	struct process_page *page;
 	_Atomic uint64_t free_list; /* a block's address, packed with a count of changes */
-	pthread_mutex_t grow_lock;  /* guards the rest; no other lock is taken under it */
+	struct work_lock growing;   /* guards the rest; no other lock is taken under it */
 	uint64_t file_bytes;
 	uint64_t total_bytes;
 	int error; /* why further blocks are in anonymous memory */
@@ -22,7 +22,7 @@ int pool_create(struct pool *pool, const char *directory, const char *name);
 void pool_report_memory_blocks(struct pool *pool);
 void pool_remove_file(struct pool *pool);
 
-/* NULL when memory has run out. */
+/* NULL when memory has run out, or while another thread is stuck in extending the file. */
 struct block *pool_take(struct pool *pool);
 void pool_give(struct pool *pool, struct block *block);
 

@@ -1,13 +1,13 @@
 #include "runtime/ring.h"
 
 #include "runtime/collection.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "runtime/say.h"
+#include "runtime/test_point.h"
 
 enum {
 	WAKES_PER_RING = 5,
-	/* A wait is cut into slices, so that one stop in a debugger does not look like a stuck collector. */
-	PATIENCE_SLICES = 10,
 	/* Ended threads at which the collector is woken to recycle rings, and at which a new one waits. */
 	EXITING_TO_WAKE = 32,
 	EXITING_TO_WAIT = 256,
@@ -20,24 +20,9 @@ void ring_set_init(struct ring_set *set, struct pool *pool, uint64_t bytes_per_r
 	uint64_t blocks = bytes_per_ring / BLOCK_BYTES;
 
 	set->pool = pool;
+	set->draining.generation = fork_generation();
 	set->most_blocks = blocks < 2 ? 2 : blocks > 1 << 16 ? 1 << 16 : (uint32_t)blocks;
 	set->wake_blocks = (set->most_blocks + WAKES_PER_RING - 1) / WAKES_PER_RING;
-}
-
-int ring_set_await(struct ring_set *set, _Atomic uint32_t *word, uint32_t seen)
-{
-	uint32_t progress = atomic_load(&set->progress);
-
-	for (int slices = 0; slices < PATIENCE_SLICES; slices++) {
-		uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND / PATIENCE_SLICES;
-
-		while (atomic_load(word) == seen && !futex_wait_until(word, seen, deadline_ns))
-			;
-		if (atomic_load(word) != seen || atomic_load(&set->progress) != progress ||
-		    !collection_has_thread(set->collector))
-			return 0;
-	}
-	return -ETIMEDOUT;
 }
 
 struct ring *ring_attach(struct ring_set *set, size_t bytes)
@@ -54,12 +39,13 @@ struct ring *ring_attach(struct ring_set *set, size_t bytes)
 	/* Pairs with adopt_arrivals() in drain.c, and with try_leave() in thread.c. */
 	while (!atomic_compare_exchange_weak(&set->arrivals, &(struct ring *){ring->next}, ring))
 		ring->next = atomic_load(&set->arrivals);
+	TEST_POINT("thread.attached");
 	collection_start_thread(set->collector);
 	if (atomic_load(&set->threads_exiting) >= EXITING_TO_WAIT && !capture_settings()->drop_when_full) {
-		uint32_t progress = atomic_load(&set->progress);
+		uint32_t progress = atomic_load(&set->draining.progress);
 
 		if (collection_try_wake(set->collector))
-			futex_wait_until(&set->progress, progress, monotonic_ns() + NS_PER_MS);
+			futex_wait_until(&set->draining.progress, progress, monotonic_ns() + NS_PER_MS);
 	}
 	return ring;
 }
@@ -89,27 +75,35 @@ static bool passed_watermark(struct ring *ring)
 	return filled && filled % ring->set->wake_blocks == 0;
 }
 
+/* Has the collector make room, or else makes it. False if that is stuck, or is not to be waited for. */
+static bool await_drain(struct ring *ring, uint32_t returned)
+{
+	struct ring_set *set = ring->set;
+	int error = -EAGAIN;
+
+	if (collection_try_wake(set->collector))
+		error = capture_settings()->drop_when_full
+				? -ENOBUFS
+				: work_await(&set->draining, &ring->blocks_returned, returned);
+	return !(error == -EAGAIN ? collection_drain_here(set->collector, DRAIN_ROUTINE) : error);
+}
+
 static int wait_for_room(struct ring *ring)
 {
 	uint32_t returned;
 
-	if (ring->gave_up && ring->gave_up_at == atomic_load(&ring->set->progress))
+	if (ring->gave_up && ring->gave_up_at == atomic_load(&ring->set->draining.progress))
 		return -ENOBUFS;
 	ring->gave_up = false;
 	/* Pairs with return_blocks() in drain.c: either it sees us waiting, or we see its blocks. */
 	atomic_store(&ring->waiting, true);
-	while (!ring->gave_up && is_full(ring, &returned)) {
-		if (!collection_try_wake(ring->set->collector))
-			ring->gave_up = collection_drain_here(ring->set->collector, DRAIN_ROUTINE) < 0;
-		else
-			ring->gave_up = capture_settings()->drop_when_full ||
-					ring_set_await(ring->set, &ring->blocks_returned, returned) < 0;
-	}
+	while (!ring->gave_up && is_full(ring, &returned) && !work_is_inherited(&ring->set->draining))
+		ring->gave_up = !await_drain(ring, returned);
 	atomic_store(&ring->waiting, false);
 	if (!ring->gave_up)
 		return 0;
 	/* The ring stays full until a chunk is written, unless one has just been. */
-	ring->gave_up_at = atomic_load(&ring->set->progress);
+	ring->gave_up_at = atomic_load(&ring->set->draining.progress);
 	ring->gave_up = is_full(ring, &returned);
 	say_fault("%s; events are being dropped and counted", capture_settings()->drop_when_full
 								      ? "a ring is full (see LIBTRACE_BUFFER)"

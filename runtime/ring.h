@@ -19,7 +19,7 @@ struct ring_set {
 	_Atomic(struct ring *) arrivals; /* rings that no drain has seen yet */
 	_Atomic uint32_t threads_attached;
 	_Atomic uint32_t threads_exiting; /* whose rings await recycling */
-	_Atomic uint32_t progress;        /* chunks written: while it moves, the collector is not stuck */
+	struct work_lock draining;        /* it progresses with each chunk that is written */
 	atomic_bool main_thread_left;
 };
 
@@ -55,8 +55,6 @@ struct ring {
 };
 
 void ring_set_init(struct ring_set *set, struct pool *pool, uint64_t bytes_per_ring);
-/* Waits for the collector to change `*word` from `seen`. -ETIMEDOUT if it writes nothing for a second. */
-int ring_set_await(struct ring_set *set, _Atomic uint32_t *word, uint32_t seen);
 
 /*
  * The calling thread's new ring, at the start of `bytes` of zeroed memory that are unmapped when the thread

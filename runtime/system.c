@@ -1,5 +1,8 @@
 #include "runtime/system.h"
 
+#include "runtime/fork.h"
+#include "runtime/test_point.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -12,18 +15,38 @@
 
 enum {
 	DESCRIPTOR_CEILING = 1024,
-	DESCRIPTORS_HELD = 8
+	DESCRIPTORS_HELD = 8,
+	/* For later keys, the C library allocates. */
+	KEYS_IN_THREAD = 32
 };
+
+static void block(sigset_t *signals, struct undisturbed *saved)
+{
+	/* A sandbox answers forbidden system calls from its SIGSYS handler; blocked, the signal kills. */
+	sigdelset(signals, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, signals, &saved->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+}
 
 void undisturbed_begin(struct undisturbed *saved)
 {
-	sigset_t all;
+	static const int ending[] = {SIGTERM, SIGINT, SIGHUP};
+	struct sigaction action;
+	sigset_t signals;
 
-	sigfillset(&all);
-	/* A sandbox answers forbidden system calls from its SIGSYS handler; blocked, the signal kills. */
-	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, &saved->mask);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+	sigfillset(&signals);
+	for (size_t i = 0; i < COUNT_OF(ending); i++)
+		if (!sigaction(ending[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			sigdelset(&signals, ending[i]);
+	block(&signals, saved);
+}
+
+void undisturbed_begin_deaf(struct undisturbed *saved)
+{
+	sigset_t signals;
+
+	sigfillset(&signals);
+	block(&signals, saved);
 }
 
 void undisturbed_end(const struct undisturbed *saved)
@@ -51,19 +74,21 @@ void futex_wake_all(_Atomic uint32_t *word)
 	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-/* A timed lock goes by the wall clock, a step of which must not end the wait early. */
-int lock_within(pthread_mutex_t *lock, uint64_t patience_ns)
+/* Not by pthread_once(), which a child of _Fork may find running for good. `key` holds 1 + the key. */
+void call_at_thread_end(_Atomic uint32_t *key, void (*ends)(void *), void *value)
 {
-	uint64_t now_ns = monotonic_ns();
+	uint32_t found = atomic_load(key);
+	pthread_key_t made;
 
-	for (uint64_t deadline_ns = now_ns + patience_ns; now_ns < deadline_ns; now_ns = monotonic_ns()) {
-		struct timespec until =
-			timespec_of((uint64_t)clock_ns(CLOCK_REALTIME) + deadline_ns - now_ns);
-
-		if (!pthread_mutex_timedlock(lock, &until))
-			return 0;
+	if (!found && !pthread_key_create(&made, ends)) {
+		TEST_POINT("thread.key_made");
+		if (atomic_compare_exchange_strong(key, &found, made + 1))
+			found = made + 1;
+		else
+			pthread_key_delete(made);
 	}
-	return -ETIMEDOUT;
+	if (found && (found <= KEYS_IN_THREAD || fork_spared_libc()))
+		pthread_setspecific(found - 1, value);
 }
 
 AT_LOAD uint64_t hash_text(const char *text, uint64_t seed)

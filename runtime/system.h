@@ -9,20 +9,30 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-/* Between these, a program's thread runs no signal handler and cannot be cancelled. */
+/*
+ * Between these, a program's thread runs no signal handler and cannot be cancelled. SIGTERM, SIGINT and
+ * SIGHUP still end a program that does not handle them, since the thread may wait for a disk for good.
+ */
 struct undisturbed {
 	sigset_t mask;
 	int cancel_state;
 };
 
 void undisturbed_begin(struct undisturbed *saved);
+/* Blocks those three too, for a new thread to inherit. */
+void undisturbed_begin_deaf(struct undisturbed *saved);
 void undisturbed_end(const struct undisturbed *saved);
 
 uint64_t monotonic_ns(void);
 /* -ETIMEDOUT once `deadline_ns`, on the monotonic clock, has passed. Both work across processes. */
 int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
 void futex_wake_all(_Atomic uint32_t *word);
-int lock_within(pthread_mutex_t *lock, uint64_t patience_ns);
+
+/*
+ * Has `ends(value)` called as this thread ends, where the C library can arrange that safely. `key` starts as
+ * 0, and belongs to `ends`.
+ */
+void call_at_thread_end(_Atomic uint32_t *key, void (*ends)(void *), void *value);
 
 static inline uint64_t usage_page_faults(const struct rusage *usage)
 {

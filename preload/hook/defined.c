@@ -3,8 +3,7 @@
  * fail: that allocates and formats a message, which costs a short process a twentieth of its life.
  */
 #include "preload/hook/resolve.h"
-
-#include <link.h>
+#include "runtime/object.h"
 
 /* The start of an object's DT_GNU_HASH table. */
 struct bloom_filter {
@@ -25,7 +24,7 @@ static AT_LOAD bool may_define(const ElfW(Dyn) * entry, uintptr_t missing_bias, 
 			continue;
 		filter = (const void *)(entry->d_un.d_ptr + missing_bias);
 		word = filter->words[hash / 64 & (filter->word_count - 1)];
-		return word >> hash % 64 & word >> (hash >> filter->shift) % 64 & 1;
+		return bloom_word_admits(word, hash, filter->shift);
 	}
 	return true;
 }
@@ -46,9 +45,7 @@ static AT_LOAD int check_object(struct dl_phdr_info *object, size_t size, void *
 
 AT_LOAD bool may_be_defined_by_others(const char *name)
 {
-	uint32_t hash = 5381;
+	uint32_t hash = gnu_hash_of(name);
 
-	for (; *name; name++)
-		hash = hash * 33 + (uint8_t)*name;
 	return dl_iterate_phdr(check_object, &hash);
 }

@@ -1,9 +1,8 @@
 #include "preload/hook/library.h"
 
 #include "preload/record/channels.h"
+#include "runtime/loader.h"
 #include "runtime/say.h"
-
-#include <dlfcn.h>
 
 struct library libraries[LIBRARY_LIMIT];
 
@@ -49,9 +48,9 @@ bool address_is_ours(const void *address)
 
 static const char *path_holding(const void *address)
 {
-	Dl_info info;
+	const struct link_map *object = loader_object_at(address);
 
-	return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+	return !object ? "" : object->l_name[0] ? object->l_name : program_invocation_name;
 }
 
 static uint8_t channel_of_path(const char *path, enum category category)

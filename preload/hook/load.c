@@ -1,5 +1,6 @@
 /* All that happens in a process before its first traced call. Every child pays for it, so it is little. */
 #include "preload/hook/resolve.h"
+#include "runtime/fork.h"
 #include "runtime/origin.h"
 #include "runtime/own_thread.h"
 
@@ -13,6 +14,7 @@ static __attribute__((constructor)) void on_load(void)
 	KEEP_ERRNO();
 
 	origin_note();
+	fork_watch();
 	own_thread_prepare();
 #define ON_LOAD(function) function();
 #include "preload/hook/each_row.h"

@@ -1,10 +1,11 @@
 #include "preload/hook/resolve.h"
 
+#include "preload/hook/search.h"
 #include "preload/record/producer.h"
+#include "runtime/test_point.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <sys/auxv.h>
+#include <sys/mman.h>
 
 enum {
 	CALLER_LIMIT = 256
@@ -17,88 +18,29 @@ struct caller {
 	_Atomic(struct library *) libraries[CALL_COUNT];
 };
 
-/* A query for the loaded object that holds `address` or, if that is 0, that comes after `skip` others. */
-struct object {
-	uintptr_t address;
-	size_t skip;
-	const char *path;
-	uintptr_t start;
-	uintptr_t end;
-	bool follows_loader; /* those before it came with the program, and cannot be unloaded */
-};
-
 _Atomic(struct library *) global_libraries[CALL_COUNT] TOUCHED_AT_LOAD;
 
-static struct caller callers[CALLER_LIMIT];
-static _Atomic size_t caller_count TOUCHED_AT_LOAD;
-static _Atomic unsigned long long absent_at_loads[CALL_COUNT];
+static _Atomic(void *) caller_table;
+static _Atomic size_t callers_claimed TOUCHED_AT_LOAD;
+static _Atomic uint64_t absent_at_loads[CALL_COUNT];
 
-static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
+/* Points at the table, and returns how many places in it are claimed. */
+static size_t known_callers(struct caller **callers)
 {
-	*(unsigned long long *)loads = info->dlpi_adds;
-	return 1;
-}
+	/* Pairs with remember(): the table is mapped before a place is claimed. */
+	size_t count = atomic_load(&callers_claimed);
 
-static int match_object(struct dl_phdr_info *info, size_t size, void *context)
-{
-	struct object *object = context;
-
-	object->start = UINTPTR_MAX;
-	object->end = 0;
-	for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-	     segment++) {
-		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
-
-		if (segment->p_type != PT_LOAD)
-			continue;
-		object->start = start < object->start ? start : object->start;
-		object->end = start + segment->p_memsz > object->end ? start + segment->p_memsz : object->end;
-	}
-	object->path = info->dlpi_name;
-	object->follows_loader |= !getauxval(AT_BASE) || info->dlpi_addr == getauxval(AT_BASE);
-	return object->address ? object->address >= object->start && object->address < object->end
-			       : !object->skip--;
-}
-
-static void pin_holder_of(const void *address)
-{
-	struct object object = {.address = (uintptr_t)address};
-
-	if (dl_iterate_phdr(match_object, &object) && object.path[0] && object.follows_loader)
-		dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
-}
-
-/* Looks in an object and in what it depends on. */
-static void *find_in(const char *path, enum call call)
-{
-	void *handle = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-	void *found = handle ? libc_dlsym(handle, call_name(call)) : NULL;
-
-	if (handle)
-		dlclose(handle);
-	return address_is_ours(found) ? NULL : found;
-}
-
-static void *find_anywhere(enum call call)
-{
-	void *found = NULL;
-
-	for (size_t i = 0; !found; i++) {
-		struct object object = {.skip = i};
-
-		if (!dl_iterate_phdr(match_object, &object))
-			break;
-		found = find_in(object.path, call);
-	}
-	return found;
+	*callers = count ? atomic_load(&caller_table) : NULL;
+	return count < CALLER_LIMIT ? count : CALLER_LIMIT;
 }
 
 static struct caller *caller_at(uintptr_t site)
 {
-	size_t count = atomic_load_explicit(&caller_count, memory_order_relaxed);
+	struct caller *callers;
+	size_t count = known_callers(&callers);
 
 	/* Pairs with remember(): a caller with an end has a start. */
-	for (size_t i = 0; i < count && i < CALLER_LIMIT; i++)
+	for (size_t i = 0; i < count; i++)
 		if (site < atomic_load_explicit(&callers[i].end, memory_order_acquire) &&
 		    site >= atomic_load_explicit(&callers[i].start, memory_order_relaxed))
 			return &callers[i];
@@ -108,15 +50,17 @@ static struct caller *caller_at(uintptr_t site)
 /* Its stores pair with the loads in caller_at() and bound_for_caller(). */
 static void remember(const struct object *object, enum call call, struct library *library)
 {
-	struct caller *caller = caller_at(object->address);
+	struct caller *caller = caller_at(object->start);
 
 	if (!caller) {
-		size_t index = atomic_fetch_add(&caller_count, 1);
+		struct caller *callers = memory_map_once(&caller_table, CALLER_LIMIT * sizeof(*callers));
+		size_t index;
 
-		if (index >= CALLER_LIMIT)
+		if (!callers || atomic_load(&callers_claimed) >= CALLER_LIMIT || !search_try_pin(object) ||
+		    (index = atomic_fetch_add(&callers_claimed, 1)) >= CALLER_LIMIT)
 			return;
-		pin_holder_of((const void *)object->address);
 		caller = &callers[index];
+		TEST_POINT("look_up.caller_claimed");
 		atomic_store_explicit(&caller->start, object->start, memory_order_relaxed);
 		atomic_store_explicit(&caller->end, object->end, memory_order_release);
 	}
@@ -126,9 +70,10 @@ static void remember(const struct object *object, enum call call, struct library
 /* Callers that are already bound to a library of their own must not move to a global one that comes later. */
 static bool any_caller_bound(struct api api)
 {
-	size_t count = atomic_load(&caller_count);
+	struct caller *callers;
+	size_t count = known_callers(&callers);
 
-	for (size_t i = 0; i < count && i < CALLER_LIMIT; i++)
+	for (size_t i = 0; i < count; i++)
 		for (enum call other = api.first_call; other < api.end_call; other++)
 			if (atomic_load(&callers[i].libraries[other]))
 				return true;
@@ -136,11 +81,10 @@ static bool any_caller_bound(struct api api)
 }
 
 /* An export has to forward even when the pool is full, so it then gets a slot outside it. */
-static struct library *bind_pinned(enum call call, void *target)
+static struct library *bind_function(enum call call, void *target)
 {
 	struct library *library = library_bind(call, (function)target, target);
 
-	pin_holder_of(target);
 	if (!library && (library = memory_map(sizeof(*library)))) {
 		atomic_store(&library->channel, api_of(call).category);
 		atomic_store(&library->functions[call], (function)target);
@@ -148,30 +92,34 @@ static struct library *bind_pinned(enum call call, void *target)
 	return library;
 }
 
-static struct library *look_up(enum call call, const void *site, bool anywhere)
+static struct library *bind_found(enum call call, const struct sought *found, const struct object *caller)
 {
-	struct object caller = {.address = (uintptr_t)site};
-	void *target = libc_dlsym(RTLD_NEXT, call_name(call));
-	bool serves_all = target && !any_caller_bound(api_of(call));
-	struct library *library;
+	bool serves_all = found->reach == REACH_NEXT && !any_caller_bound(api_of(call));
+	struct library *library =
+		search_try_pin(&found->holder) ? bind_function(call, search_function(found)) : NULL;
 
-	if (!dl_iterate_phdr(match_object, &caller))
-		caller = (struct object){.address = caller.address,
-					 .path = "",
-					 .start = caller.address,
-					 .end = caller.address + 1};
-	if (!target)
-		target = find_in(caller.path, call);
-	if (!target && anywhere)
-		target = find_anywhere(call);
-	library = target ? bind_pinned(call, target) : NULL;
+	TEST_POINT("look_up.bound");
 	/* Pairs with resolve_global(). */
 	if (library && serves_all)
 		atomic_store_explicit(&global_libraries[call], library, memory_order_release);
-	else if (library)
-		remember(&caller, call, library);
-	dlerror();
+	else if (library && caller)
+		remember(caller, call, library);
 	return library;
+}
+
+/* A place for each call, mapped because it would not fit every stack. NULL if there is no memory. */
+static struct sought *seek_api(struct api api, const struct object *caller, bool *complete)
+{
+	struct sought *sought = memory_map(CALL_COUNT * sizeof(*sought));
+
+	if (!sought)
+		return NULL;
+	for (enum call call = api.first_call; call < api.end_call; call++)
+		sought[call].name = call_name(call);
+	*complete =
+		search_definitions(sought + api.first_call, (size_t)(api.end_call - api.first_call), caller);
+	TEST_POINT("look_up.searched");
+	return sought;
 }
 
 static struct library *bound_for_caller(enum call call, const void *site)
@@ -186,14 +134,25 @@ static struct library *bound_for_caller(enum call call, const void *site)
  * Binds a whole API at its first call. A later look-up could send a pop to another library than its push, and
  * would erase a message that the program has yet to fetch from dlerror().
  */
-static struct library *look_up_api(enum call call, const void *site)
+static NOINLINE struct library *look_up_api(enum call call, const void *site, uint64_t loads)
 {
-	struct library *library = look_up(call, site, true);
+	struct object caller = search_caller(site);
 	struct api api = api_of(call);
+	struct library *library = NULL;
+	bool complete;
+	struct sought *sought = seek_api(api, &caller, &complete);
 
+	if (!sought)
+		return NULL;
+	if (sought[call].reach != REACH_NONE)
+		library = bind_found(call, &sought[call], &caller);
+	else if (complete)
+		atomic_store(&absent_at_loads[call], loads);
 	for (enum call other = api.first_call; library && other < api.end_call; other++)
-		if (!resolve_global(other) && !bound_for_caller(other, site))
-			look_up(other, site, false);
+		if (sought[other].reach > REACH_ANY && !resolve_global(other) &&
+		    !bound_for_caller(other, site))
+			bind_found(other, &sought[other], &caller);
+	munmap(sought, CALL_COUNT * sizeof(*sought));
 	return library;
 }
 
@@ -210,18 +169,11 @@ static const void *true_caller(const void *site)
 
 static NOINLINE struct library *resolve_afresh(enum call call, const void *site)
 {
-	struct library *library = NULL;
-	unsigned long long loads = 0;
 	KEEP_ERRNO();
+	uint64_t loads = loader_load_count();
+	struct library *library =
+		loads == atomic_load(&absent_at_loads[call]) ? NULL : look_up_api(call, site, loads);
 
-	/* The loader may call the program's allocator, and that may call us. */
-	if (this_thread.resolving)
-		return library_absent(call);
-	this_thread.resolving = true;
-	dl_iterate_phdr(count_loads, &loads);
-	if (loads != atomic_load(&absent_at_loads[call]) && !(library = look_up_api(call, site)))
-		atomic_store(&absent_at_loads[call], loads);
-	this_thread.resolving = false;
 	return library ? library : library_absent(call);
 }
 
@@ -234,23 +186,21 @@ struct library *resolve_export(enum call call, const void *site)
 	return library ? library : resolve_afresh(call, site);
 }
 
-static AT_LOAD void *find_next(enum call call)
+static NOINLINE void bind_linked(struct api api)
 {
-	return may_be_defined_by_others(call_name(call)) ? libc_dlsym(RTLD_NEXT, call_name(call)) : NULL;
+	bool complete;
+	struct sought *sought = any_caller_bound(api) ? NULL : seek_api(api, NULL, &complete);
+
+	if (!sought)
+		return;
+	for (enum call call = api.first_call; call < api.end_call; call++)
+		if (sought[call].reach == REACH_NEXT)
+			bind_found(call, &sought[call], NULL);
+	munmap(sought, CALL_COUNT * sizeof(*sought));
 }
 
 AT_LOAD void resolve_if_linked(enum call probe)
 {
-	struct api api = api_of(probe);
-
-	if (!find_next(probe) || any_caller_bound(api))
-		return;
-	for (enum call call = api.first_call; call < api.end_call; call++) {
-		void *target = find_next(call);
-
-		/* Pairs with resolve_global(). */
-		if (target)
-			atomic_store_explicit(&global_libraries[call], bind_pinned(call, target),
-					      memory_order_release);
-	}
+	if (may_be_defined_by_others(call_name(probe)) && libc_dlsym(RTLD_NEXT, call_name(probe)))
+		bind_linked(api_of(probe));
 }

@@ -4,6 +4,7 @@
  * That is the next global definition, which then serves every caller. Failing that, it is the one in the
  * caller's own scope, as for a plug-in opened with RTLD_LOCAL, and is remembered for that caller alone.
  * Failing that, it is any loaded one. If there is none, we search again only once another library loads.
+ * Only to keep a library or a plug-in loaded do we call the loader.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ extern _Atomic(struct library *) global_libraries[CALL_COUNT] __attribute__((vis
 /* The library that serves every caller, once it is known. */
 static inline struct library *resolve_global(enum call call)
 {
-	/* Pairs with look_up() and resolve_if_linked(): the library's function is bound. */
+	/* Pairs with bind_found(): the library's function is bound. */
 	return atomic_load_explicit(&global_libraries[call], memory_order_acquire);
 }
 

@@ -1,13 +1,11 @@
 #include "preload/record/producer.h"
 
 #include "preload/record/thread_counters.h"
+#include "runtime/fork.h"
 
 #include <sys/prctl.h>
 
 __thread struct this_thread this_thread __attribute__((tls_model("initial-exec")));
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
 
 static void record_os_name(struct producer *self)
 {
@@ -27,19 +25,15 @@ static void thread_ends(void *value)
 	struct producer *self = value;
 	KEEP_ERRNO();
 
-	if (atomic_load(&epoch_page.state) != CAPTURE_ON || self->capture_id != capture_id() ||
+	if (atomic_load(&epoch_page.state) != CAPTURE_ON || self->capture->generation != fork_generation() ||
 	    thread_is_busy())
 		return;
 	thread_set_busy(true);
 	if (!self->unrecorded.active)
 		record_os_name(self);
+	window_thread_ends(&self->capture->window, self->ring.state.tid);
 	ring_announce_exit(&self->ring);
 	thread_set_busy(false);
-}
-
-static void create_exit_key(void)
-{
-	has_exit_key = !pthread_key_create(&exit_key, thread_ends);
 }
 
 void producer_forget_epochs(struct producer *self)
@@ -50,26 +44,25 @@ void producer_forget_epochs(struct producer *self)
 
 struct producer *producer_get(struct capture *capture)
 {
-	static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+	static _Atomic uint32_t exit_key;
 	bool measured = capture_settings()->categories & CATEGORIES_OF_THREADS;
 	struct producer *self = this_thread.producer;
 
-	if (self && self->capture_id == capture_id())
+	if (self && self->capture == capture)
 		return self;
+	/* Anew, since a signal handler may have forked after the caller did so. */
+	thread_set_busy(true);
 	self = (struct producer *)ring_attach(&capture->ring_set,
 					      sizeof(*self) + (measured ? sizeof(*self->counters) : 0));
 	if (!self)
 		return NULL;
 	self->capture = capture;
-	self->capture_id = capture_id();
 	self->counters = measured ? (struct thread_counters *)(self + 1) : NULL;
 	for (size_t i = 0; i < CHANNEL_LIMIT; i++)
 		self->channels[i] = (struct channel_state){.tag = i << 8, .least_plain_tag = ONE_DEEPER};
 	producer_forget_epochs(self);
 	this_thread.producer = self;
-	pthread_once(&key_once, create_exit_key);
-	if (has_exit_key)
-		pthread_setspecific(exit_key, self);
+	call_at_thread_end(&exit_key, thread_ends, self);
 	record_os_name(self);
 	return self;
 }

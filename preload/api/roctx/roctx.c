@@ -16,9 +16,9 @@ static NOINLINE int push_slowly(const char *message, struct library *library, co
 	return REAL(library, roctxRangePushA)(message);
 }
 
-static NOINLINE int pop_slowly(struct library *library)
+static NOINLINE int pop_slowly(struct library *library, const void *site)
 {
-	event_pop(library_channel(library));
+	event_pop_at(library_channel(library), site);
 	return REAL(library, roctxRangePop)();
 }
 
@@ -32,7 +32,7 @@ int wrap_roctxRangePushA(const char *message, struct library *library, const voi
 int wrap_roctxRangePop(struct library *library, const void *site)
 {
 	if (UNLIKELY(!event_try_pop(library_channel(library))))
-		return pop_slowly(library);
+		return pop_slowly(library, site);
 	return REAL(library, roctxRangePop)();
 }
 
@@ -48,8 +48,8 @@ uint64_t wrap_roctxRangeStartA(const char *message, struct library *library, con
 
 void wrap_roctxRangeStop(uint64_t id, struct library *library, const void *site)
 {
-	event_record(
-		&(struct entry){.kind = RECORD_STOP, .channel = library_channel(library), .values = {id}});
+	event_record(&(struct entry){
+		.kind = RECORD_STOP, .channel = library_channel(library), .site = site, .values = {id}});
 	REAL(library, roctxRangeStop)(id);
 }
 

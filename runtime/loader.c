@@ -1,0 +1,215 @@
+#include "runtime/loader.h"
+
+#include "runtime/fork.h"
+#include "runtime/say.h"
+#include "runtime/test_point.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+enum {
+	MOST_RESTARTS = 32,
+	LARGEST_LINK_MAP_BYTES = 2048
+};
+
+/*
+ * glibc tells neither scopes nor the count of loads without a lock, so we read them from its private state,
+ * which begins like this. Each thing that we rely on there is checked first.
+ */
+struct loader_state {
+	const struct link_map *first;
+	unsigned count;
+	const struct scope *global;
+};
+
+struct scope {
+	uintptr_t members;
+	unsigned count;
+};
+
+struct found_object {
+	uint64_t flags_and_bounds[3];
+	const struct link_map *map;
+	uint64_t rest[12];
+};
+
+/* It takes no lock. glibc has it from 2.35. */
+int find_object(const void *address, struct found_object *found) __asm__("_dl_find_object")
+	__attribute__((weak));
+
+static atomic_bool probed;
+static _Atomic(const uint64_t *) load_count;
+static _Atomic uintptr_t scope_offset; /* in a link_map */
+
+bool loader_still_has(const struct loader_walk *walk)
+{
+	const struct link_map *linked;
+
+	return walk->object.lasting ||
+	       (object_read(&walk->object, &linked, (uintptr_t)&walk->previous->l_next, sizeof(void *)) &&
+		linked == walk->object.map);
+}
+
+/* False if the object that was next has been unloaded. */
+static bool try_step(struct loader_walk *walk)
+{
+	struct link_map map = {0};
+	struct object *object = &walk->object;
+	bool read;
+
+	walk->previous = object->map;
+	*object = (struct object){.map = walk->next, .lasting = !walk->past_loader};
+	read = object_read(object, &map, (uintptr_t)object->map, sizeof(map));
+	walk->next = map.l_next;
+	walk->past_loader |= map.l_addr == _r_debug.r_ldbase && walk->previous;
+	object->name = map.l_name;
+	object->bias = map.l_addr;
+	object->dynamic = (uintptr_t)map.l_ld;
+	return read && map.l_prev == walk->previous && loader_still_has(walk);
+}
+
+bool loader_next(struct loader_walk *walk)
+{
+	do {
+		if (!walk->object.map) {
+			walk->next = _r_debug.r_map;
+			walk->past_loader = false;
+		}
+		if (!walk->next)
+			return false;
+		TEST_POINT("loader.step");
+		/* A fork can freeze a link half undone, so in the end we go on regardless. */
+		if (!try_step(walk) && walk->restarts++ < MOST_RESTARTS)
+			walk->object.map = NULL;
+		if (walk->restarts > 2 * MOST_RESTARTS)
+			return false;
+	} while (!walk->object.map || !object_read_segments(&walk->object, &walk->segments));
+	return true;
+}
+
+static bool is_recursive_lock(const uint8_t *at)
+{
+	return ((const pthread_mutex_t *)at)->__data.__kind == PTHREAD_MUTEX_RECURSIVE;
+}
+
+/* It follows the number of namespaces in use, and the loader's two or three locks. */
+static const uint64_t *find_load_count(const struct loader_state *state, size_t size)
+{
+	const size_t lock_bytes = sizeof(pthread_mutex_t);
+	const uint8_t *end = (const uint8_t *)state + size;
+
+	for (const uint8_t *at = (const uint8_t *)(state + 1); at + 4 * lock_bytes <= end; at += 8) {
+		const uint8_t *after = at + (is_recursive_lock(at + 2 * lock_bytes) ? 3 : 2) * lock_bytes;
+
+		if (load_word(at - 8) - 1 < 16 && is_recursive_lock(at) &&
+		    is_recursive_lock(at + lock_bytes) && load_word(after) && load_word(after) <= UINT32_MAX)
+			return (const uint64_t *)after;
+	}
+	return NULL;
+}
+
+static NOINLINE void probe(void)
+{
+	struct loader_walk walk = {0};
+	struct symbol_tables tables;
+	ElfW(Sym) symbol;
+
+	while (!walk.past_loader && loader_next(&walk))
+		;
+	if (walk.past_loader && object_read_tables(&walk.object, &walk.segments, &tables) &&
+	    object_find_symbol(&tables, "_rtld_global", &symbol)) {
+		const struct loader_state *state = (const void *)(walk.object.bias + symbol.st_value);
+		uintptr_t offset = (uintptr_t)state->global - (uintptr_t)state->first;
+
+		if (state->first == _r_debug.r_map && offset < LARGEST_LINK_MAP_BYTES)
+			atomic_store(&scope_offset, offset);
+		atomic_store(&load_count, find_load_count(state, symbol.st_size));
+	}
+	if (!atomic_load(&scope_offset) || !atomic_load(&load_count))
+		say_once(
+			"this C library's loader is unknown; calls may be slow, or reach the wrong one of two libraries");
+	TEST_POINT("loader.probed");
+	/* Pairs with the loads of `probed`: both findings are stored. */
+	atomic_store(&probed, true);
+}
+
+uint64_t loader_load_count(void)
+{
+	static _Atomic uint64_t asked;
+	const uint64_t *count;
+
+	if (!atomic_load(&probed))
+		probe();
+	count = atomic_load(&load_count);
+	return count ? __atomic_load_n(count, __ATOMIC_RELAXED) : atomic_fetch_add(&asked, 1) + 1;
+}
+
+static size_t place_among(struct scope scope, const struct object *member)
+{
+	const struct link_map *batch[32];
+
+	for (size_t i = 0; i < scope.count; i++) {
+		size_t count = scope.count - i < COUNT_OF(batch) ? scope.count - i : COUNT_OF(batch);
+
+		if (i % COUNT_OF(batch) == 0 &&
+		    !object_read(member, batch, scope.members + i * sizeof(void *), count * sizeof(void *)))
+			break;
+		if (batch[i % COUNT_OF(batch)] == member->map)
+			return i;
+	}
+	return NOT_IN_SCOPE;
+}
+
+size_t loader_place_in_scope(const struct link_map *root, const struct object *member)
+{
+	struct scope scope = {0};
+	size_t place = NOT_IN_SCOPE;
+
+	if (!atomic_load(&probed))
+		probe();
+	if (!atomic_load(&scope_offset))
+		return root == _r_debug.r_map && member->lasting ? 0 : NOT_IN_SCOPE;
+	/* Until the scope is the same afterwards: the loader moves the global one as it grows. */
+	for (int tries = 0; tries < MOST_RESTARTS; tries++) {
+		struct scope before = scope;
+
+		if (!object_read(member, &scope, (uintptr_t)root + atomic_load(&scope_offset),
+				 sizeof(scope)) ||
+		    (scope.members == before.members && scope.count == before.count))
+			break;
+		place = place_among(scope, member);
+	}
+	return place;
+}
+
+bool loader_walk_to(struct loader_walk *walk, const void *address)
+{
+	while (loader_next(walk))
+		if (object_holds(&walk->object, address))
+			return true;
+	return false;
+}
+
+bool loader_has_relocated(const void *address)
+{
+	return !find_object || !find_object(address, &(struct found_object){0});
+}
+
+static NOINLINE const struct link_map *object_by_walking(const void *address)
+{
+	struct loader_walk walk = {0};
+	void *map = NULL;
+	KEEP_ERRNO();
+
+	if (loader_walk_to(&walk, address))
+		return walk.object.map;
+	/* The list lacks the objects of dlmopen(). */
+	return fork_spared_loader() && dladdr1(address, &(Dl_info){0}, &map, RTLD_DL_LINKMAP) ? map : NULL;
+}
+
+const struct link_map *loader_object_at(const void *address)
+{
+	struct found_object found;
+
+	return find_object && !find_object(address, &found) ? found.map : object_by_walking(address);
+}

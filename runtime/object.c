@@ -1,0 +1,215 @@
+#include "runtime/object.h"
+
+#include <linux/futex.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+	SMALLEST_PAGE_BYTES = 4096,
+	HEADER_SEARCH_PAGES = 16384,
+	SYMBOL_NAME_BYTES = 128,
+	VERSION_HIDDEN = 0x8000
+};
+
+/* A wait whose deadline has passed only reads the word, and no sandbox forbids it. */
+static bool is_readable(uintptr_t address)
+{
+	return !syscall(SYS_futex, address & -(uintptr_t)4, FUTEX_WAIT_BITSET_PRIVATE, UINT32_MAX - 1,
+			&(struct timespec){0}, NULL, FUTEX_BITSET_MATCH_ANY) ||
+	       errno != EFAULT;
+}
+
+bool object_read(const struct object *object, void *to, uintptr_t from, size_t size)
+{
+	if (!object->lasting) {
+		long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1,
+				      &(struct iovec){(void *)from, size}, 1, 0);
+
+		if (copied >= 0 || errno == EFAULT)
+			return copied == (long)size;
+		/* Emulators and some sandboxes refuse that. No read spans more than two pages. */
+		if (!is_readable(from) || !is_readable(from + size - 1))
+			return false;
+	}
+	memcpy(to, (const void *)from, size);
+	return true;
+}
+
+bool object_read_text(const struct object *object, char *to, const char *from, size_t capacity)
+{
+	for (size_t done = 0, size; done < capacity; done += size) {
+		uintptr_t at = (uintptr_t)from + done;
+
+		size = object->lasting ? strlen(from + done) + 1
+				       : SMALLEST_PAGE_BYTES - at % SMALLEST_PAGE_BYTES;
+		size = size < capacity - done ? size : capacity - done;
+		if (!object_read(object, to + done, at, size))
+			return false;
+		if (memchr(to + done, 0, size))
+			return true;
+	}
+	return false;
+}
+
+/* False if they are another object's. */
+static bool try_segments_at(struct object *object, struct segments *segments, uintptr_t at, size_t count)
+{
+	bool own = false;
+
+	segments->count = count < SEGMENTS_MAX ? count : SEGMENTS_MAX;
+	if (!object_read(object, segments->items, at, segments->count * sizeof(ElfW(Phdr))))
+		return false;
+	object->start = UINTPTR_MAX;
+	object->end = 0;
+	for (const ElfW(Phdr) *segment = segments->items; segment < segments->items + segments->count;
+	     segment++) {
+		uintptr_t start = object->bias + segment->p_vaddr;
+
+		own |= segment->p_type == PT_DYNAMIC && start == object->dynamic;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		object->start = start < object->start ? start : object->start;
+		object->end = start + segment->p_memsz > object->end ? start + segment->p_memsz : object->end;
+	}
+	return own;
+}
+
+/* The place is a guess, so even a lasting object may have nothing there. */
+static bool try_header_at(struct object *object, struct segments *segments, uintptr_t at)
+{
+	ElfW(Ehdr) header;
+
+	return (!object->lasting || is_readable(at)) && object_read(object, &header, at, sizeof(header)) &&
+	       !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+	       (!object->lasting || is_readable(at + header.e_phoff)) &&
+	       try_segments_at(object, segments, at + header.e_phoff, header.e_phnum);
+}
+
+bool object_read_segments(struct object *object, struct segments *segments)
+{
+	uintptr_t page = object->dynamic & -(uintptr_t)SMALLEST_PAGE_BYTES;
+
+	if (try_header_at(object, segments, object->bias) ||
+	    (object->map == _r_debug.r_map &&
+	     try_segments_at(object, segments, getauxval(AT_PHDR), getauxval(AT_PHNUM))))
+		return true;
+	/* It was linked for an address of its own. */
+	for (size_t i = 0; i < HEADER_SEARCH_PAGES && is_readable(object->dynamic); i++)
+		if (try_header_at(object, segments, page - i * SMALLEST_PAGE_BYTES))
+			return true;
+	return false;
+}
+
+static void take_entry(struct symbol_tables *tables, const ElfW(Dyn) * entry)
+{
+	const struct object *object = tables->object;
+	/* The loader leaves a read-only dynamic section, such as the vDSO's, unrelocated. */
+	uintptr_t address = entry->d_un.d_ptr +
+			    (object_holds(object, (const void *)entry->d_un.d_ptr) ? 0 : object->bias);
+
+	if (entry->d_tag == DT_SYMTAB)
+		tables->symbols = address;
+	else if (entry->d_tag == DT_STRTAB)
+		tables->names = address;
+	else if (entry->d_tag == DT_VERSYM)
+		tables->versions = address;
+	else if (entry->d_tag == DT_GNU_HASH)
+		tables->gnu_hash = address;
+	else if (entry->d_tag == DT_HASH)
+		tables->classic_hash = address;
+}
+
+bool object_read_tables(const struct object *object, const struct segments *segments,
+			struct symbol_tables *tables)
+{
+	ElfW(Dyn) entries[32];
+	size_t count = 0;
+
+	*tables = (struct symbol_tables){.object = object};
+	for (size_t i = 0; i < segments->count; i++)
+		if (segments->items[i].p_type == PT_DYNAMIC)
+			count = segments->items[i].p_memsz / sizeof(*entries);
+	for (size_t i = 0; i < count; i++) {
+		size_t batch = count - i < COUNT_OF(entries) ? count - i : COUNT_OF(entries);
+
+		if (i % COUNT_OF(entries) == 0 &&
+		    !object_read(object, entries, object->dynamic + i * sizeof(*entries),
+				 batch * sizeof(*entries)))
+			return false;
+		if (entries[i % COUNT_OF(entries)].d_tag == DT_NULL)
+			break;
+		take_entry(tables, &entries[i % COUNT_OF(entries)]);
+	}
+	return tables->symbols && tables->names && (tables->gnu_hash || tables->classic_hash) &&
+	       object_read(object, tables->head, tables->gnu_hash ?: tables->classic_hash,
+			   sizeof(tables->head)) &&
+	       tables->head[0];
+}
+
+#define READ_ITEM(tables, item, table, index) \
+	object_read((tables)->object, item, (table) + (size_t)(index) * sizeof(*(item)), sizeof(*(item)))
+
+static bool defines(const struct symbol_tables *tables, uint32_t index, const char *name, ElfW(Sym) * symbol)
+{
+	char found[SYMBOL_NAME_BYTES];
+	uint16_t version = 0;
+
+	return READ_ITEM(tables, symbol, tables->symbols, index) && symbol->st_shndx != SHN_UNDEF &&
+	       ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+	       object_read_text(tables->object, found, (const char *)tables->names + symbol->st_name,
+				sizeof(found)) &&
+	       !strcmp(found, name) &&
+	       (!tables->versions || READ_ITEM(tables, &version, tables->versions, index)) &&
+	       !(version & VERSION_HIDDEN);
+}
+
+static bool find_by_gnu_hash(const struct symbol_tables *tables, const char *name, ElfW(Sym) * symbol)
+{
+	const uint32_t bucket_count = tables->head[0];
+	const uint32_t first_symbol = tables->head[1];
+	const uint32_t word_count = tables->head[2];
+	const uintptr_t filter = tables->gnu_hash + sizeof(tables->head);
+	const uintptr_t buckets = filter + word_count * sizeof(uint64_t);
+	uint32_t hash = gnu_hash_of(name);
+	uint32_t link = 0;
+	uint32_t index;
+	uint64_t word;
+
+	if (!READ_ITEM(tables, &word, filter, hash / 64 & (word_count - 1)) ||
+	    !bloom_word_admits(word, hash, tables->head[3]) ||
+	    !READ_ITEM(tables, &index, buckets, hash % bucket_count) || !index)
+		return false;
+	for (; !(link & 1) && READ_ITEM(tables, &link, buckets, bucket_count + index - first_symbol); index++)
+		if ((link | 1) == (hash | 1) && defines(tables, index, name, symbol))
+			return true;
+	return false;
+}
+
+static bool find_by_classic_hash(const struct symbol_tables *tables, const char *name, ElfW(Sym) * symbol)
+{
+	const uint32_t bucket_count = tables->head[0];
+	const uintptr_t buckets = tables->classic_hash + 2 * sizeof(uint32_t);
+	uint32_t hash = 0;
+	uint32_t index;
+
+	for (const char *at = name; *at; at++) {
+		hash = (hash << 4) + (uint8_t)*at;
+		hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+	}
+	if (!READ_ITEM(tables, &index, buckets, hash % bucket_count))
+		return false;
+	for (uint32_t left = tables->head[1]; index && left; left--) {
+		if (defines(tables, index, name, symbol))
+			return true;
+		if (!READ_ITEM(tables, &index, buckets, bucket_count + index))
+			break;
+	}
+	return false;
+}
+
+bool object_find_symbol(const struct symbol_tables *tables, const char *name, ElfW(Sym) * symbol)
+{
+	return (tables->gnu_hash ? find_by_gnu_hash : find_by_classic_hash)(tables, name, symbol);
+}

@@ -1,0 +1,67 @@
+/* Reads an object that the loader has mapped, which another thread may be unmapping. Any thread; no lock. */
+#pragma once
+
+#include "common/basics.h"
+
+#include <link.h>
+
+enum {
+	SEGMENTS_MAX = 32
+};
+
+struct object {
+	const struct link_map *map;
+	const char *name; /* for object_read_text() */
+	uintptr_t bias;
+	uintptr_t dynamic;
+	uintptr_t start;
+	uintptr_t end;
+	bool lasting; /* it came with the program, and cannot be unloaded */
+};
+
+struct segments {
+	size_t count;
+	ElfW(Phdr) items[SEGMENTS_MAX];
+};
+
+/* Where an object's tables of dynamic symbols are, and the head of its hash table. */
+struct symbol_tables {
+	const struct object *object;
+	uintptr_t symbols;
+	uintptr_t names;
+	uintptr_t versions;
+	uintptr_t gnu_hash;
+	uintptr_t classic_hash;
+	uint32_t head[4];
+};
+
+/* Each of these returns false if the object has gone. They may change errno. */
+bool object_read(const struct object *object, void *to, uintptr_t from, size_t size);
+/* False too if the text does not fit. */
+bool object_read_text(const struct object *object, char *to, const char *from, size_t capacity);
+/* Also sets the object's start and end. */
+bool object_read_segments(struct object *object, struct segments *segments);
+bool object_read_tables(const struct object *object, const struct segments *segments,
+			struct symbol_tables *tables);
+/* The definition that dlsym() would take from this object. */
+bool object_find_symbol(const struct symbol_tables *tables, const char *name, ElfW(Sym) * symbol);
+
+static inline bool object_holds(const struct object *object, const void *address)
+{
+	return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
+}
+
+static inline uint32_t gnu_hash_of(const char *name)
+{
+	uint32_t hash = 5381;
+
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	return hash;
+}
+
+/* `word` is the one of a DT_GNU_HASH table's Bloom filter that `hash` selects. */
+static inline bool bloom_word_admits(uint64_t word, uint32_t hash, uint32_t shift)
+{
+	return word >> hash % 64 & word >> (hash >> shift % 32) % 64 & 1;
+}
