@@ -32,6 +32,8 @@ static int write_json_line(const struct libtrace_event *event, void *reader)
 	}
 	if (event->label->source[0])
 		json_text(&json, "source", event->label->source);
+	if (*label_domain(event->label))
+		json_text(&json, "domain", event->label->source);
 	if (event->label->site)
 		json_text(&json, "site", site_name(reader, event));
 	json_text(&json, "thread", event->thread_name);
@@ -61,6 +63,10 @@ static int write_text_line(const struct libtrace_event *event, void *unused)
 	       : event->flags & LIBTRACE_ASYNC ? "async"
 					       : event_type_name(event),
 	       event->label->category, 2 * (int)(event->depth < INDENT_MAX ? event->depth : INDENT_MAX), "");
+	if (*label_domain(event->label)) {
+		put_terminal(stdout, event->label->source);
+		putchar(':');
+	}
 	put_terminal(stdout, event->label->name);
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
 		fputs("  ", stdout);

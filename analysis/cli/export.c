@@ -15,12 +15,23 @@ static int stop_reading(const struct libtrace_event *event, void *unused)
 	return 1;
 }
 
+/* A suffix that names a format has become the option by now. */
+static void warn_of_unknown_suffix(const struct invocation *invocation)
+{
+	const char *suffix = strrchr(basename(option_text(invocation, "output") ?: ""), '.');
+
+	if (suffix && !option_text(invocation, "format") && strcasecmp(suffix, ".json") != 0)
+		warn("'%s' is no format's suffix, so the export is Chrome JSON; --format takes %s", suffix,
+		     &EXPORT_TABLE(AS_CHOICE)[1]);
+}
+
 static int execute(struct invocation *invocation)
 {
 	static int (*const writers[])(struct libtrace_reader *, FILE *) = {EXPORT_TABLE(AS_WRITER)};
 
 	if (open_reader(invocation, 0) || open_output(invocation))
 		return -1;
+	warn_of_unknown_suffix(invocation);
 	if (!libtrace_read(invocation->reader, EXPORTED_TYPES, stop_reading, NULL))
 		warn("the export has no events: none was recorded, or the filters leave none");
 	if (writers[option_number(invocation, "format", 0)](invocation->reader, invocation->out) < 0 ||

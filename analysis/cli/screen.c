@@ -79,6 +79,11 @@ size_t screen_rows(void)
 	return screen_size().ws_row;
 }
 
+size_t screen_columns(void)
+{
+	return screen_size().ws_col;
+}
+
 /* How many bytes of the line fit. */
 static int fitting_bytes(const char *line, int columns)
 {

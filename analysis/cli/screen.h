@@ -13,6 +13,7 @@ enum screen_event {
 int screen_enter(void);
 void screen_leave(void);
 size_t screen_rows(void);
+size_t screen_columns(void);
 /* Shows what fits of `text`, whose only control character is the newline that ends each line. */
 void screen_show(const char *text);
 enum screen_event screen_wait(int timeout_ms);

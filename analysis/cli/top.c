@@ -38,6 +38,7 @@ static void draw(const struct live_view *view)
 	struct answer answer;
 
 	answer_begin(&answer, FORMAT_TEXT);
+	answer.screen_columns = screen_columns();
 	live_view_answer(view, &answer, screen_rows());
 	render_text(&answer, text_stream_open(&frame));
 	screen_show(text_stream_close(&frame));

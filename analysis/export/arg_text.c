@@ -1,18 +1,5 @@
 #include "analysis/export/arg_text.h"
 
-#include <inttypes.h>
-
-struct short_text arg_literal(const struct libtrace_args *arg)
-{
-	if (arg->type == LIBTRACE_ARG_DOUBLE)
-		return exact_number(arg->value.d);
-	if (arg->type == LIBTRACE_ARG_BOOL)
-		return short_format("%s", arg->value.u ? "true" : "false");
-	if (arg->type == LIBTRACE_ARG_SIGNED)
-		return short_format("%" PRId64, arg->value.i);
-	return short_format(arg->type == LIBTRACE_ARG_POINTER ? "0x%" PRIx64 : "%" PRIu64, arg->value.u);
-}
-
 void json_arg(struct json *json, const char *key, const struct libtrace_args *arg)
 {
 	if (arg->type == LIBTRACE_ARG_STRING)

@@ -1,11 +1,9 @@
 /* An event's arguments as JSON, which is how `dump` and most exports give them. */
 #pragma once
 
+#include "analysis/model/events.h"
 #include "analysis/render/json.h"
-#include "libtrace/reader.h"
 
-/* A number, an address or a flag, without quotes. */
-struct short_text arg_literal(const struct libtrace_args *arg);
 void json_arg(struct json *json, const char *key, const struct libtrace_args *arg);
 /* Opens an object, and leaves it open for more members. */
 void json_open_args(struct json *json, const char *key, const struct libtrace_event *event);

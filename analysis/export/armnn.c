@@ -41,6 +41,8 @@ static void attach_labels(struct armnn_export *export, uint64_t entity, const st
 	attach(stream, entity, "type",
 	       event->flags & LIBTRACE_ASYNC ? "async_range" : event_type_name(event));
 	attach(stream, entity, "category", event->label->category);
+	if (*label_domain(event->label))
+		attach(stream, entity, ARMNN_ARG_PREFIX DOMAIN_ARG, label_domain(event->label));
 	/* The stream's metadata names the first process. */
 	if (event->process->index)
 		attach(stream, entity, "processId",

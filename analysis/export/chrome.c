@@ -49,7 +49,11 @@ static struct json *begin_event(struct chrome *chrome, const char *phase, const 
 
 static void end_with_args(struct json *json, const struct libtrace_event *event)
 {
+	const char *domain = label_domain(event->label);
+
 	json_open_args(json, "args", event);
+	if (*domain)
+		json_text(json, DOMAIN_ARG, domain);
 	if (event->flags & LIBTRACE_OPEN)
 		json_flag(json, "open", true);
 	json_close(json, '}');

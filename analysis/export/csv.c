@@ -36,18 +36,24 @@ static void begin_row(FILE *out, const char *type, const struct libtrace_event *
 	put_integer_cell(out, aligned_ns(event));
 }
 
+static void end_row(FILE *out, const char *args, const struct libtrace_event *event)
+{
+	put_text_cell(out, args);
+	put_text_cell(out, label_domain(event->label));
+	putc_unlocked('\n', out);
+}
+
 static void end_with_args(struct csv *csv, const struct libtrace_event *event)
 {
 	fputs_unlocked(",,", csv->out);
-	put_text_cell(csv->out, args_text_of(&csv->args, event) ?: "");
-	putc_unlocked('\n', csv->out);
+	end_row(csv->out, args_text_of(&csv->args, event) ?: "", event);
 }
 
 static void write_range(struct csv *csv, const struct libtrace_event *range)
 {
 	begin_row(csv->out, "range", range);
 	put_integer_cell(csv->out, range->dur_ns);
-	put_integer_cell(csv->out, range->self_ns);
+	put_integer_cell(csv->out, range_self_ns(range));
 	put_integer_cell(csv->out, range->depth);
 	put_integer_cell(csv->out, !!(range->flags & LIBTRACE_ASYNC));
 	put_integer_cell(csv->out, !!(range->flags & LIBTRACE_OPEN));
@@ -74,7 +80,7 @@ static void write_counter(FILE *out, const struct libtrace_event *counter)
 		fputs_unlocked(
 			(arg.type == LIBTRACE_ARG_POINTER ? exact_number(value) : arg_literal(&arg)).text,
 			out);
-		fputs_unlocked(",\n", out);
+		end_row(out, "", counter);
 	}
 }
 
@@ -98,7 +104,8 @@ int export_csv(struct libtrace_reader *reader, FILE *out)
 	struct csv csv = {.out = out};
 	int result;
 
-	fputs("type,cat,name,host,rank,pid,tid,ts_ns,dur_ns,self_ns,depth,async,open,key,value,args\n", out);
+	fputs("type,cat,name,host,rank,pid,tid,ts_ns,dur_ns,self_ns,depth,async,open,key,value,args,domain\n",
+	      out);
 	result = pass_in_order(reader, EXPORTED_TYPES, write_event, &csv);
 	args_text_free(&csv.args);
 	return result;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "analysis/model/pass.h"
+#include "analysis/util/domain.h"
 
 #include <stdio.h>
 
 #define EXPORTED_TYPES (LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER)
+
+/* The argument that gives an event's NVTX domain, where a format has no column for it. */
+#define DOMAIN_ARG "nvtx_domain"
 
 #define EXPORT_TABLE(X) X(chrome) X(perfetto) X(sqlite) X(csv) X(folded) X(armnn)
 

@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* The format has no escape for its separator, and no room for an empty frame. */
-static void put_frame(FILE *out, const char *name)
+static void put_frame(FILE *out, const struct row_key *row)
 {
+	SCOPED char *name = name_title(row->domain, row->name);
 	SCOPED char *frame = text_copy(name[strspn(name, " ")] ? name : "(unnamed)");
 
 	for (char *at = frame; (at = strchr(at, ';'));)
@@ -23,7 +24,7 @@ static void put_path(FILE *out, const struct tree_node *node)
 		put_path(out, node->parent);
 		putc_unlocked(';', out);
 	}
-	put_frame(out, node->row->name);
+	put_frame(out, node->row);
 }
 
 static void write_children(FILE *out, const struct tree_node *node)

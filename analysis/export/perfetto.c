@@ -55,6 +55,7 @@ static void add_label(struct packets *packets, const struct libtrace_label *labe
 static void add_description(struct packets *packets, const struct libtrace_event *event)
 {
 	struct protobuf *body = &packets->body;
+	const char *domain = label_domain(event->label);
 	struct libtrace_args arg;
 	size_t start;
 
@@ -63,6 +64,12 @@ static void add_description(struct packets *packets, const struct libtrace_event
 		start = protobuf_open(body, EVENT_ANNOTATION);
 		packets_add_string(packets, STRING_KEY, arg.key);
 		add_value(body, &arg);
+		protobuf_close(body, start);
+	}
+	if (*domain) {
+		start = protobuf_open(body, EVENT_ANNOTATION);
+		packets_add_string(packets, STRING_KEY, DOMAIN_ARG);
+		protobuf_string(body, ANNOTATION_STRING, domain);
 		protobuf_close(body, start);
 	}
 	if (event->flags & LIBTRACE_OPEN) {

@@ -20,9 +20,19 @@ static const char schema[] =
 	" PRIMARY KEY (process, tid));"
 	"CREATE TABLE ranges (" EVENT_COLUMNS
 	", dur_ns INTEGER, self_ns INTEGER, depth INTEGER, async INTEGER,"
-	" open INTEGER, parent_ts_ns INTEGER, args TEXT);"
-	"CREATE TABLE marks (" EVENT_COLUMNS ", args TEXT);"
-	"CREATE TABLE counters (" EVENT_COLUMNS ", key TEXT, value NUMERIC);";
+	" open INTEGER, parent_ts_ns INTEGER, args TEXT, domain TEXT);"
+	"CREATE TABLE marks (" EVENT_COLUMNS ", args TEXT, domain TEXT);"
+	"CREATE TABLE counters (" EVENT_COLUMNS ", key TEXT, value NUMERIC, domain TEXT);"
+	/* A range adds no time if an earlier one of its name on its thread, or its backend's lane, reaches as
+	   far. */
+	"CREATE VIEW totals AS SELECT cat, domain, name, count(*) AS count,"
+	" sum(CASE WHEN reach_ns >= ts_ns + dur_ns AND (NOT async OR cat = 'onnxifi_backend') THEN 0 ELSE dur_ns END)"
+	" AS total_ns, sum(self_ns) AS self_ns, max(async) AS async"
+	" FROM (SELECT *, max(ts_ns + dur_ns) OVER (PARTITION BY process, cat, domain, name, async,"
+	" CASE WHEN async THEN json_extract(args, '$.run', '$.lane') ELSE tid END"
+	" ORDER BY ts_ns, dur_ns DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reach_ns FROM ranges"
+	" WHERE NOT open AND json_type(args, '$.cut') IS NOT 'true' AND json_type(args, '$.forwarded') IS NOT 'true')"
+	" GROUP BY cat, domain, name;";
 static const char ending[] = "CREATE INDEX ranges_by_time ON ranges (process, tid, ts_ns); COMMIT;";
 
 enum sql_table {
@@ -37,9 +47,9 @@ enum sql_table {
 static const char *const insertions[TABLE_COUNT] = {
 	[PROCESSES] = "INSERT INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[THREADS] = "INSERT INTO threads VALUES (?, ?, ?)",
-	[RANGES] = "INSERT INTO ranges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	[MARKS] = "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?)",
-	[COUNTERS] = "INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?)",
+	[RANGES] = "INSERT INTO ranges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[MARKS] = "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)",
+	[COUNTERS] = "INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 };
 
 struct database {
@@ -92,11 +102,19 @@ static void begin_event(struct database *db, enum sql_table table, const struct 
 	add_integer(db, aligned_ns(event));
 }
 
+static void end_event(struct database *db, const struct libtrace_event *event)
+{
+	const char *domain = label_domain(event->label);
+
+	add_text(db, *domain ? domain : NULL);
+	end_row(db);
+}
+
 static void write_range(struct database *db, const struct libtrace_event *range)
 {
 	begin_event(db, RANGES, range);
 	add_integer(db, range->dur_ns);
-	add_integer(db, range->self_ns);
+	add_integer(db, range_self_ns(range));
 	add_integer(db, range->depth);
 	add_integer(db, !!(range->flags & LIBTRACE_ASYNC));
 	add_integer(db, !!(range->flags & LIBTRACE_OPEN));
@@ -105,7 +123,7 @@ static void write_range(struct database *db, const struct libtrace_event *range)
 	else
 		add_text(db, NULL);
 	add_text(db, args_text_of(&db->args, range));
-	end_row(db);
+	end_event(db, range);
 }
 
 static void write_counter(struct database *db, const struct libtrace_event *counter)
@@ -123,7 +141,7 @@ static void write_counter(struct database *db, const struct libtrace_event *coun
 			add_integer(db, arg.value.i);
 		else
 			check(db, sqlite3_bind_double(db->row, ++db->column, value));
-		end_row(db);
+		end_event(db, counter);
 	}
 }
 
@@ -138,7 +156,7 @@ static int write_event(const struct libtrace_event *event, void *context)
 	} else if (event->type == LIBTRACE_MARK) {
 		begin_event(db, MARKS, event);
 		add_text(db, args_text_of(&db->args, event));
-		end_row(db);
+		end_event(db, event);
 	} else {
 		write_range(db, event);
 	}

@@ -2,6 +2,7 @@
 
 #include "analysis/util/memory.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const char *event_type_name(const struct libtrace_event *event)
@@ -24,6 +25,17 @@ uint64_t integer_arg(const struct libtrace_event *event, const char *key)
 	struct libtrace_args arg;
 
 	return libtrace_args_find(&arg, event, key) ? arg.value.u : 0;
+}
+
+struct short_text arg_literal(const struct libtrace_args *arg)
+{
+	if (arg->type == LIBTRACE_ARG_DOUBLE)
+		return exact_number(arg->value.d);
+	if (arg->type == LIBTRACE_ARG_BOOL)
+		return short_format("%s", arg->value.u ? "true" : "false");
+	if (arg->type == LIBTRACE_ARG_SIGNED)
+		return short_format("%" PRId64, arg->value.i);
+	return short_format(arg->type == LIBTRACE_ARG_POINTER ? "0x%" PRIx64 : "%" PRIu64, arg->value.u);
 }
 
 bool is_counter_value(const struct libtrace_args *arg, double *value)

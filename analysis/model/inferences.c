@@ -42,13 +42,14 @@ static struct graph *graph_for(struct graphs *graphs, const struct libtrace_proc
 	return graph;
 }
 
-static struct graph_operator *operator_for(struct graphs *graphs, const struct graph *graph, const char *name)
+static void add_operator(struct graphs *graphs, const struct graph *graph, const struct libtrace_event *range)
 {
 	struct graph_operator *op = rows_get_or_other(
-		&graphs->operators, (struct row_key){.name = name, .scope = (uintptr_t)graph});
+		&graphs->operators, (struct row_key){.name = range->label->name, .scope = (uintptr_t)graph});
 
 	op->graph = graph;
-	return op;
+	histogram_add(&op->durations, range->dur_ns);
+	totals_add(&graphs->totals, &op->total, range);
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -144,8 +145,7 @@ void graphs_add(struct graphs *graphs, const struct libtrace_event *range)
 		struct graph *graph = graph_for(graphs, range->process, number);
 
 		if (!integer_arg(range, "instant"))
-			histogram_add(&operator_for(graphs, graph, range->label->name)->durations,
-				      range->dur_ns);
+			add_operator(graphs, graph, range);
 	} else if (number && !(range->flags & RANGE_UNFINISHED)) {
 		struct graph *graph = graph_for(graphs, range->process, number);
 
@@ -177,17 +177,11 @@ void graphs_merge(struct graphs *into, struct graphs *from)
 
 		merge_graph(graph_for(into, part->process, part->number), part);
 	}
-	for (size_t i = 0; i < from->operators.all.count; i++) {
-		const struct graph_operator *part = from->operators.all.values[i];
-		const struct graph *graph = graph_for(into, part->graph->process, part->graph->number);
-
-		histogram_merge(&operator_for(into, graph, part->row.name)->durations, &part->durations);
-	}
 }
 
 bool graphs_are_full(const struct graphs *graphs)
 {
-	return graphs->graphs.count >= GRAPHS_MAX || graphs->operators.all.count >= OPERATORS_MAX;
+	return graphs->graphs.count >= GRAPHS_MAX;
 }
 
 static int compare_graphs(const void *left, const void *right)
@@ -203,12 +197,13 @@ static int compare_operators(const void *left, const void *right)
 	const struct graph_operator *a = *(const struct graph_operator *const *)left;
 	const struct graph_operator *b = *(const struct graph_operator *const *)right;
 
-	return compare_graphs(&a->graph, &b->graph) ?: ORDER(b->durations.total, a->durations.total) ?: row_key_order(&a->row, &b->row);
+	return compare_graphs(&a->graph, &b->graph) ?: ORDER(total_ns(&b->total), total_ns(&a->total)) ?: row_key_order(&a->row, &b->row);
 }
 
 void graphs_finish(struct graphs *graphs)
 {
 	sweep(graphs, graphs->step_count);
+	totals_finish(&graphs->totals);
 	SORT(graphs->graphs.values, graphs->graphs.count, compare_graphs);
 	SORT(graphs->operators.all.values, graphs->operators.all.count, compare_operators);
 }
@@ -221,6 +216,7 @@ void graphs_free(struct graphs *graphs)
 		histogram_free(&((struct graph_operator *)graphs->operators.all.values[i])->durations);
 	dictionary_free(&graphs->graphs);
 	dictionary_free(&graphs->operators.all);
+	totals_free(&graphs->totals);
 	free(graphs->steps);
 }
 
@@ -233,5 +229,5 @@ double graph_throughput(const struct graph *graph)
 
 double operator_fraction(const struct graph_operator *op)
 {
-	return op->graph->busy_ns ? (double)op->durations.total / (double)op->graph->busy_ns : NAN;
+	return op->graph->busy_ns ? (double)total_ns(&op->total) / (double)op->graph->busy_ns : NAN;
 }

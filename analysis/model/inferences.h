@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/model/rows.h"
+#include "analysis/model/total.h"
 #include "analysis/util/histogram.h"
 
 enum {
@@ -30,12 +31,14 @@ struct graph_operator {
 	struct row_key row;
 	const struct graph *graph;
 	struct histogram durations;
+	struct total total;
 };
 
 /* One worker's share, or the whole. */
 struct graphs {
 	struct dictionary graphs;
 	struct rows operators;
+	struct totals totals;
 	/* The starts and ends of one process's latest inferences, not yet counted as in flight. */
 	const struct libtrace_process *process;
 	struct load_step *steps;
@@ -51,8 +54,9 @@ struct graphs {
 bool graphs_need(const char *category, const char *name);
 /* All of a process's inferences must go to one `graphs`, with no other process's among them. */
 void graphs_add(struct graphs *graphs, const struct libtrace_event *range);
+/* It leaves out operators: they need a pass in order. */
 void graphs_merge(struct graphs *into, struct graphs *from);
-/* Whether the limit on graphs or on operators is reached. */
+/* Whether the limit on graphs is reached. */
 bool graphs_are_full(const struct graphs *graphs);
 /* Orders the dictionaries' values by process and graph, and a graph's operators by total time. */
 void graphs_finish(struct graphs *graphs);

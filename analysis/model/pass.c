@@ -1,7 +1,7 @@
 #include "analysis/model/pass.h"
 
+#include "analysis/model/names.h"
 #include "analysis/reader/for_model.h"
-#include "analysis/util/dictionary.h"
 #include "analysis/util/message.h"
 
 #include <sched.h>
@@ -109,19 +109,34 @@ int pass_in_order(struct libtrace_reader *reader, unsigned types, libtrace_handl
 			 whole);
 }
 
+/* Changes the pass so that it gets further than it did when it was stopped with `reason`. */
+static int relax(struct libtrace_reader *reader, struct pass *pass, int reason, struct dictionary *chosen)
+{
+	if (reason == PASS_TOO_MANY_NAMES && pass->fold_digits) {
+		pass->chosen = chosen;
+		return names_choose(chosen, reader, pass);
+	}
+	if (reason == PASS_TOO_MANY_NAMES)
+		pass->fold_digits = true;
+	else if (reason == PASS_TOO_MANY_COUNTERS && !pass->fold_counters)
+		pass->fold_counters = true;
+	else
+		pass->order = PASS_IN_ORDER;
+	return 0;
+}
+
 int pass_gather(struct libtrace_reader *reader, struct pass pass, void *whole)
 {
-	for (;;) {
-		int result;
+	struct dictionary chosen = {0};
+	int result;
 
+	for (;;) {
 		pass.share.begin(memset(whole, 0, pass.share.bytes), &pass);
 		result = pass_read(reader, &pass, whole);
-		if (result <= 0)
-			return result;
+		if (result <= 0 || (result = relax(reader, &pass, result, &chosen)))
+			break;
 		pass.share.release(whole);
-		if (result == PASS_TOO_MANY_NAMES && !pass.fold_digits)
-			pass.fold_digits = true;
-		else
-			pass.order = PASS_IN_ORDER;
 	}
+	dictionary_free(&chosen);
+	return result;
 }

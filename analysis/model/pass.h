@@ -6,10 +6,12 @@
  * needs, and the less that is, the more cores can help.
  *
  * A limit on rows keeps whichever come first, which would make the result a matter of luck. So a share that
- * reaches a limit gives up, and pass_gather() reads again: first with fewer names, and at last in order.
+ * reaches a limit gives up, and pass_gather() reads again: with digits folded, then with names that
+ * are chosen beforehand, or else in order.
  */
 #pragma once
 
+#include "analysis/util/dictionary.h"
 #include "libtrace/reader.h"
 
 enum pass_order {
@@ -25,13 +27,18 @@ enum pass_order {
 enum {
 	PASS_TOO_MANY_NAMES = 1, /* folding digits may help */
 	PASS_TOO_MANY_ROWS,
+	PASS_TOO_MANY_COUNTERS, /* their names have a limit of their own */
 };
 
 struct pass {
 	unsigned types;
 	enum pass_order order;
-	bool fold_digits;    /* for `begin` to heed */
-	const void *context; /* likewise */
+	bool names_enclosing; /* ranges that the filters leave out need names too, as in a call path */
+	/* For `begin` to heed. */
+	bool fold_digits;
+	bool fold_counters;
+	const struct dictionary *chosen; /* lasts as long as the pass */
+	const void *context;
 	libtrace_handler visit;
 	/* If this is left out, `visit` gets the whole on every worker. */
 	struct {

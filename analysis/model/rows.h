@@ -1,12 +1,12 @@
 /*
  * Rows of statistics, found by name. Programs make up names without end, such as "request 4711", so a set of
  * rows has a limit. What happens there is the question's choice: it reads again with digits folded to '#',
- * counts further names as OTHER_NAMES, or leaves them out.
+ * counts those that names.h does not choose as OTHER_NAMES, or leaves further names out.
  */
 #pragma once
 
 #include "analysis/util/dictionary.h"
-#include "libtrace/reader.h"
+#include "analysis/util/domain.h"
 
 enum {
 	NAMES_MAX = 10000
@@ -19,11 +19,14 @@ struct row_key {
 	const char *name;
 	const char *detail; /* such as a counter's key */
 	uint64_t scope;     /* whatever else keeps equal names apart */
+	const char *domain; /* of NVTX */
 };
 
 struct rows {
 	struct dictionary all;
 	size_t limit;
+	const struct dictionary
+		*chosen; /* if set, these names have rows, whatever the limit, and no others */
 	bool fold_digits;
 	bool overflowed; /* a row was wanted past the limit */
 };
@@ -32,7 +35,7 @@ struct rows {
 
 static inline struct row_key key_of_label(const struct libtrace_label *label, uint64_t scope)
 {
-	return (struct row_key){label->category, label->name, NULL, scope};
+	return (struct row_key){label->category, label->name, NULL, scope, label_domain(label)};
 }
 
 /* NULL if there is none. */
@@ -44,5 +47,7 @@ void *rows_get_or_other(struct rows *rows, struct row_key key);
 /* and this one pays it no heed. */
 void *rows_force(struct rows *rows, struct row_key key);
 
-/* By name, then category and detail. */
+/* What `chosen` knows a name by: digits are folded, and the scope is left out. Never 0. */
+uint64_t name_hash(struct row_key key);
+/* By name, then category, domain and detail. */
 int row_key_order(const struct row_key *a, const struct row_key *b);

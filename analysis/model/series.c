@@ -58,7 +58,7 @@ static int add_counter(const struct libtrace_event *event, void *set)
 
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
 		struct row_key key = {event->label->category, event->label->name, arg.key,
-				      event->process->index};
+				      event->process->index, label_domain(event->label)};
 		struct series *series;
 		double value;
 

@@ -1,4 +1,4 @@
-/* A summary's ranges again, kept apart by where they ran. */
+/* A summary's ranges again, kept apart by where they ran, or by the value of an argument. */
 #pragma once
 
 #include "analysis/model/summary.h"
@@ -7,10 +7,11 @@ enum split_by {
 	BY_THREAD,
 	BY_PROCESS,
 	BY_RANK,
-	BY_SITE
+	BY_SITE,
+	BY_ARG
 };
 
-#define SPLIT_CHOICES "thread|process|rank|site"
+#define SPLIT_CHOICES "thread|process|rank|site|arg:KEY"
 
 enum {
 	SPLIT_PARTS_MAX = 30000
@@ -20,7 +21,9 @@ enum {
 struct split_place {
 	const struct libtrace_process *process;
 	int64_t rank;
-	const char *site;
+	const char *text;  /* a site, or an argument's string */
+	uint64_t arg_type; /* 0 if the range has no such argument */
+	uint64_t arg_bits;
 	uint32_t thread;
 	uint32_t tid;
 };
@@ -42,17 +45,22 @@ struct part_list {
 
 struct split_request {
 	enum split_by by;
+	const char *key; /* of the argument */
 	const struct summary *summary;
 	struct libtrace_reader *reader;
+	const struct late_values *late; /* split.c's own */
 };
 
 struct split {
 	struct split_request asked;
 	bool in_order;
 	bool truncated; /* some part is a rest */
+	bool key_found;
+	bool has_late_value;
 	struct dictionary parts;
 	struct dictionary lists;
-	struct dictionary sites;
+	struct dictionary texts;
+	struct totals totals;
 };
 
 /* Free the split whatever the result. */

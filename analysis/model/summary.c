@@ -5,6 +5,7 @@
 #include "analysis/model/time_order.h"
 #include "analysis/util/memory.h"
 #include "common/basics.h"
+#include "format/file.h"
 
 #include <math.h>
 
@@ -17,20 +18,54 @@ uint64_t metric_of(const struct tally *tally, enum metric metric)
 
 const struct tally *summary_find(const struct summary *summary, const struct libtrace_event *event)
 {
-	return rows_find(&summary->tallies, key_of_label(event->label, event->type))
-		       ?: rows_find(&summary->tallies,
-				    (struct row_key){event->label->category, OTHER_NAMES, NULL, event->type});
+	const struct tally *tally =
+		rows_find(&summary->tallies, key_of_label(event->label, event->type))
+			?: rows_find(&summary->tallies, (struct row_key){event->label->category, OTHER_NAMES,
+									 NULL, event->type, NULL});
+
+	return tally && metric_of(tally, METRIC_COUNT) ? tally : NULL;
 }
 
 /* NULL if there are too many names. */
 static struct tally *tally_for(struct summary *summary, struct row_key key)
 {
 	struct tally *tally =
-		(summary->takes_other_names ? rows_get_or_other : rows_get)(&summary->tallies, key);
+		(summary->tallies.chosen ? rows_get_or_other : rows_get)(&summary->tallies, key);
 
 	if (tally)
 		tally->feeds_graphs = graphs_need(tally->row.category, tally->row.name);
 	return tally;
+}
+
+static struct tally *tally_of(struct summary *summary, const struct libtrace_event *event)
+{
+	struct libtrace_label *label = event->label;
+
+	return label->memo ?: (label->memo = tally_for(summary, key_of_label(label, event->type)));
+}
+
+static struct total *total_of(const struct libtrace_event *range, void *summary)
+{
+	struct tally *tally = tally_of(summary, range);
+
+	return tally ? &tally->total : NULL;
+}
+
+/* Call it before adding to a tally, which is NULL if there was no room for it. */
+static bool try_count_name(struct summary *summary, const struct tally *tally)
+{
+	if (tally && (tally->count || tally->durations.count))
+		return true;
+	return summary->tallies.chosen || (tally && ++summary->name_count <= NAMES_MAX);
+}
+
+/* NULL if there are too many. The process's own counters always have their rows. */
+static struct tally *counter_for(struct summary *summary, struct row_key key)
+{
+	if (!strncmp(key.category, "process_", strlen("process_")) &&
+	    summary->counter_tallies.all.count < (size_t)2 * NAMES_MAX && summary->takes_other_counters)
+		return rows_force(&summary->counter_tallies, key);
+	return (summary->takes_other_counters ? rows_get_or_other : rows_get)(&summary->counter_tallies, key);
 }
 
 static void add_values(struct tally *tally, uint64_t count, double min, double sum, double max)
@@ -41,8 +76,19 @@ static void add_values(struct tally *tally, uint64_t count, double min, double s
 	tally->count += count;
 }
 
+void tally_merge(struct tally *into, struct tally *from)
+{
+	if (from->count)
+		add_values(into, from->count, from->min, from->sum, from->max);
+	histogram_merge(&into->durations, &from->durations);
+	total_merge(&into->total, &from->total);
+	into->async_count += from->async_count;
+	into->self_ns += from->self_ns;
+}
+
 static NOINLINE int add_counter(struct summary *summary, const struct libtrace_event *event)
 {
+	struct row_key key = key_of_label(event->label, event->type);
 	struct libtrace_args arg;
 
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
@@ -51,10 +97,10 @@ static NOINLINE int add_counter(struct summary *summary, const struct libtrace_e
 
 		if (!is_counter_value(&arg, &value) || !isfinite(value))
 			continue;
-		tally = tally_for(summary, (struct row_key){event->label->category, event->label->name,
-							    arg.key, event->type});
+		key.detail = arg.key;
+		tally = counter_for(summary, key);
 		if (!tally)
-			return PASS_TOO_MANY_NAMES;
+			return PASS_TOO_MANY_COUNTERS;
 		add_values(tally, 1, value, value, value);
 	}
 	return 0;
@@ -82,13 +128,14 @@ static void add_unfinished(struct summary *summary, const struct libtrace_event 
 					    range->depth,
 					    range->flags & LIBTRACE_ASYNC,
 					    range->ts_ns,
-					    range->dur_ns};
+					    range->dur_ns,
+					    text_copy(label_domain(range->label))};
 }
 
 static int add_event(const struct libtrace_event *event, void *context)
 {
 	struct summary *summary = context;
-	struct tally *tally = event->label->memo;
+	struct tally *tally;
 
 	if (event->type == LIBTRACE_COUNTER)
 		return add_counter(summary, event);
@@ -100,49 +147,65 @@ static int add_event(const struct libtrace_event *event, void *context)
 		add_unfinished(summary, event);
 		return 0;
 	}
-	if (!tally &&
-	    !(tally = event->label->memo = tally_for(summary, key_of_label(event->label, event->type))))
+	tally = tally_of(summary, event);
+	if (!try_count_name(summary, tally))
 		return PASS_TOO_MANY_NAMES;
 	if (event->type == LIBTRACE_MARK) {
 		tally->count++;
 		return 0;
 	}
-	histogram_add(&tally->durations, event->dur_ns);
-	tally->self_ns += (uint64_t)event->self_ns;
-	if (event->encoded_sizes[1])
-		usage_add(&tally->usage, event);
-	if (tally->feeds_graphs)
+	tally_add_range(tally, &summary->totals, event);
+	/* OTHER_NAMES holds both kinds. */
+	if (tally->feeds_graphs && graphs_need(event->label->category, event->label->name))
 		graphs_add(&summary->graphs, event);
-	return 0;
+	return summary->totals.needs_order ? PASS_TOO_MANY_ROWS : 0;
 }
 
 static void begin(void *share, const struct pass *pass)
 {
 	struct summary *summary = share;
 
-	summary->tallies = ROWS_OF(struct tally, NAMES_MAX);
+	summary->tallies = ROWS_OF(struct tally, NAMES_MAX + OPEN_RANGES_MAX);
 	summary->tallies.fold_digits = pass->fold_digits;
-	summary->takes_other_names = pass->order == PASS_IN_ORDER && pass->fold_digits;
+	summary->tallies.chosen = pass->chosen;
+	summary->counter_tallies = ROWS_OF(struct tally, NAMES_MAX);
+	summary->counter_tallies.fold_digits = pass->fold_counters;
+	summary->takes_other_counters = pass->order == PASS_IN_ORDER && pass->fold_counters;
+	summary->totals = TOTALS(total_of, summary, pass->order == PASS_ANY_ORDER);
 	summary->graphs = GRAPHS_EMPTY;
+}
+
+static int merge_tallies(struct summary *into, struct summary *from)
+{
+	for (size_t i = 0; i < from->tallies.all.count; i++) {
+		struct tally *part = from->tallies.all.values[i];
+		struct tally *tally = tally_for(into, part->row);
+
+		if (!tally || (metric_of(part, METRIC_COUNT) && !try_count_name(into, tally)))
+			return PASS_TOO_MANY_NAMES;
+		tally_merge(tally, part);
+	}
+	for (size_t i = 0; i < from->counter_tallies.all.count; i++) {
+		struct tally *part = from->counter_tallies.all.values[i];
+		struct tally *tally = counter_for(into, part->row);
+
+		if (!tally)
+			return PASS_TOO_MANY_COUNTERS;
+		tally_merge(tally, part);
+	}
+	into->tallies.overflowed |= from->tallies.overflowed;
+	return 0;
 }
 
 static int merge(void *whole, void *share)
 {
 	struct summary *into = whole;
 	struct summary *from = share;
+	int result = merge_tallies(into, from);
 
-	for (size_t i = 0; i < from->tallies.all.count; i++) {
-		const struct tally *part = from->tallies.all.values[i];
-		struct tally *tally = tally_for(into, part->row);
-
-		if (!tally)
-			return PASS_TOO_MANY_NAMES;
-		if (part->count)
-			add_values(tally, part->count, part->min, part->sum, part->max);
-		histogram_merge(&tally->durations, &part->durations);
-		tally->self_ns += part->self_ns;
-		usage_merge(&tally->usage, &part->usage);
-	}
+	if (result)
+		return result;
+	totals_merge(&into->totals, &from->totals);
 	graphs_merge(&into->graphs, &from->graphs);
 	for (size_t i = 0; i < from->open_listed; i++)
 		*APPEND(into->open_ranges, into->open_listed) = from->open_ranges[i];
@@ -150,7 +213,9 @@ static int merge(void *whole, void *share)
 	histogram_merge(&into->stalls, &from->stalls);
 	into->open += from->open;
 	into->cut += from->cut;
-	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) ? PASS_TOO_MANY_ROWS : 0;
+	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) || into->totals.needs_order
+		       ? PASS_TOO_MANY_ROWS
+		       : 0;
 }
 
 static void release(void *share)
@@ -173,13 +238,16 @@ static int compare_tallies(const void *left, const void *right, void *order)
 	return ORDER(b_value, a_value) ?: row_key_order(&a->row, &b->row);
 }
 
-static struct tally_list list_of(const struct summary *summary, enum libtrace_type type, enum metric order)
+static struct tally_list list_of(const struct rows *rows, enum libtrace_type type, enum metric order)
 {
-	struct tally_list list = {allocate(summary->tallies.all.count, sizeof(struct tally *)), 0};
+	struct tally_list list = {allocate(rows->all.count, sizeof(struct tally *)), 0};
 
-	for (size_t i = 0; i < summary->tallies.all.count; i++)
-		if (((const struct tally *)summary->tallies.all.values[i])->row.scope == type)
-			list.items[list.count++] = summary->tallies.all.values[i];
+	for (size_t i = 0; i < rows->all.count; i++) {
+		const struct tally *tally = rows->all.values[i];
+
+		if (tally->row.scope == type && metric_of(tally, METRIC_COUNT))
+			list.items[list.count++] = tally;
+	}
 	qsort_r(list.items, list.count, sizeof(struct tally *), compare_tallies, &order);
 	return list;
 }
@@ -192,12 +260,14 @@ int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum
 
 	if (pass_gather(reader, pass, summary))
 		return -1;
+	totals_finish(&summary->totals);
 	graphs_finish(&summary->graphs);
 	SORT(summary->open_ranges, summary->open_listed, compare_open_ranges);
 	summary->losses = libtrace_losses(reader);
-	summary->ranges = list_of(summary, LIBTRACE_RANGE, order);
-	summary->marks = list_of(summary, LIBTRACE_MARK, order == METRIC_NONE ? order : METRIC_COUNT);
-	summary->counters = list_of(summary, LIBTRACE_COUNTER, METRIC_NONE);
+	summary->ranges = list_of(&summary->tallies, LIBTRACE_RANGE, order);
+	summary->marks =
+		list_of(&summary->tallies, LIBTRACE_MARK, order == METRIC_NONE ? order : METRIC_COUNT);
+	summary->counters = list_of(&summary->counter_tallies, LIBTRACE_COUNTER, METRIC_NONE);
 	return 0;
 }
 
@@ -207,6 +277,7 @@ void summary_free(struct summary *summary)
 		histogram_free(&((struct tally *)summary->tallies.all.values[i])->durations);
 	for (size_t i = 0; i < summary->open_listed; i++) {
 		free(summary->open_ranges[i].name);
+		free(summary->open_ranges[i].domain);
 		free(summary->open_ranges[i].thread_name);
 	}
 	free(summary->open_ranges);
@@ -215,5 +286,7 @@ void summary_free(struct summary *summary)
 	free(summary->counters.items);
 	histogram_free(&summary->stalls);
 	graphs_free(&summary->graphs);
+	totals_free(&summary->totals);
+	dictionary_free(&summary->counter_tallies.all);
 	dictionary_free(&summary->tallies.all);
 }

@@ -2,23 +2,25 @@
 #pragma once
 
 #include "analysis/model/inferences.h"
-#include "analysis/model/usage.h"
+#include "analysis/model/total.h"
 
 enum {
 	SUMMARY_OPEN_LISTED = 10000
 };
 
-/* All events of one category and name. Its scope is their type; its detail is one of a counter's keys. */
+/* All events of one category, domain and name. Its scope is their type; its detail is one of a counter's
+ * keys. */
 struct tally {
 	struct row_key row;
 	bool feeds_graphs;
 	uint64_t count; /* of marks and counter values */
-	uint64_t self_ns;
+	uint64_t async_count;
+	uint64_t self_ns; /* async ranges have none: they take no thread's time */
 	double min;
 	double sum;
 	double max;
 	struct histogram durations; /* of finished ranges */
-	struct usage usage;
+	struct total total;
 };
 
 /* What a report says of a range, in every format and view, and what it can be sorted by. */
@@ -26,7 +28,7 @@ struct tally {
 /*	  constant  title    key         type      value */
 #define METRIC_TABLE(X) \
 	X(COUNT,    "count", "count",    count,    tally->durations.count + tally->count) \
-	X(TOTAL,    "total", "total_ns", duration, tally->durations.total) \
+	X(TOTAL,    "total", "total_ns", duration, total_ns(&tally->total)) \
 	X(SELF,     "self",  "self_ns",  duration, tally->self_ns) \
 	X(MIN,      "min",   "min_ns",   duration, tally->durations.min) \
 	X(P50,      "p50",   "p50_ns",   duration, histogram_percentile(&tally->durations, 50)) \
@@ -47,6 +49,19 @@ enum metric {
 
 uint64_t metric_of(const struct tally *tally, enum metric metric);
 
+static inline void tally_add_range(struct tally *tally, struct totals *totals,
+				   const struct libtrace_event *range)
+{
+	histogram_add(&tally->durations, range->dur_ns);
+	totals_add(totals, &tally->total, range);
+	if (range->flags & LIBTRACE_ASYNC)
+		tally->async_count++;
+	else
+		tally->self_ns += (uint64_t)range->self_ns;
+}
+
+void tally_merge(struct tally *into, struct tally *from);
+
 struct tally_list {
 	const struct tally **items;
 	size_t count;
@@ -63,11 +78,15 @@ struct open_range {
 	bool async;
 	int64_t ts_ns;
 	int64_t age_ns;
+	char *domain;
 };
 
 struct summary {
-	struct rows tallies;
-	bool takes_other_names;
+	struct rows tallies; /* of ranges and marks; one that only enclosed others is empty */
+	size_t name_count;   /* of those that are not empty */
+	struct rows counter_tallies;
+	bool takes_other_counters;
+	struct totals totals;
 	struct graphs graphs;
 	uint64_t open;
 	uint64_t cut;

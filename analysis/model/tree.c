@@ -13,7 +13,7 @@ struct tree_name {
 /* NULL if there are too many names. */
 static struct tree_name *name_for(struct tree *tree, struct row_key key)
 {
-	return rows_get(&tree->names, key) ?: tree->in_order && tree->names.fold_digits ? tree->other : NULL;
+	return rows_get(&tree->names, key) ?: tree->names.chosen ? tree->other : NULL;
 }
 
 static struct tree_node *add_node(struct tree *tree, struct tree_node *parent, const struct tree_name *name)
@@ -35,14 +35,14 @@ static struct tree_node *child_of(struct tree *tree, struct tree_node *parent, s
 
 	if (name->latest && name->latest->parent == parent)
 		return name->latest;
-	if (parent->row == &tree->other->row)
-		return parent;
 	node = dictionary_find(&tree->nodes, key, sizeof(key));
 	if (node)
 		return name->latest = node;
 	if (tree->nodes.count > TREE_NODES_MAX || parent->depth >= TREE_DEPTH_MAX)
 		name = tree->other;
 	tree->truncated |= name == tree->other;
+	if (name == tree->other && parent->row == &name->row)
+		return parent;
 	return name->latest = add_node(tree, parent, name);
 }
 
@@ -77,19 +77,20 @@ static int add_range(const struct libtrace_event *range, void *share)
 		return PASS_TOO_MANY_NAMES;
 	node->count++;
 	node->self_ns += (uint64_t)range->self_ns;
-	/* Below OTHER_NAMES, the enclosing range brings this time to the same node. */
+	/* Directly below OTHER_NAMES, the enclosing range brings this time to the same node. */
 	node->total_ns += (uintptr_t)node == outer ? 0 : (uint64_t)range->dur_ns;
 	return check_size(tree);
 }
 
 static void begin(void *share, const struct pass *pass)
 {
-	static const struct row_key no_name = {"", "", "", 0};
+	static const struct row_key no_name = {"", "", "", 0, ""};
 	struct tree *tree = share;
 
 	tree->in_order = pass->order == PASS_IN_ORDER;
 	tree->names = ROWS_OF(struct tree_name, NAMES_MAX + 1);
 	tree->names.fold_digits = pass->fold_digits;
+	tree->names.chosen = pass->chosen;
 	tree->other = rows_force(&tree->names, (struct row_key){.name = OTHER_NAMES});
 	tree->nodes.value_size = sizeof(struct tree_node);
 	tree->root = dictionary_get(&tree->nodes, "", 0);
@@ -114,6 +115,7 @@ static int merge(void *whole, void *share)
 		node->merged->total_ns += node->total_ns;
 		node->merged->self_ns += node->self_ns;
 	}
+	into->truncated |= from->truncated;
 	return check_size(into);
 }
 
@@ -149,8 +151,10 @@ static void settle(struct tree_node *node, enum metric order)
 
 int tree_gather(struct tree *tree, struct libtrace_reader *reader, enum metric order)
 {
-	const struct pass pass = {
-		.types = LIBTRACE_RANGE, .visit = add_range, .share = {sizeof(*tree), begin, merge, release}};
+	const struct pass pass = {.types = LIBTRACE_RANGE,
+				  .names_enclosing = true,
+				  .visit = add_range,
+				  .share = {sizeof(*tree), begin, merge, release}};
 
 	if (pass_gather(reader, pass, tree))
 		return -1;

@@ -4,7 +4,8 @@
 #include "analysis/model/nesting.h"
 #include "analysis/model/summary.h"
 
-/* Paths past either limit end in a node named OTHER_NAMES, so no time is lost. */
+/* Paths past either limit end in a node named OTHER_NAMES, so no time is lost. Names that have no row share
+ * one too. */
 enum {
 	TREE_NODES_MAX = 100000,
 	TREE_DEPTH_MAX = 200

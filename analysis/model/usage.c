@@ -1,6 +1,7 @@
 #include "analysis/model/usage.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static const char *const keys[USAGE_KINDS] = {"cpu_ns", "page_faults", "context_switches"};
 
@@ -33,4 +34,11 @@ void usage_merge(struct usage *into, const struct usage *from)
 		into->totals[kind] += from->totals[kind];
 	}
 	into->waiting_ns += from->waiting_ns;
+}
+
+void usage_subtract(struct usage *from, const struct usage *part)
+{
+	for (enum usage_kind kind = 0; kind < USAGE_KINDS; kind++)
+		from->totals[kind] -= MIN(from->totals[kind], part->totals[kind]);
+	from->waiting_ns -= MIN(from->waiting_ns, part->waiting_ns);
 }

@@ -21,3 +21,5 @@ struct usage {
 const char *usage_key(enum usage_kind kind);
 void usage_add(struct usage *usage, const struct libtrace_event *range);
 void usage_merge(struct usage *into, const struct usage *from);
+/* No figure goes below zero. */
+void usage_subtract(struct usage *from, const struct usage *part);

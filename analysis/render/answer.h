@@ -61,6 +61,7 @@ enum case_outcome {
 struct answer {
 	enum format format; /* a question may spare the work for the others */
 	enum exit_status status;
+	size_t screen_columns; /* text: where lines will be cut, or 0 */
 
 	struct block {
 		enum block_kind kind;

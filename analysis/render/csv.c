@@ -32,15 +32,17 @@ static void put_cells(FILE *out, const struct table *table, size_t row, bool as_
 {
 	const char *separator = "";
 
-	for (size_t column = 0; column < table->column_count; column++) {
+	for (size_t i = 0; i < 2 * table->column_count; i++) {
+		size_t column = i % table->column_count;
 		const struct value *cell = table_cell(table, row, column);
+		const struct table_column *about = &table->columns[column];
 
-		if (!table->columns[column].key || table->columns[column].optional)
+		if (i == column ? !about->key || about->optional : !about->last_in_csv)
 			continue;
 		fputs(separator, out);
 		separator = ",";
 		if (as_keys)
-			fputs(table->columns[column].key, out);
+			fputs(about->key, out);
 		else if (cell->type == VALUE_TEXT && !cell->unknown)
 			put_csv_field(out, cell->text);
 		else if (!cell->unknown)

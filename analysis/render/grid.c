@@ -20,7 +20,7 @@ static char *indented(const char *text, uint32_t depth, const char *indent)
 	return text_stream_close(&cell);
 }
 
-struct grid grid_of(const struct table *table, const char *indent)
+struct grid grid_of(const struct table *table, const char *indent, const struct abbreviations *abbreviations)
 {
 	struct grid grid = {0};
 	struct short_text buffer;
@@ -35,10 +35,13 @@ struct grid grid_of(const struct table *table, const char *indent)
 		uint32_t depth = table->rows[row].depth;
 
 		for (size_t column = 0; column < table->column_count; column++) {
+			const char *text;
+
 			if (!table->columns[column].title || !(table->rows[row].audience & FOR_PEOPLE))
 				continue;
-			*APPEND(grid.cells, grid.cell_count) =
-				indented(value_shown(table_cell(table, row, column), &buffer), depth, indent);
+			text = value_shown(table_cell(table, row, column), &buffer);
+			*APPEND(grid.cells, grid.cell_count) = indented(
+				abbreviations ? abbreviated(abbreviations, text) : text, depth, indent);
 			depth = 0;
 		}
 	}

@@ -1,6 +1,7 @@
 /* What the renderers for people share: a table as the texts that they see. */
 #pragma once
 
+#include "analysis/render/abbreviations.h"
 #include "analysis/render/answer.h"
 
 /* The titles, then the rows for people. */
@@ -12,5 +13,5 @@ struct grid {
 };
 
 /* `indent` marks each level of a tree. */
-struct grid grid_of(const struct table *table, const char *indent);
+struct grid grid_of(const struct table *table, const char *indent, const struct abbreviations *abbreviations);
 void grid_free(struct grid *grid);

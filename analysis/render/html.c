@@ -34,7 +34,7 @@ static void put_between(FILE *out, const char *before, const char *text, const c
 
 static void write_table(const struct block *block, FILE *out)
 {
-	struct grid grid = grid_of(block->table, "  ");
+	struct grid grid = grid_of(block->table, "  ", NULL);
 
 	fputs("<section>", out);
 	if (block->text)

@@ -25,7 +25,7 @@ static bool markdown_special(FILE *out, const char *at)
 static void write_table(const struct table *table, FILE *out)
 {
 	/* Markdown drops leading spaces. */
-	struct grid grid = grid_of(table, "· ");
+	struct grid grid = grid_of(table, "· ", NULL);
 
 	for (size_t i = 0; i < grid.cell_count; i++) {
 		fputs("| ", out);

@@ -1,5 +1,7 @@
 #include "analysis/render/table.h"
 
+#include "analysis/util/domain.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -56,11 +58,26 @@ void row_add_optional(struct table *table, const char *key, struct value value)
 	add_cell(table, (struct table_column){.key = key, .optional = true}, value);
 }
 
+void row_add_trailing(struct table *table, const char *key, struct value value)
+{
+	add_cell(table, (struct table_column){.key = key, .optional = true, .last_in_csv = true}, value);
+}
+
 void row_add_name(struct table *table, const char *category, const char *name)
 {
 	row_add(table, "name", NULL, value_text(name));
 	row_add(table, "category", "cat", value_text(category));
 	row_add(table, NULL, "name", value_text(name));
+}
+
+void row_add_name_in(struct table *table, const char *category, const char *domain, const char *name)
+{
+	SCOPED char *title = name_title(domain, name);
+
+	row_add(table, "name", NULL, value_text(title));
+	row_add(table, "category", "cat", value_text(category));
+	row_add(table, NULL, "name", value_text(name));
+	row_add_trailing(table, "domain", known_if(domain && *domain, value_text(domain)));
 }
 
 void row_end_line(struct table *table)

@@ -77,6 +77,7 @@ struct table {
 		const char *title; /* NULL keeps it off pages */
 		const char *key;   /* NULL keeps it out of JSON and CSV */
 		bool optional;
+		bool last_in_csv;
 		bool on_new_line; /* in JSON */
 	} * columns;
 	size_t column_count;
@@ -95,8 +96,12 @@ struct table_row *row_begin(struct table *table, enum audience audience);
 void row_add(struct table *table, const char *title, const char *key, struct value value);
 /* A column of JSON alone, which is left out of the rows where it is unknown. */
 void row_add_optional(struct table *table, const char *key, struct value value);
+/* The same, but CSV has it too, after the columns that scripts may be reading by position. */
+void row_add_trailing(struct table *table, const char *key, struct value value);
 /* What a row of statistics is about: people read the name first, and programs get the category first. */
 void row_add_name(struct table *table, const char *category, const char *name);
+/* The same where names may have an NVTX domain: people read DOMAIN:NAME, and programs get a field for it. */
+void row_add_name_in(struct table *table, const char *category, const char *domain, const char *name);
 /* In JSON, the next column starts a line. */
 void row_end_line(struct table *table);
 void table_free(struct table *table);

@@ -1,37 +1,60 @@
 /* An answer for a terminal. */
+#include "analysis/render/abbreviations.h"
 #include "analysis/render/grid.h"
 #include "analysis/util/visible.h"
-#include "common/basics.h"
 
-/* A longer cell loses its middle. */
+#include <sys/param.h>
+
 enum {
 	CELL_MAX_BYTES = 100,
-	CELL_KEPT_BYTES = 47
+	CELL_LEAST_BYTES = 16
 };
 
-static void shorten(char *cell)
+/* What a screen leaves for the last column. */
+static size_t room_on_screen(const struct table *table, size_t screen_columns)
 {
-	size_t size = strlen(cell);
-	const char *tail;
+	struct grid grid = grid_of(table, "", NULL);
+	size_t used = 0;
 
-	if (size <= CELL_MAX_BYTES)
-		return;
-	for (tail = cell + size - CELL_KEPT_BYTES; (*tail & 0xc0) == 0x80;)
-		tail++;
-	memmove(stpcpy(cell + text_fit(cell, CELL_KEPT_BYTES), "..."), tail, strlen(tail) + 1);
+	for (size_t column = 0; column + 1 < grid.width; column++) {
+		size_t width = 0;
+
+		for (size_t i = column; i < grid.cell_count; i += grid.width)
+			width = MAX(width, put_terminal(NULL, grid.cells[i]));
+		used += width + 2;
+	}
+	grid_free(&grid);
+	return MAX(screen_columns, used + CELL_LEAST_BYTES) - used;
 }
 
-static void write_table(const struct table *table, FILE *out)
+/* One set for all tables, so that a name reads the same in each. */
+static struct abbreviations abbreviations_for(const struct answer *answer)
 {
-	struct grid grid = grid_of(table, "  ");
+	struct abbreviations abbreviations = ABBREVIATIONS_EMPTY;
+	size_t most_bytes = CELL_MAX_BYTES;
+
+	for (size_t i = 0; i < answer->block_count; i++) {
+		const struct table *table = answer->blocks[i].table;
+
+		if (!table)
+			continue;
+		abbreviations_add(&abbreviations, table);
+		if (answer->screen_columns)
+			most_bytes = MIN(most_bytes, room_on_screen(table, answer->screen_columns));
+	}
+	abbreviations_settle(&abbreviations, most_bytes);
+	return abbreviations;
+}
+
+static void write_table(const struct table *table, const struct abbreviations *abbreviations, FILE *out)
+{
+	struct grid grid = grid_of(table, "  ", abbreviations);
 	SCOPED size_t *widths = allocate(grid.width, sizeof(size_t));
 	size_t owed = 0;
 
 	for (size_t i = 0; i < grid.cell_count; i++) {
-		size_t width;
+		size_t width = put_terminal(NULL, grid.cells[i]);
 
-		shorten(grid.cells[i]);
-		width = put_terminal(NULL, grid.cells[i]);
 		if (width > widths[i % grid.width])
 			widths[i % grid.width] = width;
 	}
@@ -57,6 +80,7 @@ static void write_table(const struct table *table, FILE *out)
 
 void render_text(const struct answer *answer, FILE *out)
 {
+	struct abbreviations abbreviations = abbreviations_for(answer);
 	bool started = false;
 
 	for (const struct block *block = answer->blocks; block < answer->blocks + answer->block_count;
@@ -72,7 +96,8 @@ void render_text(const struct answer *answer, FILE *out)
 			fputc('\n', out);
 		}
 		if (block->table)
-			write_table(block->table, out);
+			write_table(block->table, &abbreviations, out);
 		started = true;
 	}
+	abbreviations_free(&abbreviations);
 }

@@ -67,7 +67,8 @@ static void add_bin(struct table *table, const struct bin *bin, uint64_t fullest
 /* CSV cannot nest tables, so `flat` gets each bin with its name. */
 static struct table *show_histogram(struct answer *answer, const struct tally *tally, struct table *flat)
 {
-	SCOPED char *heading = text_format("Durations of %s (%s)", tally->row.name, tally->row.category);
+	SCOPED char *title = name_title(tally->row.domain, tally->row.name);
+	SCOPED char *heading = text_format("Durations of %s (%s)", title, tally->row.category);
 	struct table *table = table_new(answer, TABLE_ON_ONE_LINE);
 	struct bin bins[BINS_MAX];
 	size_t count = make_bins(&tally->durations, bins);
@@ -79,7 +80,7 @@ static struct table *show_histogram(struct answer *answer, const struct tally *t
 		row_begin(table, FOR_ALL);
 		add_bin(table, &bins[i], fullest);
 		row_begin(flat, FOR_PROGRAMS);
-		row_add_name(flat, tally->row.category, tally->row.name);
+		report_add_name(flat, &tally->row);
 		add_bin(flat, &bins[i], fullest);
 	}
 	answer_show(answer, heading, table);
@@ -94,10 +95,10 @@ struct table *report_histograms(const struct report *report, const char *name)
 	for (size_t i = 0; i < report->summary.ranges.count; i++) {
 		const struct tally *tally = report->summary.ranges.items[i];
 
-		if (strcmp(tally->row.name, name) != 0)
+		if (!name_is(name, tally->row.domain, tally->row.name))
 			continue;
 		row_begin(table, FOR_PROGRAMS);
-		row_add_name(table, tally->row.category, name);
+		report_add_name(table, &tally->row);
 		row_add(table, NULL, "bins", value_table(show_histogram(report->answer, tally, flat)));
 	}
 	report->answer->csv = flat;

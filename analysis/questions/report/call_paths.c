@@ -7,7 +7,7 @@ static void add_path(struct table *table, enum audience audience, const struct r
 	double percent = 100 * (double)node->total_ns / (double)(report->tree.root->total_ns ?: 1);
 
 	row_begin(table, audience)->depth = node->depth ? node->depth - 1 : 0;
-	row_add_name(table, node->row->category, node->row->name);
+	report_add_name(table, node->row);
 	row_add(table, "count", "count", value_count(node->count));
 	row_add(table, "total", "total_ns", value_duration(node->total_ns));
 	row_add(table, "self", "self_ns", value_duration(node->self_ns));

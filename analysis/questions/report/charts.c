@@ -45,9 +45,10 @@ static struct table *ranges_of(const struct report *report)
 
 	for (size_t i = 0; i < rows_shown(report, report->summary.ranges.count); i++) {
 		const struct tally *tally = report->summary.ranges.items[i];
+		SCOPED char *title = name_title(tally->row.domain, tally->row.name);
 
 		row_begin(table, FOR_PROGRAMS);
-		row_add(table, NULL, "name", value_text(tally->row.name));
+		row_add(table, NULL, "name", value_text(title));
 #define X(constant, title, key, type, value) row_add(table, NULL, title, value_##type(value));
 		METRIC_TABLE(X)
 #undef X
@@ -58,8 +59,10 @@ static struct table *ranges_of(const struct report *report)
 
 static void add_node(struct table *table, const struct tree_node *node)
 {
+	SCOPED char *title = name_title(node->row->domain, node->row->name);
+
 	row_begin(table, FOR_PROGRAMS)->depth = node->depth;
-	row_add(table, NULL, "name", value_text(node->parent ? node->row->name : "all threads"));
+	row_add(table, NULL, "name", value_text(node->parent ? title : "all threads"));
 	row_add(table, NULL, "count", value_count(node->count));
 	row_add(table, NULL, "total", value_duration(node->total_ns));
 	row_add(table, NULL, "self", value_duration(node->self_ns));

@@ -76,7 +76,7 @@ struct table *report_operators(const struct report *report)
 		begin_row(table, graph);
 		row_add(table, "operator", "name", value_text(op->row.name));
 		row_add(table, "count", "count", value_count(durations->count));
-		row_add(table, NULL, "total_ns", value_duration(durations->total));
+		row_add(table, NULL, "total_ns", value_duration(total_ns(&op->total)));
 		row_add(table, "mean", "mean_ns",
 			value_mean((double)durations->total / (double)durations->count));
 		row_add(table, "p99", "p99_ns", value_duration(histogram_percentile(durations, 99)));

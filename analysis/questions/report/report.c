@@ -52,6 +52,29 @@ static void list_view(struct answer *answer, const char *key, struct value about
 	answer_field(answer, view_key, value_table(view));
 }
 
+static struct table *report_gaps(const struct report *report)
+{
+	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	struct gaps gaps = gaps_find(report->reader, &report->summary);
+
+	for (size_t i = 0; i < gaps.count; i++) {
+		const struct gap *gap = &gaps.items[i];
+
+		row_begin(table, FOR_PROGRAMS);
+		row_add(table, NULL, "kind", value_text(gap_kinds[gap->kind].key));
+		row_add(table, NULL, "process",
+			known_if(gap->process, value_integer(gap->process ? gap->process->index : 0)));
+		row_add(table, NULL, "count", value_count(gap->count));
+		row_add(table, NULL, "from_ns",
+			known_if(gap->from_ns != INT64_MIN, value_integer(gap->from_ns)));
+		row_add(table, NULL, "to_ns", known_if(gap->to_ns != INT64_MAX, value_integer(gap->to_ns)));
+		row_add(table, NULL, "what", value_text(gap->what));
+		row_add(table, NULL, "advice", value_text(gap_kinds[gap->kind].advice));
+	}
+	gaps_free(&gaps);
+	return table;
+}
+
 /* The page has the tables in the order in which they are made. */
 static void add_tables(const struct report *report, const char *histogram)
 {
@@ -61,6 +84,7 @@ static void add_tables(const struct report *report, const char *histogram)
 	const struct table *split = report->request->split ? report_split(report) : NULL;
 	const struct table *tree = report->request->tree ? report_call_paths(report) : NULL;
 	const struct table *histograms = histogram ? report_histograms(report, histogram) : NULL;
+	SCOPED char *by = split_name(report->request);
 	const struct table *graphs;
 	const struct table *operators;
 
@@ -72,20 +96,21 @@ static void add_tables(const struct report *report, const char *histogram)
 	answer_list(answer, "marks", report_marks(report));
 	answer_list(answer, "counters", report_counters(report));
 	list_view(answer, "tree_truncated", value_flag(report->tree.truncated), "tree", tree);
-	list_view(answer, "by", value_text(split_name(report->request->by)), "split", split);
+	list_view(answer, "by", value_text(by), "split", split);
 	if (histograms)
 		answer_list(answer, "histograms", histograms);
 	answer_list(answer, "graphs", graphs);
 	answer_list(answer, "operators", operators);
 	answer_list(answer, "snapshots", snapshots);
 	answer_list(answer, "open_ranges", report_open_ranges(report));
+	answer_list(answer, "gaps", report_gaps(report));
 	answer->csv = tree ?: split ?: answer->csv ?: ranges;
 }
 
 static bool has_range_named(const struct tally_list *ranges, const char *name)
 {
 	for (size_t i = 0; i < ranges->count; i++)
-		if (!strcmp(ranges->items[i]->row.name, name))
+		if (name_is(name, ranges->items[i]->row.domain, ranges->items[i]->row.name))
 			return true;
 	return false;
 }
@@ -108,15 +133,18 @@ static int make(struct report *report)
 	if (request->tree && tree_gather(&report->tree, report->reader, request->order))
 		return -1;
 	if (request->split &&
-	    split_gather(&report->split, (struct split_request){request->by, summary, report->reader},
+	    split_gather(&report->split,
+			 (struct split_request){request->by, request->key, summary, report->reader, NULL},
 			 request->order))
 		return -1;
+	if (request->split && request->by == BY_ARG && !report->split.key_found)
+		return split_refuse_key(report);
 
 	add_totals(report);
 	answer_list(answer, "processes", report_processes(report));
 	add_caveats(report);
 	add_tables(report, histogram);
-	if (!summary->open && !summary->tallies.all.count)
+	if (!summary->open && !summary->tallies.all.count && !summary->counters.count)
 		answer_say(answer, records_in(report->reader) ? "No events match." : "Nothing was recorded.");
 	if (answer->format == FORMAT_BENCHMARK)
 		return report_benchmark(report);

@@ -10,6 +10,7 @@ struct report_request {
 	bool tree;
 	bool split;
 	enum split_by by;
+	const char *key;       /* of the argument to split by */
 	const char *histogram; /* the name whose durations are shown, or NULL */
 	bool histogram_if_one_name;
 	bool hides_counters;

@@ -1,17 +1,25 @@
-/* The report's statistics by name: ranges, whole and by place, marks and counters. */
+/* The report's statistics by name: ranges, marks and counters. */
 #include "analysis/questions/report/sections.h"
 
-/* For the row that only defines a table's columns. */
-static const struct tally no_tally = {.row = {"", "", "", 0}};
-
-static void add_metrics(struct table *table, const struct tally *tally)
+void report_add_metrics(struct table *table, const struct tally *tally)
 {
-#define X(constant, title, key, type, value) row_add(table, title, key, value_##type(value));
+	bool has_async = tally->async_count;
+	struct short_text self =
+		tally->async_count == tally->durations.count
+			? short_format("async")
+			: short_format("%s + async", human_time((double)tally->self_ns).text);
+
+#define X(constant, title, key, type, value)                                              \
+	row_add(table, title, key,                                                        \
+		shown_as(has_async &&METRIC_##constant == METRIC_SELF ? self.text : NULL, \
+			 value_##type(value)));
 	METRIC_TABLE(X)
 #undef X
+	row_add_trailing(table, "async", known_if(has_async, value_flag(true)));
+	row_add_optional(table, "async_count", known_if(has_async, value_count(tally->async_count)));
 }
 
-static void say_left_out(const struct report *report, size_t count, const char *what)
+void report_say_left_out(const struct report *report, size_t count, const char *what)
 {
 	if (count > report->request->top)
 		answer_say(report->answer, "... and %zu more%s", count - report->request->top, what);
@@ -24,11 +32,11 @@ static struct value usage_of(const struct usage *usage, enum usage_kind kind, st
 
 static void add_range(struct table *table, enum audience audience, const struct tally *tally)
 {
-	const struct usage *usage = &tally->usage;
+	const struct usage *usage = &tally->total.nested.usage;
 
 	row_begin(table, audience);
-	row_add_name(table, tally->row.category, tally->row.name);
-	add_metrics(table, tally);
+	report_add_name(table, &tally->row);
+	report_add_metrics(table, tally);
 	for (enum usage_kind kind = 0; kind < USAGE_KINDS; kind++)
 		row_add_optional(table, usage_key(kind),
 				 usage_of(usage, kind, value_count(usage->totals[kind])));
@@ -40,69 +48,14 @@ struct table *report_ranges(const struct report *report)
 	const struct tally_list *list = &report->summary.ranges;
 	struct table *table = table_new(report->answer, TABLE_PLAIN);
 
-	add_range(table, FOR_NOBODY, &no_tally);
+	add_range(table, FOR_NOBODY, &(struct tally){.row.name = ""});
 	for (size_t i = 0; i < rows_shown(report, list->count); i++)
 		add_range(table, FOR_ALL, list->items[i]);
 	/* On a page, a view takes its place. */
 	if (!report->request->split && !report->request->tree) {
 		answer_show(report->answer, "Ranges", table);
-		say_left_out(report, list->count, "");
+		report_say_left_out(report, list->count, "");
 	}
-	return table;
-}
-
-const char *split_name(enum split_by by)
-{
-	return (const char *[]){
-		[BY_THREAD] = "thread", [BY_PROCESS] = "process", [BY_RANK] = "rank", [BY_SITE] = "site"}[by];
-}
-
-static void add_place(struct table *table, const struct split_part *part, const char *name,
-		      struct value value)
-{
-	row_add(table, name, name, part->is_rest ? shown_as("rest", known_if(false, value)) : value);
-}
-
-static void add_part(struct table *table, enum audience audience, enum split_by by,
-		     const struct split_part *part)
-{
-	const struct libtrace_process *process =
-		part->place.process ?: &(struct libtrace_process){.rank = part->place.rank};
-	const char *site = part->place.site;
-
-	row_begin(table, audience);
-	row_add_name(table, part->whole->row.category, part->whole->row.name);
-	if (by == BY_THREAD || by == BY_PROCESS)
-		add_place(table, part, "pid", value_integer(process->pid));
-	if (by == BY_THREAD) {
-		add_place(table, part, "tid", value_integer(part->place.tid));
-		add_place(table, part, "thread", value_text(part->thread_name));
-	}
-	if (by == BY_PROCESS || by == BY_RANK)
-		add_place(table, part, "rank", known_if(process->rank >= 0, value_integer(process->rank)));
-	if (by == BY_PROCESS)
-		add_place(table, part, "host", value_text(process->host));
-	if (by == BY_SITE)
-		add_place(table, part, "site", value_text(site && *site ? site : NULL));
-	add_metrics(table, &part->tally);
-	row_add_optional(table, "rest", known_if(part->is_rest, value_flag(true)));
-}
-
-struct table *report_split(const struct report *report)
-{
-	const struct tally_list *list = &report->summary.ranges;
-	struct table *table = table_new(report->answer, TABLE_PLAIN);
-	enum split_by by = report->request->by;
-
-	add_part(table, FOR_NOBODY, by, &(struct split_part){.whole = &no_tally});
-	for (size_t i = 0; i < rows_shown(report, list->count); i++) {
-		struct part_list parts = split_parts(&report->split, list->items[i]);
-
-		for (size_t j = 0; j < parts.count; j++)
-			add_part(table, FOR_ALL, by, parts.items[j]);
-	}
-	answer_show(report->answer, short_format("Ranges by %s", split_name(by)).text, table);
-	say_left_out(report, list->count, " names");
 	return table;
 }
 
@@ -114,15 +67,15 @@ void report_usage(const struct report *report)
 
 	for (size_t i = 0; i < rows_shown(report, list->count); i++) {
 		const struct tally *tally = list->items[i];
-		const struct usage *usage = &tally->usage;
+		const struct usage *usage = &tally->total.nested.usage;
 		const uint64_t *totals = usage->totals;
 
 		if (!usage->recorded[USAGE_CPU] && !usage->recorded[USAGE_PAGE_FAULTS] &&
 		    !usage->recorded[USAGE_CONTEXT_SWITCHES])
 			continue;
 		row_begin(table, FOR_PEOPLE);
-		row_add_name(table, tally->row.category, tally->row.name);
-		row_add(table, "total", NULL, value_duration(tally->durations.total));
+		report_add_name(table, &tally->row);
+		row_add(table, "total", NULL, value_duration(metric_of(tally, METRIC_TOTAL)));
 		row_add(table, "cpu", NULL, usage_of(usage, USAGE_CPU, value_duration(totals[USAGE_CPU])));
 		row_add(table, "waiting", NULL,
 			usage_of(usage, USAGE_CPU, value_duration(usage->waiting_ns)));
@@ -141,11 +94,11 @@ struct table *report_marks(const struct report *report)
 
 	for (size_t i = 0; i < rows_shown(report, list->count); i++) {
 		row_begin(table, FOR_ALL);
-		row_add_name(table, list->items[i]->row.category, list->items[i]->row.name);
+		report_add_name(table, &list->items[i]->row);
 		row_add(table, "count", "count", value_count(list->items[i]->count));
 	}
 	answer_show(report->answer, "Marks", table);
-	say_left_out(report, list->count, "");
+	report_say_left_out(report, list->count, "");
 	return table;
 }
 

@@ -69,6 +69,9 @@ static void add_ranges(const struct live_view *view, struct answer *answer, size
 	for (size_t i = 0; i < rows_shown(list->count, lines); i++) {
 		const struct tally *tally = list->items[i];
 		double rate = 1e9 * (double)metric_of(tally, METRIC_COUNT) / (double)(view->span_ns ?: 1);
+		SCOPED char *title = name_title(tally->row.domain, tally->row.name);
+		struct short_text category =
+			short_format("%s%s", tally->row.category, tally->async_count ? ", async" : "");
 
 		row_begin(table, FOR_PEOPLE);
 		row_add(table, "per second", NULL,
@@ -76,8 +79,8 @@ static void add_ranges(const struct live_view *view, struct answer *answer, size
 		row_add(table, "p50", NULL, value_duration(metric_of(tally, METRIC_P50)));
 		row_add(table, "p99", NULL, value_duration(metric_of(tally, METRIC_P99)));
 		row_add(table, "max", NULL, value_duration(metric_of(tally, METRIC_MAX)));
-		row_add(table, "category", NULL, value_text(tally->row.category));
-		row_add(table, "name", NULL, value_text(tally->row.name));
+		row_add(table, "category", NULL, value_text(category.text));
+		row_add(table, "name", NULL, value_text(title));
 	}
 	show_table(answer, table, list->count, lines);
 	if (!list->count)
@@ -112,13 +115,15 @@ static void add_threads(const struct open_range *ranges, size_t count, struct an
 	struct table *table = table_new(answer, TABLE_PLAIN);
 
 	for (const struct open_range *range = ranges; range < ranges + rows_shown(count, lines); range++) {
+		SCOPED char *title = name_title(range->domain, range->name);
+
 		row_begin(table, FOR_PEOPLE);
 		row_add(table, "pid", NULL, value_integer(range->process->pid));
 		row_add(table, "tid", NULL, value_integer(range->tid));
 		row_add(table, "open for", NULL, value_duration(range->age_ns));
 		row_add(table, "depth", NULL, value_integer(range->depth));
 		row_add(table, "thread", NULL, value_text(range->thread_name));
-		row_add(table, "open range", NULL, value_text(range->name));
+		row_add(table, "open range", NULL, value_text(title));
 	}
 	show_table(answer, table, count, lines);
 }

@@ -6,6 +6,7 @@ const SVG_TAGS = new Set(["svg", "g", "rect", "line", "text", "title", "polyline
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 const FRAME_HEIGHT = 23;
+const LETTER_WIDTH = 8;
 const NARROWEST_FRAME = 1 / 1500;
 
 function make(tag, attributes = {}, ...children) {
@@ -163,6 +164,23 @@ function linkParents(node, parent) {
 
 const hueOf = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 9973, 7) % 360;
 
+const namesIn = (node) => [node.name, ...node.children.flatMap(namesIn)];
+
+// For each name, how many of its first letters it shares with another.
+function sharedStarts(names) {
+  const sorted = [...new Set(names)].sort().map((name) => [...name]);
+  const shared = (a, b = []) => (a.findIndex((letter, i) => letter !== b[i]) + 1 || a.length + 1) - 1;
+  return new Map(sorted.map((name, i) => [name.join(""), Math.max(shared(name, sorted[i - 1]), shared(name, sorted[i + 1]))]));
+}
+
+// A frame cuts the end off its name. If that would hide where it differs from another, the middle goes instead.
+function frameLabel(name, shared, room) {
+  const letters = [...name];
+  const kept = Math.floor(room / 3);
+  if (letters.length <= room || shared < room - 4) return name;
+  return [...letters.slice(0, kept), "…", ...letters.slice(Math.max(kept, shared - kept))].join("");
+}
+
 function describe(node) {
   const whole = `${node.name}: ${time(node.total)}, ${((100 * node.total) / data.tree.total).toFixed(1)}%`;
   return node.parent ? `${whole}; self ${time(node.self)}; ${count(node.count)} finished` : whole;
@@ -170,9 +188,10 @@ function describe(node) {
 
 function drawFlame(flame, focus) {
   const path = [];
+  const room = document.querySelector("main").clientWidth / LETTER_WIDTH;
   let rows = 0;
   const addFrame = (node, depth, left, width) => {
-    const frame = make("button", { title: describe(node) }, node.name);
+    const frame = make("button", { title: describe(node) }, frameLabel(node.name, flame.shared.get(node.name), width * room));
     frame.style.cssText = `top:${depth * FRAME_HEIGHT}px;left:${100 * left}%;width:${100 * width}%`;
     frame.style.setProperty("--hue", hueOf(node.name));
     frame.classList.toggle("above", depth < path.length || !node.parent);
@@ -203,6 +222,7 @@ function flameSection() {
   const heading = make("h2", {}, "Flame graph", make("small", {}, "Click a frame to zoom in, one above it to zoom out"));
   const section = make("section", {}, heading, flame, make("p", { class: "hint" }));
   linkParents(data.tree, null);
+  flame.shared = sharedStarts(namesIn(data.tree));
   drawFlame(flame, data.tree);
   return section;
 }
