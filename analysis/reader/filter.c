@@ -1,7 +1,7 @@
 #include "analysis/reader/internal.h"
 #include "analysis/reader/scope.h"
+#include "analysis/util/domain.h"
 
-#include <fnmatch.h>
 #include <regex.h>
 #include <stdlib.h>
 
@@ -192,11 +192,13 @@ bool filters_keep_process(const struct filters *filters, const struct libtrace_p
 	       within(filters->ranks, filters->rank_count, process->rank);
 }
 
-static bool globs_match(const struct glob_list *list, const char *name)
+/* The label's name may be that of a group by now. */
+static bool globs_match(const struct glob_list *list, const struct libtrace_label *label,
+			const char *original)
 {
-	/* Equality too: names often hold brackets. */
 	for (size_t i = 0; i < list->count; i++)
-		if (!strcmp(list->globs[i], name) || !fnmatch(list->globs[i], name, 0))
+		if (name_fits(list->globs[i], label_domain(label), original) ||
+		    (label->name != original && name_fits(list->globs[i], label_domain(label), label->name)))
 			return true;
 	return false;
 }
@@ -246,21 +248,20 @@ void filters_judge_label(const struct filters *filters, struct label *label, uns
 			 struct made_name **made)
 {
 	const char *original = label->shown.name;
-	const char *name = label->shown.name = grouped_name(filters, original, made);
 	unsigned kind = label->kind & RECORD_KIND_MASK;
+	category_set bit = CATEGORY_BIT(category < CATEGORY_COUNT ? category : CATEGORY_UNKNOWN);
 
+	label->shown.name = grouped_name(filters, original, made);
 	label->kept = filters->keeps_all_labels ||
-		      (filters->categories &
-			       CATEGORY_BIT(category < CATEGORY_COUNT ? category : CATEGORY_UNKNOWN) &&
-		       (!filters->names.count || globs_match(&filters->names, name) ||
-			globs_match(&filters->names, original)));
+		      (filters->categories & bit &&
+		       (!filters->names.count || globs_match(&filters->names, &label->shown, original)));
 	label->is_scope = (kind == RECORD_PUSH || kind == RECORD_START || kind == RECORD_SPAN) &&
-			  (globs_match(&filters->inside, name) || globs_match(&filters->inside, original));
+			  globs_match(&filters->inside, &label->shown, original);
 }
 
 bool filters_keep_label(const struct filters *filters, const struct libtrace_label *label, unsigned category)
 {
-	struct label judged = {.shown = *label};
+	struct label judged = {.shown = {category_name(category), label->name, label->source ?: "", 0, NULL}};
 	struct made_name *made = NULL;
 
 	filters_judge_label(filters, &judged, category, &made);

@@ -1,6 +1,7 @@
 #include "analysis/reader/scope.h"
 
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/util/domain.h"
 #include "analysis/util/search_tree.h"
 
 #include <search.h>
@@ -103,10 +104,8 @@ static int compare_skipped(const void *left, const void *right)
 
 static struct skipped key_of(const struct libtrace_label *label)
 {
-	return (struct skipped){.category = label->category,
-				.domain =
-					label->category == category_name(CATEGORY_NVTX) ? label->source : "",
-				.name = label->name};
+	return (struct skipped){
+		.category = label->category, .domain = label_domain(label), .name = label->name};
 }
 
 static struct skipped *find_skipped(const struct scope *scope, struct skipped key)
