@@ -29,7 +29,7 @@ static void count_dropped(const struct entry *entry)
 /* A signal handler has interrupted the ring's one writer, so only the change of depth can be kept. */
 static void follow_in_handler(const struct entry *entry)
 {
-	struct producer *self = this_thread.producer;
+	struct producer *self = thread_own_producer();
 	bool started = atomic_load(&epoch_page.state) > CAPTURE_STARTING;
 	struct channel_state *channel;
 

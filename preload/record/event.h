@@ -203,7 +203,6 @@ static ALWAYS_INLINE void event_record_inline(const struct entry *entry)
 void event_push(uint8_t channel, const void *site, const char *name);
 /* `site` is recorded only if the pop has no range to end. */
 void event_pop_at(uint8_t channel, const void *site);
-#define event_pop(channel) event_pop_at(channel, NULL)
 /* A pop that is known to have no range to end. */
 void event_record_surplus(uint8_t channel, const void *site, const char *name);
 void event_mark(uint8_t channel, const void *site, const char *name);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/capture.h"
+#include "runtime/fork.h"
 
 enum {
 	NAMED_HASH_BINS = 512,
@@ -85,7 +86,6 @@ struct unrecorded {
 struct producer {
 	struct ring ring;
 	struct capture *capture;
-	uint64_t capture_id;
 	struct window_view view;
 	uint32_t view_epoch;
 	uint64_t last_range_tag; /* of the range whose end stops the window, or 0 */
@@ -101,7 +101,7 @@ struct this_thread {
 	/* The producer, except while the thread is inside the tracer: the fast path's one test. */
 	struct producer *idle;
 	struct producer *producer;
-	bool in_general_path;
+	uint32_t in_general_path; /* the generation in which it went there, or 0 */
 	bool resolving;
 	bool forwarding;
 	struct library *serving; /* the traced library that the thread is in */
@@ -144,17 +144,27 @@ static ALWAYS_INLINE void *producer_list_add(struct producer *self, enum produce
 	return list->bytes + list->size - bytes;
 }
 
+/* A signal handler may have forked, so what the thread was doing in a parent does not count. */
+static inline struct producer *thread_own_producer(void)
+{
+	struct producer *self = this_thread.producer;
+
+	return self && self->capture->generation == fork_generation() ? self : NULL;
+}
+
 static inline bool thread_is_busy(void)
 {
-	return this_thread.in_general_path || this_thread.idle != this_thread.producer;
+	return this_thread.in_general_path == fork_generation() ||
+	       (!this_thread.idle && thread_own_producer());
 }
 
 static inline void thread_set_busy(bool busy)
 {
 	if (busy)
-		this_thread.in_general_path = true;
-	thread_set_idle(busy ? NULL : this_thread.producer);
-	this_thread.in_general_path = busy;
+		this_thread.in_general_path = fork_generation();
+	thread_set_idle(busy ? NULL : thread_own_producer());
+	if (!busy)
+		this_thread.in_general_path = 0;
 }
 
 /* The calling thread's, made at its first event and again after a fork. NULL if there is no memory. */

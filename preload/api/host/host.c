@@ -1,10 +1,9 @@
 /* Records each instrumented function as a range, named later by its address, on the program's threads. */
 #include "preload/api/host/frames.h"
-#include "preload/hook/library.h"
+#include "preload/hook/calls.h"
+#include "preload/hook/search.h"
 #include "preload/record/producer.h"
 #include "runtime/origin.h"
-
-#include <dlfcn.h>
 
 typedef void (*hook)(void *instrumented, void *caller);
 
@@ -40,8 +39,8 @@ static NOINLINE enum host_state prepare(void)
 	if (this_thread.resolving)
 		return HOST_UNKNOWN;
 	this_thread.resolving = true;
-	atomic_store(&next_enter, (hook)libc_dlsym(RTLD_NEXT, "__cyg_profile_func_enter"));
-	atomic_store(&next_exit, (hook)libc_dlsym(RTLD_NEXT, "__cyg_profile_func_exit"));
+	atomic_store(&next_enter, (hook)search_next("__cyg_profile_func_enter"));
+	atomic_store(&next_exit, (hook)search_next("__cyg_profile_func_exit"));
 	state = host_is_selected() ? HOST_ON : HOST_OFF;
 	atomic_store(&host_state, state);
 	this_thread.resolving = false;
