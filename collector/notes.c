@@ -1,48 +1,85 @@
-/* The notes of a capture's start and end. They are made at start-up, and in the final drain. */
+/* The notes of who a process is and how its capture ended. They are made at start-up, or under the drain
+ * lock. */
 #include "collector/collector.h"
 #include "runtime/identity.h"
 #include "runtime/origin.h"
+#include "runtime/rank.h"
 #include "runtime/say.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-enum {
-	FIELDS_TO_START_TIME = 20, /* in /proc/self/stat, after the name */
-	PID_BITS = 22
-};
-
-/* The launcher's name for the job, or an empty one. */
-static const char *launcher_job(char *job, size_t capacity)
+/* The first of the variables that names a job, or an empty text. */
+static const char *first_id(const char *const *variables)
 {
-	static const char variables[][24] = {
-		"TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
-		"SLURM_JOB_ID",        "PBS_JOBID",      "LSB_JOBID"};
-	const char *step = origin_getenv("SLURM_STEP_ID");
+	for (; *variables; variables++) {
+		const char *id = origin_getenv(*variables);
 
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
-		const char *id = origin_getenv(variables[i]);
-
-		/* "none" is torchrun's default, the same for every job. */
-		if (id && strcmp(id, "none") != 0) {
-			snprintf(job, capacity, "%s%s%s", id, step ? "." : "", step ? step : "");
-			return job;
-		}
+		/* "none" is torchrun's default, the same for every job. MPI names a lone process too. */
+		if (id && strcmp(id, "none") != 0 && strncmp(id, "singleton.", strlen("singleton.")) != 0)
+			return id;
 	}
 	return "";
 }
 
-/* The start time and the pid as /proc sees it: kept by exec, but not shared by two containers' pid 1. */
-static uint64_t birth(char *status, size_t capacity)
-{
-	const char *field =
-		read_small_file("/proc/self/stat", status, capacity) ? strrchr(status, ')') : NULL;
+#define FIRST_ID(...) first_id((const char *const[]){__VA_ARGS__, NULL})
 
-	for (int i = 0; field && i < FIELDS_TO_START_TIME; i++)
-		field = strchr(field + 1, ' ');
-	return field ? (uint64_t)strtoull(field, NULL, 10) << PID_BITS | strtoull(status, NULL, 10) : 0;
+static int64_t count_in(const char *variable)
+{
+	uint64_t count;
+
+	return parse_count(span_of(origin_getenv(variable) ?: ""), &count) && count <= INT32_MAX
+		       ? (int64_t)count
+		       : -1;
+}
+
+/* An allocation holds a script and the jobs that it launches. Of those, only Slurm's are named by a step. */
+static NOINLINE int add_job(struct buffer *notes, const char *run_id)
+{
+	const char *launched =
+		FIRST_ID("TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "FLUX_JOB_ID");
+	const char *allocation = FIRST_ID("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_ENCLOSING_ID");
+	const char *step = FIRST_ID("SLURM_STEP_ID");
+	bool is_step = !launched[0] && count_in("SLURM_STEP_ID") >= 0;
+	char id[SETTING_NAME_BYTES] = "";
+
+	if (!launched[0] && !step[0])
+		launched = FIRST_ID("PALS_APID");
+	if (launched[0] || allocation[0])
+		snprintf(id, sizeof(id), "%s%s%s", launched[0] ? launched : allocation, step[0] ? "." : "",
+			 step);
+	return NOTE_ADD(
+		notes, arg_string("run", run_id[0] ? run_id : id), arg_unsigned("run_given", !!run_id[0]),
+		arg_string("record", FIRST_ID(RECORD_VARIABLE)), arg_string("job", is_step ? id : launched),
+		arg_string("allocation", allocation), arg_signed("requeues", count_in("SLURM_RESTART_COUNT")),
+		arg_signed("restarts", count_in("TORCHELASTIC_RESTART_COUNT")));
+}
+
+static NOINLINE int add_rank(struct buffer *notes)
+{
+	struct rank rank = rank_now();
+	int error = NOTE_ADD(notes, arg_signed("rank", rank.number),
+			     arg_unsigned("world_size", (uint64_t)rank.world_size));
+
+	if (error || rank.number < 0)
+		return error;
+	return NOTE_ADD(notes, arg_string("rank_from", launcher_name(rank.launcher)),
+			arg_signed("task", rank.task), arg_signed("tasks", rank.tasks),
+			arg_unsigned("task_birth", rank_task_birth()), arg_signed("local_rank", rank.local),
+			arg_signed("local_size", rank.local_size), arg_signed("other_rank", rank.other),
+			arg_signed("other_size", rank.other_size), arg_unsigned("nested", rank.nested),
+			arg_unsigned("nominal", rank.nominal));
+}
+
+static NOINLINE int add_machine(struct buffer *notes)
+{
+	struct utsname system;
+	char boot[BOOT_ID_BYTES];
+
+	read_small_file(BOOT_ID_PATH, boot, sizeof(boot));
+	return NOTE_ADD(notes, arg_string("host", uname(&system) ? "" : system.nodename),
+			arg_string("boot", boot), arg_unsigned("clock_id", identity_clock(boot)));
 }
 
 static int add_command(struct buffer *notes, char command[ARG_TEXT_MAX_BYTES])
@@ -58,21 +95,25 @@ static int add_command(struct buffer *notes, char command[ARG_TEXT_MAX_BYTES])
 int notes_add_process(struct trace_file *file, const struct pool *pool)
 {
 	const struct settings *settings = &file->facts->settings;
-	struct rank rank = identity_rank();
-	struct utsname system;
-	char job[SETTING_NAME_BYTES];
 	int error = TRACE_FILE_NOTE(
-		file, "process", arg_string("host", uname(&system) ? "" : system.nodename),
-		arg_unsigned("parent", (uint64_t)getppid()), arg_unsigned("family", origin.family),
-		arg_unsigned("birth", birth(file->note_text, sizeof(file->note_text))),
-		arg_string("run", settings->run_id[0] ? settings->run_id : launcher_job(job, sizeof(job))),
-		arg_signed("rank", rank.known ? (int64_t)rank.number : -1),
-		arg_unsigned("world_size", rank.world_size),
+		file, "process", arg_unsigned("parent", (uint64_t)getppid()),
+		arg_unsigned("family", origin.family), arg_unsigned("birth", identity_birth(0).number),
 		arg_string("clock", file->facts->ticks_from_counter ? "counter" : "monotonic"),
 		arg_string("rings", pool->error ? "" : pool->file.path),
 		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"));
 
-	return error ?: add_command(&file->notes, file->note_text);
+	return error ?: add_machine(&file->notes) ?: add_job(&file->notes, settings->run_id) ?: add_rank(&file->notes) ?: add_command(&file->notes, file->note_text);
+}
+
+void notes_update_rank(struct trace_file *file, bool at_exit)
+{
+	size_t size_before = file->notes.size;
+
+	if (!rank_has_changed(at_exit))
+		return;
+	if (note_begin(&file->notes, "rank") || add_rank(&file->notes))
+		file->notes.size = size_before;
+	trace_file_write_notes(file);
 }
 
 static void warn_if_unreached(struct trace_file *file, struct window *window,

@@ -21,13 +21,20 @@ static struct file_head current_head(const struct trace_file *file)
 	return head;
 }
 
+int note_add_all(struct buffer *notes, const struct arg *args)
+{
+	int error = 0;
+
+	for (; args->key && !error; args++)
+		error = note_add(notes, *args);
+	return error;
+}
+
 int trace_file_add_note(struct trace_file *file, const char *name, const struct arg *args)
 {
 	size_t size_before = file->notes.size;
-	int error = note_begin(&file->notes, name);
+	int error = note_begin(&file->notes, name) ?: note_add_all(&file->notes, args);
 
-	for (; args->key && !error; args++)
-		error = note_add(&file->notes, *args);
 	if (error)
 		file->notes.size = size_before;
 	return error;

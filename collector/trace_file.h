@@ -32,3 +32,9 @@ int trace_file_update_head(struct trace_file *file);
 	trace_file_add_note(file, name, (const struct arg[]){__VA_ARGS__, {0}})
 int trace_file_add_note(struct trace_file *file, const char *name, const struct arg *args);
 void trace_file_write_notes(struct trace_file *file);
+/* Goes on with the latest note. */
+#define NOTE_ADD(notes, ...) note_add_all(notes, (const struct arg[]){__VA_ARGS__, {0}})
+int note_add_all(struct buffer *notes, const struct arg *args);
+
+/* notes.c: notes the rank anew if the program has set it since the capture began. */
+void notes_update_rank(struct trace_file *file, bool at_exit);

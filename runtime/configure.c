@@ -1,7 +1,7 @@
 #include "runtime/configure.h"
 
-#include "runtime/identity.h"
 #include "runtime/origin.h"
+#include "runtime/rank.h"
 #include "runtime/say.h"
 
 #include <stdio.h>
@@ -26,7 +26,8 @@ static void report_unknown_names(void)
 	for (char **entry = environ; entry && *entry; entry++) {
 		size_t size = strcspn(*entry, "=");
 
-		if (size < prefix || !span_is((struct span){*entry, prefix}, SETTING_PREFIX))
+		if (size < prefix || !span_is((struct span){*entry, prefix}, SETTING_PREFIX) ||
+		    span_is((struct span){*entry, size}, RECORD_VARIABLE))
 			continue;
 		if (strncmp(*entry, SETTING_PREFIX, prefix) != 0 ||
 		    setting_named((struct span){*entry + prefix, size - prefix}) == SETTING_COUNT)
@@ -56,9 +57,9 @@ static const char *expand_field(const char **pattern, char *scratch, size_t capa
 	} else if (field[1] == 'p') {
 		snprintf(scratch, capacity, "%d", (int)getpid());
 	} else if (field[1] == 'r') {
-		struct rank rank = identity_rank();
+		int64_t rank = rank_now().number;
 
-		snprintf(scratch, capacity, "%lld", rank.known ? (long long)rank.number : 0);
+		snprintf(scratch, capacity, "%lld", rank < 0 ? 0 : (long long)rank);
 	} else if (field[1] == 'q' && field[2] == '{' && closing) {
 		const char *value;
 

@@ -1,37 +1,50 @@
 #include "runtime/identity.h"
 
 #include "runtime/capture.h"
-#include "runtime/origin.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-static bool number_from(const char *variable, uint64_t *number)
-{
-	const char *text = origin_getenv(variable);
+enum {
+	/* In /proc/PID/stat, counted from the name. */
+	FIELD_PARENT = 2,
+	FIELD_START_TIME = 20,
+	PID_BITS = 22
+};
 
-	return text && parse_count(span_of(text), number) && *number <= INT32_MAX;
+static uint64_t stat_field(const char *status, int number)
+{
+	const char *field = strrchr(status, ')');
+
+	for (int i = 0; field && i < number; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
 }
 
-struct rank identity_rank(void)
+struct birth identity_birth(pid_t pid)
 {
-	/* Most specific first: torchrun under srun has a rank from each. */
-	static const char launchers[][2][24] = {{"RANK", "WORLD_SIZE"},
-						{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-						{"PMI_RANK", "PMI_SIZE"},
-						{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-						{"SLURM_PROCID", "SLURM_NTASKS"}};
-	struct rank rank = {0};
+	char path[32] = "/proc/self/stat";
+	char status[384];
 
-	for (size_t i = 0; i < COUNT_OF(launchers) && !rank.known; i++) {
-		rank.known = number_from(launchers[i][0], &rank.number);
-		if (rank.known && !number_from(launchers[i][1], &rank.world_size))
-			rank.world_size = 0;
-	}
-	return rank;
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%d/stat", (int)pid);
+	read_small_file(path, status, sizeof(status));
+	return (struct birth){stat_field(status, FIELD_START_TIME) << PID_BITS | strtoull(status, NULL, 10),
+			      (pid_t)stat_field(status, FIELD_PARENT)};
+}
+
+uint64_t identity_clock(const char *boot_id)
+{
+	char offsets[128];
+
+	/* The first line is the monotonic clock's. A namespace's own number is soon used again. */
+	read_small_file("/proc/self/timens_offsets", offsets, sizeof(offsets));
+	offsets[strcspn(offsets, "\n")] = '\0';
+	return boot_id[0] ? hash_text(offsets, hash_text(boot_id, 0)) : 0;
 }
 
 pid_t identity_tid(void)

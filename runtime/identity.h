@@ -9,13 +9,18 @@ enum {
 	IDENTITY_NAME_BYTES = 128
 };
 
-struct rank {
-	bool known;
+/* Zero where /proc does not say. */
+struct birth {
+	/* The start time and the pid as /proc sees it: kept by exec, but not shared by two containers' pid 1.
+	 */
 	uint64_t number;
-	uint64_t world_size; /* 0 if the launcher does not say */
+	pid_t parent;
 };
 
-struct rank identity_rank(void);
+/* `pid` is 0 for this process. */
+struct birth identity_birth(pid_t pid);
+/* Equal for the processes of one running kernel and time namespace, which share a monotonic clock. */
+uint64_t identity_clock(const char *boot_id);
 /* The thread id as glibc knows it: no system call, and the parent's in a vfork child. */
 pid_t identity_tid(void);
 bool identity_is_vfork_child(void);
