@@ -293,6 +293,7 @@ static void drain_rings(struct collector *collector, enum drain_kind kind)
 		if (kind == DRAIN_FINAL || kind == DRAIN_SNAPSHOT)
 			refresh_name(collector, ring);
 	}
+	trigger_judge_async(&collector->trigger);
 	if (encoder_size(&collector->encoder) || collector->encoder.failed)
 		write_chunk(collector);
 	recycle_gone(collector);
