@@ -29,10 +29,10 @@ static void change_all(struct window *window, bool paused)
 
 static void force(struct window *window, bool paused, bool locked_out)
 {
-	pthread_mutex_lock(&window->lock);
+	pthread_mutex_lock(&epoch_page.window_lock);
 	window->locked_out = locked_out;
 	change_all(window, paused);
-	pthread_mutex_unlock(&window->lock);
+	pthread_mutex_unlock(&epoch_page.window_lock);
 }
 
 static void change_thread(struct window *window, uint32_t tid, bool paused)
@@ -56,12 +56,12 @@ static void change_thread(struct window *window, uint32_t tid, bool paused)
 
 void window_request(struct window *window, uint64_t tid, bool paused)
 {
-	pthread_mutex_lock(&window->lock);
+	pthread_mutex_lock(&epoch_page.window_lock);
 	if (!window->locked_out && tid)
 		change_thread(window, (uint32_t)tid, paused);
 	else if (!window->locked_out)
 		change_all(window, paused);
-	pthread_mutex_unlock(&window->lock);
+	pthread_mutex_unlock(&epoch_page.window_lock);
 }
 
 void window_command(struct window *window, bool paused)
@@ -91,29 +91,29 @@ struct window_view window_view_of(struct window *window, uint32_t tid)
 	const struct thread_choice *choice;
 	struct window_view view;
 
-	pthread_mutex_lock(&window->lock);
+	pthread_mutex_lock(&epoch_page.window_lock);
 	choice = thread_choices_find(&window->choices, tid);
 	view = choice ? choice->view : window->process;
-	pthread_mutex_unlock(&window->lock);
+	pthread_mutex_unlock(&epoch_page.window_lock);
 	return view;
 }
 
 void window_thread_begins(struct window *window, uint32_t tid)
 {
-	pthread_mutex_lock(&window->lock);
+	pthread_mutex_lock(&epoch_page.window_lock);
 	thread_choices_drop_inherited(&window->choices, tid);
-	pthread_mutex_unlock(&window->lock);
+	pthread_mutex_unlock(&epoch_page.window_lock);
 }
 
 void window_thread_ends(struct window *window, uint32_t tid)
 {
 	struct thread_choice *choice;
 
-	pthread_mutex_lock(&window->lock);
+	pthread_mutex_lock(&epoch_page.window_lock);
 	choice = thread_choices_find(&window->choices, tid);
 	if (choice)
 		choice->ending = true;
-	pthread_mutex_unlock(&window->lock);
+	pthread_mutex_unlock(&epoch_page.window_lock);
 }
 
 static uint64_t due_ns(const struct window *window, const struct pending_boundary *state)

@@ -11,8 +11,6 @@
 #include "format/ring.h"
 #include "runtime/thread_choices.h"
 
-#include <pthread.h>
-
 struct pending_boundary {
 	const struct boundary *boundary;
 	struct name_pattern name;
@@ -30,8 +28,8 @@ struct window {
 	_Atomic uint64_t last_async_id;
 	_Atomic uint32_t last_async_channel;
 
-	pthread_mutex_t lock; /* guards the rest; a plain event never takes it, and no lock follows it */
-	bool locked_out;      /* outside the boundaries, the program's own resumes do not count */
+	/* epoch_page.window_lock guards the rest; a plain event never takes it. */
+	bool locked_out; /* outside the boundaries, the program's own resumes do not count */
 	struct window_view process;
 	struct thread_choices choices;
 };

@@ -32,8 +32,7 @@ struct depth_page {
 	bool spared;
 };
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
+static _Atomic uint32_t exit_key;
 
 static void thread_ends(void *value)
 {
@@ -42,30 +41,22 @@ static void thread_ends(void *value)
 	/* It stays for one round of destructors, since the program's own may still pop. */
 	if (!page->spared) {
 		page->spared = true;
-		pthread_setspecific(exit_key, page);
+		call_at_thread_end(&exit_key, thread_ends, page);
 		return;
 	}
 	depths.of_domains = NULL;
 	munmap(page, sizeof(*page));
 }
 
-static void create_exit_key(void)
-{
-	has_exit_key = !pthread_key_create(&exit_key, thread_ends);
-}
-
 /* Sets `of_domains`, unless there is no memory. */
 static NOINLINE void map_depths(void)
 {
-	static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 	KEEP_ERRNO();
 	struct depth_page *page = memory_map(sizeof(*page));
 
 	if (page) {
 		depths.of_domains = page->depths;
-		pthread_once(&key_once, create_exit_key);
-		if (has_exit_key)
-			pthread_setspecific(exit_key, page);
+		call_at_thread_end(&exit_key, thread_ends, page);
 	}
 }
 

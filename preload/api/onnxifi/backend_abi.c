@@ -1,9 +1,8 @@
 #include "preload/api/onnxifi/backend_abi.h"
 
 #include "runtime/capture.h"
+#include "runtime/loader.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
 
 /* Extensions that tell of a revision. All but the first are newer than the last layout of trace events. */
@@ -23,60 +22,21 @@ static size_t place_of(enum call call)
 	return call - FIRST_OF_onnxifi;
 }
 
-static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag)
-{
-	for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == tag)
-			return (const void *)(entry->d_un.d_ptr +
-					      (entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
-	return NULL;
-}
-
-/* Only the hash tables tell how many dynamic symbols there are. */
-static size_t symbol_count(const struct link_map *object)
-{
-	const uint32_t *classic = dynamic_table(object, DT_HASH);
-	const uint32_t *gnu = dynamic_table(object, DT_GNU_HASH);
-	const uint32_t *buckets;
-	uint32_t last = 0;
-
-	if (!gnu)
-		return classic ? classic[1] : 0;
-	buckets = gnu + 4 + gnu[2] * (sizeof(ElfW(Addr)) / sizeof(*gnu));
-	for (uint32_t i = 0; i < gnu[0]; i++)
-		last = buckets[i] > last ? buckets[i] : last;
-	if (last < gnu[1])
-		return 0;
-	while (!(buckets[gnu[0] + last - gnu[1]] & 1))
-		last++;
-	return last + 1;
-}
-
-/* Not by dlsym, which would erase a message that the program has yet to fetch from dlerror(). */
-static void read_exports(struct backend *backend, const struct link_map *object)
-{
-	const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
-	const char *names = dynamic_table(object, DT_STRTAB);
-	size_t count = symbols && names ? symbol_count(object) : 0;
-
-	for (size_t i = 0; i < count; i++) {
-		enum call call = call_named(names + symbols[i].st_name);
-
-		if (call >= FIRST_OF_onnxifi && call < END_OF_onnxifi && symbols[i].st_shndx != SHN_UNDEF &&
-		    ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
-			atomic_store(&backend->exported[place_of(call)],
-				     (function)(object->l_addr + symbols[i].st_value));
-	}
-}
-
+/* Not by dlsym, which takes the loader's lock, and erases a message that the program has yet to fetch. */
 static void examine(struct backend *backend, function member)
 {
 	KEEP_ERRNO();
-	void *object;
-	Dl_info info;
+	struct loader_walk walk = {0};
+	struct symbol_tables tables;
+	ElfW(Sym) symbol;
 
-	if (dladdr1((const void *)member, &info, &object, RTLD_DL_LINKMAP))
-		read_exports(backend, object);
+	if (loader_walk_to(&walk, (const void *)member) &&
+	    object_read_tables(&walk.object, &walk.segments, &tables))
+		for (enum call call = FIRST_OF_onnxifi; call < END_OF_onnxifi; call++)
+			if (object_find_symbol(&tables, call_name(call), &symbol) &&
+			    ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+				atomic_store(&backend->exported[place_of(call)],
+					     (function)(walk.object.bias + symbol.st_value));
 	atomic_store(&backend->examined, member);
 }
 
@@ -131,7 +91,7 @@ static function answer_for(onnxGetExtensionFunctionAddress_function *ask, onnxif
 		char name[64];
 
 		snprintf(name, sizeof(name), "%s%s", call_name(call), suffixes[i]);
-		/* An answer that is ours means the backend's own export, which read_exports() finds. */
+		/* An answer that is ours means the backend's own export, which examine() finds. */
 		if (ask(id, name, &answer) == ONNXIFI_SUCCESS && answer)
 			return address_is_ours((const void *)answer) ? NULL : answer;
 	}

@@ -4,18 +4,20 @@
 #include "preload/api/onnxifi/backend_abi.h"
 #include "preload/api/onnxifi/trace_list.h"
 #include "runtime/capture.h"
+#include "runtime/fork.h"
 #include "runtime/say.h"
-
-#include <sched.h>
 
 enum {
 	LIST_LIMIT = 4096,
-	FINGERPRINT_LIMIT = 251
+	FINGERPRINT_LIMIT = 251,
+	PATIENCE_MS = 1000
 };
 
 struct backend_list {
-	atomic_bool held;    /* by an inference; for ever, if the backend may still write to `own` */
-	atomic_bool copying; /* the program's release waits for it; first in runtime/capture.h's lock order */
+	atomic_bool held; /* by an inference; for ever, if the backend may still write to `own` */
+	/* The fork_generation() of who copies it. The program's release waits; see runtime/capture.h for the
+	 * order. */
+	_Atomic uint32_t copying;
 	struct library *library;
 	uintptr_t address;
 	uint64_t begin_ns;
@@ -65,7 +67,7 @@ static _Atomic uint64_t *fingerprint_at(uintptr_t address)
 	return &fingerprints[address / sizeof(uintptr_t) % FINGERPRINT_LIMIT];
 }
 
-/* dladdr() searches every symbol, which is too slow for each inference. */
+/* Finding the object is too slow for each inference. */
 static uint8_t cached_channel_of(const struct library *library)
 {
 	static _Atomic uint8_t channels[CHANNEL_LIMIT];
@@ -105,17 +107,18 @@ static void stop_awaiting(struct backend_list *list, uintptr_t address)
 		atomic_fetch_sub(&awaited_count, 1);
 }
 
-/* The wait is bounded, because in a forked child the other thread is gone. */
 static void copy_once(struct backend_list *list, uintptr_t address, bool wanted)
 {
-	uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND;
+	uint32_t generation = fork_generation();
 
-	while (atomic_exchange(&list->copying, true) && monotonic_ns() < deadline_ns)
-		sched_yield();
+	/* Counted, not timed, so that a stop of the process does not end the wait. */
+	for (int left = PATIENCE_MS; left && atomic_exchange(&list->copying, generation) == generation;
+	     left--)
+		futex_wait_until(&list->copying, generation, monotonic_ns() + NS_PER_MS);
 	if (wanted && atomic_load(awaited_at(list)) == address && list->capture_id == capture_id())
 		record_list(list);
 	stop_awaiting(list, address);
-	atomic_store(&list->copying, false);
+	atomic_store(&list->copying, 0);
 }
 
 /* Copies the program's list before it is lost. Its contents belong to the newest inference that had it. */
