@@ -31,7 +31,8 @@ static bool may_join(const struct async_end *start, const struct async_end *stop
 	       stop->ns + (stop->cut ? PAUSE_SKEW_NS : SKEW_NS) >= start->ns;
 }
 
-bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other)
+/* Takes the other end out of the table if it is there. Otherwise keeps this one, and gives false. */
+static bool try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other)
 {
 	struct async_end *bucket;
 	struct async_end *place;
@@ -91,7 +92,7 @@ void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void
 	struct async_end other;
 
 	for (size_t i = 0; i < count; i++)
-		if (async_ends_try_pair(ends, &met[i], &other))
+		if (try_pair(ends, &met[i], &other))
 			on_range(context, other.is_start ? &other : &met[i],
 				 other.is_start ? &met[i] : &other);
 	ends->met.size = ends->sorted_bytes = 0;

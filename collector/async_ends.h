@@ -30,5 +30,3 @@ void async_ends_add(struct async_ends *ends, const struct async_end *end);
 /* After the last ring of a drain. */
 void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context);
 bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence);
-/* Takes the other end out of the table if it is there. Otherwise keeps this one, and gives false. */
-bool async_ends_try_pair(struct async_ends *ends, const struct async_end *end, struct async_end *other);
