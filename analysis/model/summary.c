@@ -117,6 +117,7 @@ static void add_unfinished(struct summary *summary, const struct libtrace_event 
 		return;
 	}
 	summary->open++;
+	mismatches_add(&summary->mismatches, range);
 	if (summary->open_listed < SUMMARY_OPEN_LISTED)
 		*APPEND(summary->open_ranges, summary->open_listed) =
 			(struct open_range){range->process,
@@ -141,6 +142,10 @@ static int add_event(const struct libtrace_event *event, void *context)
 		return add_counter(summary, event);
 	if (event->type == LIBTRACE_STALL) {
 		histogram_add(&summary->stalls, event->dur_ns);
+		return 0;
+	}
+	if (event->type == LIBTRACE_UNMATCHED) {
+		mismatches_add(&summary->mismatches, event);
 		return 0;
 	}
 	if (event->flags & RANGE_UNCOUNTED) {
@@ -173,6 +178,7 @@ static void begin(void *share, const struct pass *pass)
 	summary->takes_other_counters = pass->order == PASS_IN_ORDER && pass->fold_counters;
 	summary->totals = TOTALS(total_of, summary, pass->order == PASS_ANY_ORDER);
 	summary->graphs = GRAPHS_EMPTY;
+	summary->mismatches.reader = (struct libtrace_reader *)pass->context;
 }
 
 static int merge_tallies(struct summary *into, struct summary *from)
@@ -210,6 +216,7 @@ static int merge(void *whole, void *share)
 	for (size_t i = 0; i < from->open_listed; i++)
 		*APPEND(into->open_ranges, into->open_listed) = from->open_ranges[i];
 	from->open_listed = 0;
+	mismatches_merge(&into->mismatches, &from->mismatches);
 	histogram_merge(&into->stalls, &from->stalls);
 	into->open += from->open;
 	into->cut += from->cut;
@@ -252,9 +259,12 @@ static struct tally_list list_of(const struct rows *rows, enum libtrace_type typ
 	return list;
 }
 
-int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order)
+static int gather(struct summary *summary, struct libtrace_reader *reader, enum metric order,
+		  bool with_mismatches)
 {
-	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER | LIBTRACE_STALL,
+	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER |
+					   LIBTRACE_STALL | (with_mismatches ? LIBTRACE_UNMATCHED : 0),
+				  .context = with_mismatches ? reader : NULL,
 				  .visit = add_event,
 				  .share = {sizeof(*summary), begin, merge, release}};
 
@@ -271,8 +281,19 @@ int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum
 	return 0;
 }
 
+int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order)
+{
+	return gather(summary, reader, order, false);
+}
+
+int summary_gather_with_mismatches(struct summary *summary, struct libtrace_reader *reader, enum metric order)
+{
+	return gather(summary, reader, order, true);
+}
+
 void summary_free(struct summary *summary)
 {
+	mismatches_free(&summary->mismatches);
 	for (size_t i = 0; i < summary->tallies.all.count; i++)
 		histogram_free(&((struct tally *)summary->tallies.all.values[i])->durations);
 	for (size_t i = 0; i < summary->open_listed; i++) {

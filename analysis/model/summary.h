@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/model/inferences.h"
+#include "analysis/model/mismatches.h"
 #include "analysis/model/total.h"
 
 enum {
@@ -93,6 +94,7 @@ struct summary {
 	struct histogram stalls;
 	struct open_range *open_ranges; /* by process and thread, outermost first */
 	size_t open_listed;
+	struct mismatches mismatches;
 
 	struct libtrace_losses losses;
 	struct tally_list ranges;
@@ -102,6 +104,9 @@ struct summary {
 
 /* Ranges are listed by `order`, greatest first. Free the summary whatever the result. */
 int summary_gather(struct summary *summary, struct libtrace_reader *reader, enum metric order);
+/* The same with `mismatches`, for which it may have to read symbols. */
+int summary_gather_with_mismatches(struct summary *summary, struct libtrace_reader *reader,
+				   enum metric order);
 /* The tally that counted this range or mark; NULL if none did. */
 const struct tally *summary_find(const struct summary *summary, const struct libtrace_event *event);
 void summary_free(struct summary *summary);

@@ -22,7 +22,11 @@ try:
 except libtrace.TraceError as error:
     parser.error(str(error))
 ranges = trace.ranges.query("counted")
-chosen = ranges[ranges["name"] == options.name]
+domain, _, plain = options.name.partition(":")
+in_domain = (ranges["cat"] == "nvtx") & (ranges["source"] == domain) & (ranges["name"] == plain)
+chosen = ranges[(ranges["name"] == options.name) | in_domain]
+if len(domains := chosen.query("cat == 'nvtx'")["source"].unique()) > 1:
+    parser.error(f"several NVTX domains have that name; try {[f'{each}:{options.name}' for each in domains]}")
 if chosen.empty:
     parser.error(f"no finished range is named {options.name!r}; try {list(ranges['name'].unique()[:10])}")
 offsets = chosen["process"].map(trace.processes["timeline_offset_ns"])  # each host has a clock of its own

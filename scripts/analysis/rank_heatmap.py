@@ -19,13 +19,22 @@ try:
 except libtrace.TraceError as error:
     parser.error(str(error))
 ranges = trace.ranges.query("not forwarded")
-chosen = ranges[ranges["name"] == options.name].sort_values("ts_ns")
+domain, _, plain = options.name.partition(":")
+in_domain = (ranges["cat"] == "nvtx") & (ranges["source"] == domain) & (ranges["name"] == plain)
+chosen = ranges[(ranges["name"] == options.name) | in_domain].sort_values("ts_ns")
+if len(domains := chosen.query("cat == 'nvtx'")["source"].unique()) > 1:
+    parser.error(f"several NVTX domains have that name; try {[f'{each}:{options.name}' for each in domains]}")
 if not chosen["counted"].any():
     names = list(ranges.query("counted")["name"].unique()[:10])
     parser.error(f"no finished range is named {options.name!r}; try {names}")
 chosen = chosen[chosen["rank"] >= 0]
 if chosen.empty:
     parser.error(f"no process with {options.name!r} has a rank: set RANK, or start the job with mpirun or srun")
+
+# A range within a finished one of its name is part of the same step.
+ends = (chosen["ts_ns"] + chosen["dur_ns"]).where(chosen["counted"] & ~chosen["async"], 0)
+reach = ends.groupby([chosen["process"], chosen["tid"]]).cummax()
+chosen = chosen[chosen["async"] | (chosen["ts_ns"] + chosen["dur_ns"] >= reach)]
 
 # Steps are matched by their number, because hosts share no clock. What a rank did not finish stays NaN.
 chosen = chosen.assign(step=chosen.groupby("rank").cumcount() + 1, ms=chosen["dur_ns"].where(chosen["counted"]) / 1e6)

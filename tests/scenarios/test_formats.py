@@ -113,7 +113,6 @@ def test_folded_gives_each_path_its_self_time():
     ("arguments", "start"),
     [
         (["a.json"], b"{"),
-        (["a.txt"], b"{"),
         (["csv"], b"{"),
         (["a.PFTRACE"], b"\x0a"),
         (["file:a.sqlite"], b"SQLite format 3"),

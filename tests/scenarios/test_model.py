@@ -110,5 +110,6 @@ def test_random_program(seed, buffer, ending, status):
     assert losses(summary) == +Counter(open=sum(event.open for event in everything), unmatched=model.unmatched)
     self_ns = Counter()
     for event in finished:
-        self_ns[event.name] += event.seen["dur_ns"] - sum(child.seen["dur_ns"] for child in event.children)
+        own_ns = event.seen["dur_ns"] - sum(child.seen["dur_ns"] for child in event.children)
+        self_ns[event.name] += 0 if event.kind == "async" else own_ns
     assert {row["name"]: row["self_ns"] for row in summary["ranges"]} == self_ns

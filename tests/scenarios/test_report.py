@@ -38,7 +38,7 @@ def test_self_time_leaves_out_children():
 def test_all_formats_tell_the_same():
     trace(script(NESTED))
     rows = list(csv.DictReader(io.StringIO(tracectl("report", OUT, "--format", "CSV").stdout)))
-    assert rows == [{key: str(row[key]) for key in rows[0]} for row in report()["ranges"]]
+    assert rows == [{key: str(row.get(key, "")) for key in rows[0]} for row in report()["ranges"]]
     table = tracectl("report", OUT).stdout.split("Ranges\n")[1].split("\n\n")[0].splitlines()
     assert table[0].split() == "name category count total self min p50 p90 p99 max".split()
     assert len({len(line) for line in table}) == 1

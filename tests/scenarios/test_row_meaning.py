@@ -176,6 +176,12 @@ def test_domains_have_their_own_rows():
         assert "engine:read" in page and "storage:read" in page
 
 
+def test_filters_tell_domains_apart():
+    labelled(DOMAINS)
+    for name, domains in [("read", 3), ("engine:read", 1), ("storage:r*", 1), (":read", 1)]:
+        assert len(report("--name", name)["ranges"]) == domains
+
+
 def test_every_export_keeps_the_domain():
     labelled(DOMAINS)
     expected = {"storage": 1, "engine": 2, None: 1}

@@ -104,7 +104,9 @@ def test_by_thread():
     rows = report("--by", "Thread", "--sort", "count")["split"]
     assert [(row["thread"], row["count"]) for row in rows] == [("right", 3), ("left", 2), ("script", 1)]
     assert {row["tid"]: row["count"] for row in rows} == Counter(event["tid"] for event in events())
-    assert csv_rows("--by", "thread", "--sort", "count") == [{key: str(row[key]) for key in row} for row in rows]
+    assert csv_rows("--by", "thread", "--sort", "count") == [
+        {**{key: str(row[key]) for key in row}, "domain": "", "async": "", "rest": ""} for row in rows
+    ]
 
 
 def test_by_process_and_rank():
@@ -162,7 +164,7 @@ def test_names_stay_text_in_every_view():
         ("--by host", "thread|process|rank|site"),
         ("--histogram absent", "no finished range is named 'absent'"),
         ("--tree --sort p99", "count, total, self or name"),
-        ("--by rank --format html", "text, md, json or csv"),
+        ("--by rank --format benchmark", "except --by arg:KEY"),
         ("--tree --by rank --format csv", "one table"),
     ],
 )

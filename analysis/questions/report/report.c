@@ -2,6 +2,7 @@
 #include "analysis/questions/report/sections.h"
 
 #include "analysis/model/events.h"
+#include "analysis/questions/report/mismatches.h"
 #include "analysis/util/message.h"
 
 #include <string.h>
@@ -103,6 +104,7 @@ static void add_tables(const struct report *report, const char *histogram)
 	answer_list(answer, "operators", operators);
 	answer_list(answer, "snapshots", snapshots);
 	answer_list(answer, "open_ranges", report_open_ranges(report));
+	answer_list(answer, "mismatches", report_mismatches(answer, &report->summary.mismatches));
 	answer_list(answer, "gaps", report_gaps(report));
 	answer->csv = tree ?: split ?: answer->csv ?: ranges;
 }
@@ -122,7 +124,7 @@ static int make(struct report *report)
 	const char *histogram = request->histogram;
 	struct answer *answer = report->answer;
 
-	if (summary_gather(&report->summary, report->reader, request->order))
+	if (summary_gather_with_mismatches(&report->summary, report->reader, request->order))
 		return -1;
 	if (!histogram && request->histogram_if_one_name && summary->ranges.count == 1)
 		histogram = summary->ranges.items[0]->row.name;
