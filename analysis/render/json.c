@@ -122,7 +122,7 @@ static size_t put_row(struct json *json, const char *key, const struct table *ta
 		if (column->on_new_line)
 			json_new_line(json, json->indent);
 		if (as_array || (column->key && !(column->optional && table_cell(table, row, i)->unknown)))
-			json_value(json, column->key, table_cell(table, row, i));
+			json_value(json, as_array ? NULL : column->key, table_cell(table, row, i));
 	}
 	if (table->shape & TABLE_TREE)
 		next = put_rows(json, "children", table, next, table->rows[row].depth + 1);

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from demo import SERVER
 from exact_times import FAKE_CLOCK, MS, SECOND, idle, record, span
-from harness import OUT, PYTHON, SOURCE, library, report, run
+from harness import OUT, PYTHON, SOURCE, library, program, report, run
 from python_package import reads_in_process
 
 try:
@@ -116,6 +116,20 @@ def test_the_heat_map_has_a_cell_for_each_rank_and_step(draw):
     cells = [[1, 2, 3], [nan] * 3, [4, 50, 6], [7, nan, nan], [nan] * 3]
     assert heat.images[0].get_array().filled(nan).tolist() == [near(row) for row in cells]
     assert [bar.get_width() for bar in means.patches] == near([2, nan, 20, 7, nan])
+
+
+def test_a_recursive_range_is_one_step(draw):
+    record(span("solve", span("solve", idle(2 * MS)), idle(MS)) * 2, RANK=0)
+    assert draw("rank_heatmap", OUT, "solve").axes[0].images[0].get_array().tolist() == [near([3, 3])]
+
+
+def test_domains_are_told_apart(draw, capsys):
+    run([program("labelled"), *"push a read pop a push b read pop b push b read pop b".split()], traced=True, RANK=0)
+    assert draw("latency", OUT, "b:read").texts[0].get_text() == "Latency of b:read (n = 2)"
+    assert draw("rank_heatmap", OUT, "a:read").axes[0].images[0].get_array().shape == (1, 1)
+    with pytest.raises(SystemExit):
+        draw("latency", OUT, "read")
+    assert "try ['a:read', 'b:read']" in capsys.readouterr().err
 
 
 def test_operators_add_up_to_their_inference(draw):

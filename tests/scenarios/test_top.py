@@ -85,6 +85,11 @@ def watched():
             tmux("kill-server")
 
 
+def test_a_narrow_screen_keeps_long_names_apart(watched):
+    names = [line.split()[-1] for line in screen_with("first").splitlines() if "名前" in line]
+    assert len(set(names)) == len(names) > 10
+
+
 def assert_restored(status):
     assert screen_with(f"status {status}").startswith("prompt\n")
     assert tmux("display-message", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
