@@ -6,6 +6,8 @@
 #include "common/basics.h"
 #include "format/decoder.h"
 
+#include <sys/param.h>
+
 enum {
 	LONG_RANGES_MAX = 200000
 };
@@ -38,7 +40,7 @@ static void add(struct spent *into, const struct spent *amount)
 
 static struct spent less(struct spent amount, const struct spent *part)
 {
-	amount.ns -= part->ns < amount.ns ? part->ns : amount.ns;
+	amount.ns -= MIN(amount.ns, part->ns);
 	usage_subtract(&amount.usage, &part->usage);
 	return amount;
 }
@@ -70,6 +72,14 @@ static void leave_thread(struct totals *totals)
 	}
 }
 
+static NOINLINE void switch_thread(struct totals *totals, const struct libtrace_event *range)
+{
+	leave_thread(totals);
+	totals->process = range->process;
+	totals->thread = range->thread;
+	totals->chunk_ns = range->chunk_ns;
+}
+
 static void enter(struct totals *totals, struct enclosing *open, const struct libtrace_event *range)
 {
 	bool may_count = label_of(range)->kept && !(range->flags & LIBTRACE_FORWARDED);
@@ -84,7 +94,7 @@ static void enter(struct totals *totals, struct enclosing *open, const struct li
  * Brings `enclosing` up to date as far as the event's parent. Returns the place after that one's former
  * place, which is further in if a range has ended inside a later one.
  */
-static size_t follow(struct totals *totals, const struct libtrace_event *event)
+static NOINLINE size_t follow(struct totals *totals, const struct libtrace_event *event)
 {
 	size_t known = event->depth;
 	struct enclosing *open;
@@ -162,21 +172,13 @@ static NOINLINE uint64_t add_async(struct totals *totals, struct total *total,
 	return (uint64_t)range->dur_ns;
 }
 
-uint64_t totals_add(struct totals *totals, struct total *total, const struct libtrace_event *range)
+static NOINLINE uint64_t add_nested(struct totals *totals, struct total *total,
+				    const struct libtrace_event *range)
 {
 	struct spent amount = {.ns = (uint64_t)range->dur_ns};
 	struct spent inside = {0};
 	size_t place;
 
-	if (range->flags & LIBTRACE_ASYNC)
-		return add_async(totals, total, range);
-	if (range->chunk_ns != totals->chunk_ns || range->thread != totals->thread ||
-	    range->process != totals->process) {
-		leave_thread(totals);
-		totals->process = range->process;
-		totals->thread = range->thread;
-		totals->chunk_ns = range->chunk_ns;
-	}
 	if (range->encoded_sizes[1])
 		usage_add(&amount.usage, range);
 	place = follow(totals, range);
@@ -195,6 +197,37 @@ uint64_t totals_add(struct totals *totals, struct total *total, const struct lib
 	else
 		totals->depth = range->depth;
 	return amount.ns;
+}
+
+static bool is_at(const struct totals *totals, size_t depth, const struct libtrace_event *range)
+{
+	return depth < totals->depth && totals->enclosing[depth].ts_ns == range->ts_ns;
+}
+
+/* Most ranges have only a time to add, and all that lies within them is at hand. */
+uint64_t totals_add(struct totals *totals, struct total *total, const struct libtrace_event *range)
+{
+	size_t depth = range->depth;
+	uint64_t ns = (uint64_t)range->dur_ns;
+
+	if (range->flags & LIBTRACE_ASYNC)
+		return add_async(totals, total, range);
+	if (range->chunk_ns != totals->chunk_ns || range->thread != totals->thread ||
+	    range->process != totals->process)
+		switch_thread(totals, range);
+	if (range->flags & LIBTRACE_CROSSING || range->encoded_sizes[1] || range->ts_ns <= range->chunk_ns)
+		return add_nested(totals, total, range);
+	if (is_at(totals, depth, range)) {
+		if (totals->enclosing[depth].total == total)
+			ns -= MIN(ns, total->nested.ns - totals->enclosing[depth].before.ns);
+	} else if (range->self_ns < range->dur_ns) {
+		return add_nested(totals, total, range);
+	} else if (depth && !is_at(totals, depth - 1, range->parent)) {
+		follow(totals, range);
+	}
+	totals->depth = depth;
+	total->nested.ns += ns;
+	return ns;
 }
 
 void totals_free(struct totals *totals)

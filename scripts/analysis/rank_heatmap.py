@@ -32,9 +32,9 @@ if chosen.empty:
     parser.error(f"no process with {options.name!r} has a rank: set RANK, or start the job with mpirun or srun")
 
 # A range within a finished one of its name is part of the same step.
-ends = (chosen["ts_ns"] + chosen["dur_ns"]).where(chosen["counted"] & ~chosen["async"], 0)
+ends = (chosen["ts_ns"] + chosen["dur_ns"]).where(chosen["counted"] & ~chosen["is_async"], 0)
 reach = ends.groupby([chosen["process"], chosen["tid"]]).cummax()
-chosen = chosen[chosen["async"] | (chosen["ts_ns"] + chosen["dur_ns"] >= reach)]
+chosen = chosen[chosen["is_async"] | (chosen["ts_ns"] + chosen["dur_ns"] >= reach)]
 
 # Steps are matched by their number, because hosts share no clock. What a rank did not finish stays NaN.
 chosen = chosen.assign(step=chosen.groupby("rank").cumcount() + 1, ms=chosen["dur_ns"].where(chosen["counted"]) / 1e6)
