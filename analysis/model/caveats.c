@@ -4,6 +4,8 @@
 #include "analysis/util/units.h"
 #include "common/basics.h"
 
+#define FOLDED "digits are folded to #; --group folds by pattern"
+
 void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context)
 {
 	for (size_t i = 0; i < libtrace_process_count(reader); i++)
@@ -59,8 +61,11 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 		const char *meaning;
 	} caveats[] = {
 		{"Tracer stalls", summary->stalls.count, stalls},
-		{"Names past the limit", summary->tallies.fold_digits ? NAMES_MAX : 0,
-		 "digits are folded to #; --group folds by pattern"},
+		{"Names past the limit",
+		 summary->tallies.fold_digits || summary->counter_tallies.fold_digits ? NAMES_MAX : 0,
+		 summary->tallies.overflowed ? FOLDED
+			 "; the names that take least time and recur least are counted as " OTHER_NAMES
+					     : FOLDED},
 		{"Call paths past the limit",
 		 gathered.tree && gathered.tree->truncated ? gathered.tree->nodes.count - 1 : 0,
 		 "these are kept; further and deeper ones end in " OTHER_NAMES},

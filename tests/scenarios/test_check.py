@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from budgets import check, findings
 from demo import SERVER
-from exact_times import MS, US, record, span, work
+from exact_times import FAKE_CLOCK, MS, US, record, span, work
 from harness import OUT, SOURCE, program, report, run, script, strict_json, tracectl
 
 
@@ -62,6 +62,20 @@ def test_a_name_in_two_categories_is_judged_in_each():
     rows = findings("both:count==1", status=1)
     assert {row["cat"]: row["verdict"] for row in rows} == {"roctx": "passed", "user": "failed"}
     check("both:count==1", flags=["--category", "roctx"])
+
+
+def test_a_name_in_two_domains_is_judged_in_each():
+    steps = [f"push {domain} read work {ms * MS} pop {domain}" for domain, ms in (("a", 1), ("b", 3), ("-", 5))]
+    run([program("labelled"), *" ".join(steps).split()], True, **FAKE_CLOCK)
+    rows = findings("read:max<2ms", status=1)
+    assert {row.get("domain"): row["verdict"] for row in rows} == {"a": "passed", "b": "failed", None: "failed"}
+    assert [round(row["value"] / MS) for row in findings("a:read:max<2ms", "b:read:max<4ms", ":read:max<6ms")] == [1, 3, 5]
+
+
+def test_recursive_and_async_ranges():
+    record(span("solve", work(MS), span("solve", work(2 * MS))) + ["start", "load", *work(4 * MS), "stop", 1])
+    rows = findings("solve:total<1s", "solve:mean<1s", "load:self<1s")
+    assert [row["value"] / MS for row in rows] == pytest.approx([3, 2.5, 4], rel=1e-4)
 
 
 @pytest.mark.parametrize(

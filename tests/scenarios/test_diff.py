@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from comparing import RUNS, answer, command, compare, counted, diff, request, verdicts
 from exact_times import FAKE_CLOCK, US, record, span, work
-from harness import TRACECTL, library, run, script, tracectl
+from harness import TRACECTL, library, program, run, script, tracectl
 
 
 def record_runs(directory, steps, runs=RUNS):
@@ -184,3 +184,27 @@ def test_a_parent_is_shown_but_not_blamed_and_names_stay_text():
     markdown = re.sub(r"\\.", "", shown("md", status=1))
     assert not set("<>`[]\x1b") & set(markdown)
     assert [line.count("|") for line in markdown.splitlines() if "|" in line] == [9] * 4 + [8] * 4
+
+
+def test_a_recursive_range_counts_once_in_a_total():
+    """The same work, in more levels."""
+    result = answer(leaf("solve", 600), inside("solve", leaf("solve", 500)), "--metric", "total")
+    assert [(row["verdict"], row["new"]) for row in result["changes"]] == [("unchanged", pytest.approx(6e5, abs=5))]
+    record(inside("solve", inside("solve", leaf("solve", 50))), out="deep")
+    [row] = diff("--metric", "total", "--skip", 1, base="deep", new="deep")["changes"]
+    assert row["base"] == pytest.approx(150 * US, abs=5)
+
+
+def test_nvtx_domains_are_judged_apart():
+    for side, us in ("base", 100), ("new", 300):
+        steps = f"push - outer {'push storage read work 100000 pop storage ' * 9} push engine read work {us * US}"
+        for number in range(RUNS):
+            run([program("labelled"), *f"{steps} pop engine pop -".split()], True, **FAKE_CLOCK, out=f"out/{side}",
+                run_id=number)
+    rows = diff(status=1)["changes"]
+    assert [(row.get("domain"), row["verdict"], row.get("because_of_domain")) for row in rows] == [
+        ("engine", "slower", None), (None, "slower", "engine"), ("storage", "unchanged", None)]
+    assert verdicts(diff("--name", "storage:read")) == {"read": "unchanged"}
+    assert "slower because of engine:read" in shown("text", status=1)
+    assert junit("--name", "read", status=1) == {
+        "engine:read (nvtx, median)": ["failure"], "storage:read (nvtx, median)": []}

@@ -249,8 +249,9 @@ def test_the_format_page_has_every_note_with_its_keys():
     product = "\n".join(text for path, text in sources(".c").items() if not path.startswith("tests/"))
     assert set(re.findall(r'(?:note_begin|TRACE_FILE_NOTE)\([^;"{]*"(\w+)"', product)) == set(listed)
 
-    tracectl("record", "--trigger", "a>0ns", "--stop", "never", "--", *script("pairs 1 a"), **SANITIZER_OPTIONS)
-    written = {}
+    command = script("pairs 1 a exit 1")
+    tracectl("record", "--trigger", "a>0ns", "--stop", "never", "--", *command, status=1, **SANITIZER_OPTIONS)
+    written = {"rank": set()}  # it takes a program that changes its rank
     for key, value in note_arguments(trace_files()[0].read_bytes()):
         if key == "note":
             keys = written.setdefault(value.decode(), set())

@@ -66,6 +66,12 @@ def test_a_worker_that_dies_inside_a_range(recorded, words):
 
 
 @pytest.mark.parametrize("recorded", [False, True])
+def test_a_worker_that_exits_with_an_error_inside_a_range(recorded):
+    run_workers(recorded, "traced", "busy", "exit")
+    assert_refused("exited with status 1 inside")
+
+
+@pytest.mark.parametrize("recorded", [False, True])
 @pytest.mark.parametrize("words", ["traced idle _exit", "traced idle term", "untraced idle term", "traced idle exit"])
 def test_a_worker_that_ends_between_ranges_is_healthy(recorded, words):
     run_workers(recorded, *words.split())

@@ -2,86 +2,26 @@
 
 #include "analysis/model/caveats.h"
 #include "analysis/util/nearest.h"
+#include "analysis/util/visible.h"
+#include "common/basics.h"
 
 #include <string.h>
 
-static void add_problem(struct audit *audit, const struct rule *rule, char *problem)
-{
-	*APPEND(audit->findings, audit->finding_count) =
-		(struct finding){.rule = rule, .status = STATUS_UNUSABLE, .problem = problem};
-}
-
-static enum quantity quantity_of(const struct rule *rule, const struct tally *tally)
-{
-	const char *unit = unit_of_key(tally->row.detail);
-
-	if (rule->statistic == OF_COUNT)
-		return QUANTITY_COUNT;
-	if (tally->row.scope == LIBTRACE_RANGE || !strcmp(unit, "ns"))
-		return QUANTITY_TIME;
-	return strcmp(unit, "bytes") ? QUANTITY_NUMBER : QUANTITY_SIZE;
-}
-
-static double value_of(const struct rule *rule, const struct tally *tally)
-{
-	const struct histogram *durations = &tally->durations;
-	bool is_range = tally->row.scope == LIBTRACE_RANGE;
-
-	switch (rule->statistic) {
-	case OF_TOTAL:
-		return (double)durations->total;
-	case OF_SELF:
-		return (double)tally->self_ns;
-	case OF_PERCENTILE:
-		/* 99.9 is not exact in binary, and must not round up to the next rank. */
-		return (double)histogram_percentile(durations, rule->percent * (1 - 1e-15));
-	case OF_MIN:
-		return is_range ? (double)durations->min : tally->min;
-	case OF_MEAN:
-		return (is_range ? (double)durations->total : tally->sum) /
-		       (double)metric_of(tally, METRIC_COUNT);
-	case OF_MAX:
-		return is_range ? (double)durations->max : tally->max;
-	default:
-		return (double)metric_of(tally, METRIC_COUNT);
-	}
-}
-
-static char *missing_metric(const struct rule *rule, const struct tally *tally)
-{
-	if (tally->row.scope == LIBTRACE_RANGE || rule->statistic == OF_COUNT)
-		return NULL;
-	if (tally->row.scope == LIBTRACE_MARK)
-		return text_format("'%s' is a mark, which has only a count", rule->name);
-	if (rule->statistic < OF_MIN)
-		return text_format("'%s' is a counter, which has only count, min, mean and max", rule->name);
-	return NULL;
-}
-
-static void judge_tally(struct audit *audit, const struct rule *rule, const struct tally *tally)
-{
-	struct finding finding = {.rule = rule, .tally = tally, .quantity = quantity_of(rule, tally)};
-	char *problem = missing_metric(rule, tally) ?: rule_limit(rule, finding.quantity, &finding.limit);
-	enum relation relation;
-
-	if (problem) {
-		add_problem(audit, rule, problem);
-		return;
-	}
-	finding.value = value_of(rule, tally);
-	relation = finding.value < finding.limit ? BELOW : finding.value > finding.limit ? ABOVE : EQUAL;
-	finding.status = rule->accepted & relation ? STATUS_DONE : STATUS_GATE_FAILED;
-	*APPEND(audit->findings, audit->finding_count) = finding;
-}
-
 /* A counter also answers to NAME.KEY. */
-static bool is_named(const struct tally *tally, const char *name)
+static bool has_plain_name(const struct tally *tally, const char *name)
 {
 	size_t size = strlen(tally->row.name);
 
 	return !strncmp(name, tally->row.name, size) &&
 	       (!name[size] || (tally->row.scope == LIBTRACE_COUNTER && name[size] == '.' &&
 				!strcmp(name + size + 1, tally->row.detail)));
+}
+
+static bool is_named(const struct tally *tally, const char *name)
+{
+	const char *rest = after_domain(name, tally->row.domain);
+
+	return has_plain_name(tally, name) || (rest && has_plain_name(tally, rest));
 }
 
 /* False if nothing in the list has the rule's name. */
@@ -96,7 +36,7 @@ static bool judge_list(struct audit *audit, const struct rule *rule, const struc
 			continue;
 		first = first ?: tally;
 		if (strcmp(first->row.detail, tally->row.detail) != 0) {
-			add_problem(
+			audit_add_problem(
 				audit, rule,
 				text_format(
 					"the counter has several keys: name one, such as '%s.%s' or '%s.%s'",
@@ -107,59 +47,97 @@ static bool judge_list(struct audit *audit, const struct rule *rule, const struc
 	}
 	for (size_t i = 0; i < list->count; i++)
 		if (is_named(list->items[i], rule->name))
-			judge_tally(audit, rule, list->items[i]);
+			audit_tally(audit, rule, list->items[i]);
 	return first;
 }
 
-static char *missing_name(const struct summary *summary, const char *name)
+static char *missing_name(const struct audit *audit, const char *name)
 {
+	const struct summary *summary = &audit->summary;
+	const struct tally_list lists[] = {summary->ranges, summary->marks, summary->counters};
+	SCOPED char *cause = gap_reason(gaps_worst(&audit->gaps, GAP_PARTIAL));
 	struct nearest nearest = {.wanted = name};
 
-	for (size_t i = 0; i < summary->tallies.all.count; i++)
-		nearest_offer(&nearest, ((const struct tally *)summary->tallies.all.values[i])->row.name);
-	return text_format("no finished range, mark or counter is named '%s'%s", name,
-			   nearest_finish(&nearest));
+	if (!cause && (summary->tallies.fold_digits || summary->counter_tallies.fold_digits) &&
+	    strpbrk(name, "0123456789")) {
+		SCOPED char *quoted = shell_quoted(name);
+
+		cause = text_format("past %s names digits are folded to #, which --name %s avoids",
+				    human_count(NAMES_MAX).text, quoted);
+	}
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		for (size_t j = 0; j < lists[i].count; j++)
+			nearest_offer(&nearest, lists[i].items[j]->row.name);
+	return text_format("no finished range, mark or counter is named '%s'%s%s%s", name,
+			   nearest_finish(&nearest), cause ? "; " : "", cause ?: "");
 }
 
-/* Then any name may have lost events to OTHER_NAMES. */
+/* Then a rule's name may have lost a category, a domain or a key to OTHER_NAMES. */
 static char *too_many_names(const struct summary *summary)
 {
-	if (!summary->tallies.overflowed)
+	if (!summary->tallies.overflowed && !summary->counter_tallies.overflowed)
 		return NULL;
 	return text_format("it has more than %s names; --name or --group leaves fewer",
 			   human_count(NAMES_MAX).text);
 }
 
-static void judge_rules(struct audit *audit, const struct rules *rules)
+static void judge_rule(struct audit *audit, const struct rule *rule)
 {
 	const struct summary *summary = &audit->summary;
+	bool is_range = judge_list(audit, rule, &summary->ranges);
 
-	for (const struct rule *rule = rules->items; rule != rules->items + rules->count; rule++)
-		if (!judge_list(audit, rule, &summary->ranges) && !judge_list(audit, rule, &summary->marks) &&
-		    !judge_list(audit, rule, &summary->counters))
-			add_problem(audit, rule, missing_name(summary, rule->name));
-	audit->status = STATUS_DONE;
+	if (!is_range &&
+	    (judge_list(audit, rule, &summary->marks) || judge_list(audit, rule, &summary->counters)))
+		return;
+	if (!audit_unfinished(audit, rule) && !is_range)
+		audit_add_problem(audit, rule, missing_name(audit, rule->name));
+}
+
+static enum exit_status overall_status(const struct audit *audit)
+{
+	enum exit_status status = STATUS_DONE;
+	bool in_doubt = false;
+
 	for (size_t i = 0; i < audit->finding_count; i++)
-		if (audit->findings[i].status > audit->status)
-			audit->status = audit->findings[i].status;
+		if (audit->findings[i].lacks_evidence)
+			in_doubt = true;
+		else if (audit->findings[i].status > status)
+			status = audit->findings[i].status;
+	return status == STATUS_DONE && in_doubt ? STATUS_UNUSABLE : status;
+}
+
+static int audit_capture(struct audit *audit, const struct rules *rules, struct libtrace_reader *reader)
+{
+	audit->runs = libtrace_run_count(reader);
+	if (summary_gather(&audit->summary, reader, METRIC_NONE))
+		return -1;
+	audit->gaps = gaps_find(reader, &audit->summary);
+	audit->broken = gap_reason(gaps_worst(&audit->gaps, GAP_BREAKS)) ?: too_many_names(&audit->summary);
+	if (audit->broken)
+		return 0;
+	if (unfinished_gather(&audit->unfinished, reader, &audit->summary, rules))
+		return -1;
+	for (size_t i = 0; i < rules->count; i++)
+		judge_rule(audit, &rules->items[i]);
+	audit->status = overall_status(audit);
+	gaps_warn_of_unknown_ends(&audit->gaps);
+	caveats_warn(reader, &audit->summary);
+	return 0;
 }
 
 int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened)
 {
-	struct audit audit = {.status = STATUS_UNUSABLE, .runs = opened ? libtrace_run_count(reader) : 0};
-	int result = opened ? summary_gather(&audit.summary, reader, METRIC_NONE) : 0;
+	struct audit audit = {.status = STATUS_UNUSABLE,
+			      .broken = opened ? NULL : text_copy(libtrace_error(reader))};
+	int result = opened ? audit_capture(&audit, rules, reader) : 0;
 
-	audit.broken = opened ? why_broken(reader) ?: too_many_names(&audit.summary)
-			      : text_copy(libtrace_error(reader));
-	if (!result && !audit.broken) {
-		judge_rules(&audit, rules);
-		caveats_warn(reader, &audit.summary);
-	}
 	audit_answer(&audit, answer);
 	for (size_t i = 0; i < audit.finding_count; i++)
-		free(audit.findings[i].problem);
+		free(audit.findings[i].reason);
 	free(audit.findings);
 	free(audit.broken);
+	unfinished_free(&audit.unfinished);
+	gaps_free(&audit.gaps);
 	summary_free(&audit.summary);
 	return result;
 }

@@ -1,16 +1,19 @@
 /* Holds a capture to its budgets, and says how it did. */
 #pragma once
 
-#include "analysis/model/summary.h"
-#include "analysis/questions/check/rule.h"
+#include "analysis/model/gaps.h"
+#include "analysis/questions/check/unfinished.h"
 #include "analysis/render/answer.h"
 
 /* A rule, applied to one tally. */
 struct finding {
 	const struct rule *rule;
 	enum exit_status status;
-	char *problem; /* why it cannot be judged; if it is set, nothing below is */
-	const struct tally *tally;
+	char *reason; /* why it is unusable, or what a failure rests on if not on all the finished ranges */
+	bool lacks_evidence; /* it is unusable through no fault of the rule, so another's failure outranks it
+			      */
+	const struct tally *tally; /* NULL if nothing was measured */
+	bool is_lower_bound;
 	enum quantity quantity;
 	double value;
 	double limit;
@@ -21,6 +24,8 @@ struct audit {
 	char *broken; /* why the capture cannot be judged; if it is set, there are no findings */
 	size_t runs;
 	struct summary summary;
+	struct gaps gaps;
+	struct rows unfinished;
 	struct finding *findings;
 	size_t finding_count;
 };
@@ -29,3 +34,9 @@ struct audit {
 int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened);
 /* Its last step. */
 void audit_answer(const struct audit *audit, struct answer *answer);
+
+/* These add findings. This one takes `problem` over. */
+void audit_add_problem(struct audit *audit, const struct rule *rule, char *problem);
+void audit_tally(struct audit *audit, const struct rule *rule, const struct tally *tally);
+/* For the rows of the rule's name that have no finished range. False if there is none. */
+bool audit_unfinished(struct audit *audit, const struct rule *rule);

@@ -68,8 +68,11 @@ static char *interval_text(const struct comparison *comparison)
 
 static char *verdict_text(const struct change *row)
 {
-	if (is_slower_by_child(row))
-		return text_format("slower because of %s", row->cause->row.name);
+	if (is_slower_by_child(row)) {
+		SCOPED char *cause = name_title(row->cause->row.domain, row->cause->row.name);
+
+		return text_format("slower because of %s", cause);
+	}
 	if (row->left_unfinished)
 		return text_copy("inconclusive: new runs leave it open or cut");
 	if (row->comparison.runs_needed)
@@ -102,14 +105,18 @@ static void add_change(const struct changes *changes, const struct change *row, 
 	struct short_text new = amount(row, judged->candidate_value);
 	SCOPED char *verdict = verdict_text(row);
 	SCOPED char *interval = interval_text(judged);
+	const struct row_key *cause =
+		is_slower_by_child(row) ? &row->cause->row : &(struct row_key){.domain = ""};
+	SCOPED char *title = name_title(row->key.domain, row->key.name);
 	SCOPED char *name =
-		text_format("%s (%s, %s)", row->name, row->category, gate_metric_names[row->metric]);
+		text_format("%s (%s, %s)", title, row->key.category, gate_metric_names[row->metric]);
 	SCOPED char *message = text_format("%s: from %s to %s, %s (95%% interval %s)", verdict, base.text,
 					   new.text, percent(judged->change).text, interval);
 
-	row_add(table, "name", NULL, value_text(row->name));
-	row_add(table, "category", "cat", shown_as(row->measured ? NULL : "", value_text(row->category)));
-	row_add(table, NULL, "name", value_text(row->name));
+	row_add(table, "name", NULL, value_text(title));
+	row_add(table, "category", "cat", shown_as(row->measured ? NULL : "", value_text(row->key.category)));
+	row_add(table, NULL, "name", value_text(row->key.name));
+	row_add_optional(table, "domain", known_if(*row->key.domain, value_text(row->key.domain)));
 	row_add(table, "metric", "metric", value_text(gate_metric_names[row->metric]));
 	row_add(table, NULL, "unit", value_text(row->measured ? "ns" : "bytes"));
 	row_add(table, "base", "base", shown_as(base.text, finite_or_unknown(judged->base_value)));
@@ -122,7 +129,8 @@ static void add_change(const struct changes *changes, const struct change *row, 
 	row_add(table, "verdict", "verdict", shown_as(verdict, value_text(verdict_names[judged->verdict])));
 	row_add(table, NULL, "runs_needed",
 		known_if(judged->runs_needed, value_real((double)judged->runs_needed)));
-	row_add(table, NULL, "because_of", value_text(is_slower_by_child(row) ? row->cause->row.name : NULL));
+	row_add(table, NULL, "because_of", value_text(cause->name));
+	row_add_optional(table, "because_of_domain", known_if(*cause->domain, value_text(cause->domain)));
 	answer_case(answer, outcome_of(changes, row), name, message);
 }
 
@@ -131,11 +139,12 @@ static void add_occurrence(const struct changes *changes, const struct occurrenc
 {
 	const struct row_key *key = &row->measured->row;
 	const size_t *all = changes->measurements.run_counts;
-	SCOPED char *name = text_format("%s (%s, calls)", key->name, key->category);
+	SCOPED char *title = name_title(key->domain, key->name);
+	SCOPED char *name = text_format("%s (%s, calls)", title, key->category);
 	SCOPED char *message = text_format("%s: from %.15g to %.15g calls", occurrence_names[row->kind],
 					   row->calls[SIDE_BASE], row->calls[SIDE_NEW]);
 
-	row_add_name(table, key->category, key->name);
+	row_add_name_in(table, key->category, key->domain, key->name);
 	row_add(table, NULL, "difference", value_text(occurrence_names[row->kind]));
 	for (enum side side = 0; side < SIDES; side++) {
 		row_add(table, side ? "new calls" : "base calls", side ? "new_calls" : "base_calls",

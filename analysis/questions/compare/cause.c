@@ -125,7 +125,7 @@ const struct measured_name *changes_find_cause(const struct changes *changes, co
 	const struct measured_name *cause = NULL;
 
 	/* Only ONNXIFI calls and inferences have self time that another range may account for. */
-	if (row->metric == GATE_SELF && strcmp(row->category, "onnxifi") != 0)
+	if (row->metric == GATE_SELF && strcmp(row->key.category, "onnxifi") != 0)
 		return row->measured;
 	if (row->metric == GATE_MEDIAN)
 		cause = descend((struct search){changes, row, .typical = true});

@@ -164,9 +164,7 @@ static void add_names(struct changes *changes, const size_t *partners)
 		note_occurrence(changes, name);
 		for (enum gate_metric metric = 0; metric < GATE_MEMORY; metric++)
 			if (changes->metrics & 1U << metric)
-				add_row(changes,
-					(struct change){name->row.category, name->row.name, metric,
-							.measured = name},
+				add_row(changes, (struct change){name->row, metric, .measured = name},
 					partners);
 	}
 }
@@ -189,7 +187,7 @@ static int urgent_first(const void *left, const void *right)
 	return urgency(a) - urgency(b)
 		       ?: (int)a->metric - (int)b->metric
 		       ?: ORDER(b->comparison.base_value, a->comparison.base_value)
-		       ?: strcmp(a->name, b->name) ?: strcmp(a->category, b->category);
+		       ?: row_key_order(&a->key, &b->key);
 }
 
 /*
@@ -259,14 +257,16 @@ static void judge_coverage(struct changes *changes)
 	const double *compared = coverage->compared;
 	const struct measured_name *missed = coverage->missed[compared[SIDE_NEW] <= compared[SIDE_BASE]];
 	SCOPED char *advice = NULL;
+	SCOPED char *title = NULL;
 
 	if (!missed || 1 - fmin(compared[SIDE_BASE], compared[SIDE_NEW]) <= changes->judging.threshold)
 		return;
 	advice = pairing_advice(coverage);
+	title = name_title(missed->row.domain, missed->row.name);
 	changes->uncompared = text_format(
 		"only %.0f%% of the base runs' time and %.0f%% of the new runs' was compared, as names such as '%s' "
 		"have no finished range to pair with; %s",
-		floor(100 * compared[SIDE_BASE]), floor(100 * compared[SIDE_NEW]), missed->row.name, advice);
+		floor(100 * compared[SIDE_BASE]), floor(100 * compared[SIDE_NEW]), title, advice);
 	if (fmax(compared[SIDE_BASE], compared[SIDE_NEW]) < 0.5 && !changes->verdict_counts[VERDICT_SLOWER])
 		changes->broken = text_copy(changes->uncompared);
 }
@@ -281,7 +281,8 @@ static char *nothing_to_compare(const struct changes *changes)
 
 void changes_judge(struct changes *changes)
 {
-	static const struct change memory = {"process_memory_hwm", "peak memory", .metric = GATE_MEMORY};
+	static const struct change memory = {{"process_memory_hwm", "peak memory", "", 0, ""},
+					     .metric = GATE_MEMORY};
 	SCOPED size_t *partners = NULL;
 	bool has_rows;
 	bool has_memory;

@@ -17,8 +17,7 @@ enum gate_metric {
 extern const char *const gate_metric_names[GATE_METRICS];
 
 struct change {
-	const char *category;
-	const char *name;
+	struct row_key key;
 	enum gate_metric metric;
 	struct measured_name *measured; /* NULL for memory */
 	struct comparison comparison;

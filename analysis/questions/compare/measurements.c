@@ -8,7 +8,6 @@
 #include "analysis/questions/compare/ids.h"
 #include "analysis/util/memory.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -30,15 +29,10 @@ struct run_share {
 	enum side side;
 	const struct libtrace_process *process;
 	struct operators operators;
+	struct totals totals;
 	struct dictionary peaks; /* by pid and rank, since an exec keeps its peak */
 	double peak_bytes;
 };
-
-/* Equality too: names often hold brackets. */
-static bool matches(const char *pattern, const char *name)
-{
-	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
-}
 
 /* NULL for a name that is not gated, once there are too many. */
 static struct measured_name *name_for(struct measurements *all, struct row_key key)
@@ -53,7 +47,7 @@ static struct measured_name *name_for(struct measurements *all, struct row_key k
 	if (name)
 		return name;
 	for (size_t i = 0; i < all->asked.pattern_count; i++)
-		gated |= matches(all->asked.patterns[i], key.name);
+		gated |= name_fits(all->asked.patterns[i], key.domain ?: "", key.name);
 	name = (gated ? rows_force : rows_get)(&all->names, key);
 	if (name) {
 		name->gated = gated;
@@ -83,10 +77,31 @@ static struct history *time_inside(struct measurements *all, struct measured_nam
 	return nesting ? &nesting->time : NULL;
 }
 
-static void add_time(const struct run_share *run, struct history *history, int64_t ts_ns, int64_t dur_ns)
+static struct total *total_of(const struct libtrace_event *range, void *run)
+{
+	struct measured_name *name = name_of(run, range->label);
+
+	return name ? &name->total : NULL;
+}
+
+static void add_call(const struct run_share *run, struct history *history, struct call call)
 {
 	if (history)
-		timings_add(&history->pending, run->process->index, ts_ns, dur_ns, run->seen.asked.skip);
+		timings_add(&history->pending, run->process->index, call, run->seen.asked.skip);
+}
+
+static void add_time(const struct run_share *run, struct history *history, int64_t ts_ns, int64_t dur_ns)
+{
+	add_call(run, history, (struct call){ts_ns, dur_ns, (uint64_t)dur_ns});
+}
+
+static bool is_recursive(const struct backend_operator *op)
+{
+	const struct backend_operator *outer = op->parent;
+
+	while (outer && outer->row != op->row)
+		outer = outer->parent;
+	return outer;
 }
 
 static void add_operator(const struct backend_operator *op, uint64_t inference, void *share)
@@ -97,10 +112,13 @@ static void add_operator(const struct backend_operator *op, uint64_t inference, 
 		op->parent
 			? op->parent->row
 			: name_for(&run->seen, (struct row_key){.category = "onnxifi", .name = "inference"});
+	int64_t dur_ns = op->end_ns - op->start_ns;
 
 	(void)inference;
+	add_call(run, &name->time,
+		 (struct call){op->start_ns, dur_ns, is_recursive(op) ? 0 : (uint64_t)dur_ns});
 	add_time(run, &name->self, op->start_ns, op->self_ns);
-	add_time(run, time_inside(&run->seen, parent, name), op->start_ns, op->end_ns - op->start_ns);
+	add_time(run, time_inside(&run->seen, parent, name), op->start_ns, dur_ns);
 }
 
 static void add_range(struct run_share *run, const struct libtrace_event *range)
@@ -110,12 +128,13 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 
 	if (!name || (is_backend_event(range) && integer_arg(range, "instant")))
 		return;
-	add_time(run, &name->time, range->ts_ns, range->dur_ns);
 	if (is_backend_event(range)) {
 		operators_add(&run->operators, range, integer_arg(range, "run"), name);
 		return;
 	}
 	name->is_inference = is_inference(range);
+	add_call(run, &name->time,
+		 (struct call){range->ts_ns, range->dur_ns, totals_add(&run->totals, &name->total, range)});
 	add_time(run, &name->self, range->ts_ns, range->self_ns);
 	if (holder)
 		add_time(run, time_inside(&run->seen, name_of(run, holder->label), name), range->ts_ns,
@@ -166,6 +185,7 @@ static void begin(void *share, const struct pass *pass)
 	for (size_t i = 0; i < intake->known_count; i++)
 		name_for(&run->seen, intake->known[i]);
 	run->operators = (struct operators){.take = add_operator, .context = run};
+	run->totals = TOTALS(total_of, run, false);
 	run->peaks.value_size = sizeof(double);
 }
 
@@ -215,6 +235,7 @@ static int merge(void *whole, void *share)
 static void release(void *share)
 {
 	measurements_free(&((struct run_share *)share)->seen);
+	totals_free(&((struct run_share *)share)->totals);
 	dictionary_free(&((struct run_share *)share)->peaks);
 }
 
@@ -224,7 +245,7 @@ static bool run_has(const struct measurements *all, enum side side, size_t run, 
 		const struct measured_name *name = all->names.all.values[i];
 
 		if (name->gated && history_at(&name->time, side, run).kept &&
-		    matches(pattern, name->row.name))
+		    name_fits(pattern, name->row.domain, name->row.name))
 			return true;
 	}
 	return false;

@@ -8,6 +8,7 @@
 
 #include "analysis/model/provenance.h"
 #include "analysis/model/rows.h"
+#include "analysis/model/total.h"
 #include "analysis/questions/compare/timings.h"
 
 enum side {
@@ -48,6 +49,7 @@ struct measured_name {
 	double unfinished_ns[SIDES]; /* what was seen of its open and cut ranges, in all runs */
 	struct history time;
 	struct history self;
+	struct total total; /* only in a share */
 	struct nesting **children;
 	size_t child_count;
 };

@@ -8,19 +8,15 @@ enum {
 	EXACT_MAX = 8192
 };
 
-struct early_call {
-	int64_t ts_ns;
-	int64_t dur_ns;
-};
-
-static void keep(struct timings *timings, int64_t dur_ns)
+static void keep(struct timings *timings, struct call call)
 {
-	histogram_add(&timings->kept, dur_ns);
+	histogram_add(&timings->kept, call.dur_ns);
+	timings->kept_total_ns += call.added_ns;
 	if (timings->exact_count < EXACT_MAX)
-		*APPEND(timings->exact_ns, timings->exact_count) = dur_ns > 0 ? dur_ns : 0;
+		*APPEND(timings->exact_ns, timings->exact_count) = call.dur_ns > 0 ? call.dur_ns : 0;
 }
 
-static void push_early(struct timings *timings, struct early_call call)
+static void push_early(struct timings *timings, struct call call)
 {
 	size_t at = timings->early_count;
 
@@ -30,9 +26,9 @@ static void push_early(struct timings *timings, struct early_call call)
 	timings->earliest[at] = call;
 }
 
-static void replace_latest(struct timings *timings, struct early_call call)
+static void replace_latest(struct timings *timings, struct call call)
 {
-	struct early_call *heap = timings->earliest;
+	struct call *heap = timings->earliest;
 	size_t at = 0;
 
 	for (size_t child; (child = 2 * at + 1) < timings->early_count; at = child) {
@@ -44,20 +40,20 @@ static void replace_latest(struct timings *timings, struct early_call call)
 	heap[at] = call;
 }
 
-void timings_add(struct timings *timings, size_t process, int64_t ts_ns, int64_t dur_ns, uint64_t skip)
+void timings_add(struct timings *timings, size_t process, struct call call, uint64_t skip)
 {
 	timings->calls++;
-	timings->spent_ns += (uint64_t)dur_ns;
+	timings->spent_ns += (uint64_t)call.dur_ns;
 	if (timings->process != process)
 		timings->early_count = 0;
 	timings->process = process;
 	if (timings->early_count < skip) {
-		push_early(timings, (struct early_call){ts_ns, dur_ns});
-	} else if (skip && ts_ns < timings->earliest[0].ts_ns) {
-		keep(timings, timings->earliest[0].dur_ns);
-		replace_latest(timings, (struct early_call){ts_ns, dur_ns});
+		push_early(timings, call);
+	} else if (skip && call.ts_ns < timings->earliest[0].ts_ns) {
+		keep(timings, timings->earliest[0]);
+		replace_latest(timings, call);
 	} else {
-		keep(timings, dur_ns);
+		keep(timings, call);
 	}
 }
 
@@ -79,7 +75,7 @@ struct figures timings_reduce(struct timings *timings)
 
 	SORT(timings->exact_ns, timings->exact_count, shorter_first);
 	figures = (struct figures){(double)timings->calls, (double)timings->kept.count,
-				   (double)timings->kept.total, percentile(timings, 50),
+				   (double)timings->kept_total_ns, percentile(timings, 50),
 				   percentile(timings, 99)};
 	histogram_free(&timings->kept);
 	free(timings->exact_ns);

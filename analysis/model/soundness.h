@@ -1,3 +1,0 @@
-#pragma once
-
-#include "analysis/model/gaps.h"

@@ -1,0 +1,215 @@
+"""What a capture lacks never lets a gate pass, and what survives can still fail it."""
+
+import re
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from budgets import check, findings
+from comparing import diff, verdicts
+from exact_times import FAKE_CLOCK, MS, SECOND, US, record, span, work
+from harness import OUT, program, report, run, script, tracectl
+
+FLIGHT = {"mode": "flight", "flight_size": "256k"}
+LAPS = ["unique", 100000, "n%ld-%x"]
+RUNS = 7
+
+
+def judged(*rules, status, flags=()):
+    return [row["verdict"] for row in findings(*rules, status=status, flags=flags)]
+
+
+def lookup(ns):
+    return span("lookup", work(ns))
+
+
+def test_overwritten_events_prove_a_fault_but_not_its_absence():
+    record(lookup(2 * SECOND) + LAPS + lookup(MS) * 3, **FLIGHT)
+    only = ["--name", "lookup"]
+    for form in ("text", "md", "json", "junit"):
+        result = check("lookup:max<1s", status=2, flags=[*only, "--format", form])
+        assert "overwrote 2.00 s" in result.stderr and "--flight-size" in result.stdout.replace("\\", "")
+    doubtful = ["lookup:count==3", "lookup:count>=4", "lookup:total>1s", "lookup:min<1us", "lookup:p100>1s"]
+    assert set(judged(*doubtful, status=2, flags=only)) == {"unusable"}
+    broken = ["lookup:max<1us", "lookup:count<3", "lookup:count==2", "lookup:min>1s", "lookup:median<1us"]
+    assert judged(*broken, "lookup:max<1s", status=1, flags=only) == ["failed"] * 5 + ["unusable"]
+    check("lookup:max<1s", "lookup:count==3", flags=[*only, "--from", "1ns"])
+    assert "overwrote" in diff(*only, base=OUT, new=OUT, status=2)["broken"]
+    assert "overwrote" in tracectl("report", OUT, "--format", "benchmark", status=2).stderr
+    assert "flight recorder overwrote: 1" in tracectl("dump", OUT, *only).stderr
+
+
+def test_a_name_that_was_overwritten_is_not_called_a_slip():
+    record(lookup(MS) + LAPS, **FLIGHT)
+    assert "overwrote" in findings("lookup:max<1s", status=2, flags=["--name", "lookup"])[0]["reason"]
+
+
+def test_a_flight_recorder_that_overwrote_nothing():
+    record(lookup(MS) * 3, **FLIGHT)
+    assert check("lookup:count==3").stderr == ""
+    assert report()["gaps"] == []
+
+
+def test_a_flight_recorders_lost_circle():
+    run(script("pairs 1 lookup spin 1 kill"), True, **FLIGHT)
+    check("lookup:count==1")
+    next(Path(OUT).glob("*.flight")).unlink()
+    assert ".flight files" in check("lookup:count==1", status=2).stderr
+
+
+def test_dropped_records_have_their_time():
+    """The small ring makes sure of several drains in each stretch of calm."""
+    calm = ["pairs", 20000, "calm", *work(SECOND)] * 2
+    too_deep = ["push", "deep"] * 32770 + ["pop"] * 32770
+    run(script(calm + too_deep + work(SECOND) + calm), True, **FAKE_CLOCK, buffer="64k")
+    summary = report()
+    gaps = [gap for gap in summary["gaps"] if gap["kind"] == "dropped"]
+    assert sum(gap["count"] for gap in gaps) == summary["dropped"] > 0
+    assert all(1001 * SECOND <= gap["from_ns"] < 1003 * SECOND and gap["to_ns"] < 1004 * SECOND for gap in gaps)
+
+
+def test_a_dead_workers_run_can_still_fail():
+    run([program("leaving"), "traced", "busy", "kill"], True)
+    assert judged("step:count<2", "step:count<9", "step:count>2", status=1) == ["failed", "unusable", "unusable"]
+
+
+def test_missing_ranks():
+    for rank in (0, 1):
+        record(lookup(MS), RANK=rank, WORLD_SIZE=4, run_id="job")
+    assert "ranks 2-3 of 4" in check("lookup:max<1s", status=2).stderr
+    assert "ranks 2-3 of 4" in diff(base=OUT, new=OUT, status=2)["broken"]
+    check("lookup:max<1us", status=1)
+    check("lookup:max<1s", flags=["--rank", "0-1"])
+
+
+@pytest.mark.parametrize("ending, word", [
+    (["push", "lookup", *work(2 * SECOND), "mark", "end"], "never ended"),
+    (["start", "lookup", *work(2 * SECOND), "mark", "end"], "never ended"),
+    (["push", "lookup", *work(2 * SECOND), "pause", 0, "pop", "resume", 0, "mark", "end"], "unrecorded"),
+    (["pause", 0, "push", "lookup", "resume", 0, *work(2 * SECOND), "pop"], "unrecorded"),
+], ids=["open", "async", "cut at its end", "cut at its start"])
+def test_an_unfinished_range_counts_as_far_as_it_was_seen(ending, word):
+    record(lookup(MS) * 3 + ending)
+    rows = findings("lookup:max<1s", "lookup:total<1s", "lookup:p99<1s", "lookup:mean<100ms", status=1)
+    assert [row["value"] for row in rows] == pytest.approx([2e9, 2.003e9, 2e9, 2.003e9 / 4], rel=0.001)
+    assert all(row["verdict"] == "failed" and word in row["reason"] for row in rows)
+    check("lookup:max<3s", "lookup:median<2ms", "lookup:count==3", "lookup:min<2ms")
+
+    record(["mark", "begin", *ending], out="alone")
+    assert "at least 2.00 s" in check("lookup:max<1s", path="alone", status=1).stdout
+    for rule in ("lookup:max<3s", "lookup:count==0", "lookup:max>1s"):
+        assert word in check(rule, path="alone", status=2).stderr
+
+
+def test_ranges_inside_an_open_one_of_their_name_count_once():
+    record(["push", "lookup", *lookup(SECOND) * 2, "mark", "end"])
+    check("lookup:total<2.1s")
+
+
+def test_a_name_whose_digits_were_folded():
+    record(span("fc2", work(MS)) + lookup(MS) + ["unique", 11000, "n%ld"])
+    assert "--name 'fc2'" in check("fc2:max<1s", status=2).stderr
+    check("lookup:count==1", "n#:count==11000")
+
+
+def record_sides(steps_of, runs=RUNS):
+    """`steps_of` takes whether the side is the new one, and a number that no other run has."""
+    for is_new, side in enumerate(["base", "new"]):
+        for number in range(runs):
+            record(steps_of(is_new, is_new * runs + number), out=f"out/{side}", run_id=number)
+
+
+def headline(*options, status=0):
+    lines = {tracectl("diff", "out/base", "out/new", "--format", form, *options, status=status).stdout.split(":")[0]
+             for form in ("text", "md")}
+    [word] = lines
+    return word
+
+
+def letters(number):
+    return "".join(chr(ord("k") + int(digit)) for digit in f"{number:03}")
+
+
+@pytest.mark.parametrize("name_of, shape", [
+    (lambda run, i: f"request {4000 + run}-{i}", "request #-#"),
+    (lambda run, i: f"fc1 job{run * 3 + i}", "fc1 job#"),
+    (lambda run, i: f"GET /{(run * 3 + i + 1) * 0x9e3779b1 % 2**32:08x}/{letters(run * 3 + i)}", "GET /#/#"),
+], ids=["numbers", "a stem", "hex and letters"])
+def test_names_with_ids_are_judged_together(name_of, shape):
+    def steps(is_new, number):
+        requests = [span(name_of(number, i), work((1 + 2 * is_new) * MS)) for i in range(3)]
+        return sum(requests, span("fc2", work(MS)) + span("fc3", work(MS)))
+
+    record_sides(steps)
+    result = diff(status=1)
+    assert verdicts(result) == {shape: "slower", "fc2": "unchanged", "fc3": "unchanged"}
+    assert (result["changes"][0]["change"], result["compared"]) == (pytest.approx(2, rel=1e-4), 1)
+    assert verdicts(diff("--name", f"{shape[:3]}*[0-9]*", status=1)) == {shape: "slower"}
+
+
+def test_numbered_names_that_are_all_skipped_are_judged_together():
+    record_sides(lambda is_new, _: sum((span(f"step {i}", work(MS + is_new * MS)) for i in range(9)), lookup(US) * 2))
+    assert verdicts(diff("--skip", 1, status=1)) == {"step #": "slower", "lookup": "unchanged"}
+
+
+@pytest.mark.parametrize("old, young", [("it's (old)", "young"), ("rev a1 [x]", "rev b2 [x]"), ("v12", "v13")])
+def test_mostly_unpaired_time_is_not_judged_and_the_advice_works(old, young):
+    record_sides(lambda is_new, _: lookup(MS) + span(young if is_new else old, work((9 + 18 * is_new) * MS)))
+    result = diff(status=2)
+    assert "only 10% of the base runs' time and 3% of the new" in result["broken"].replace(" 9%", " 10%")
+    advice = shlex.split(re.search("--group '.*'", result["broken"].split("; ")[1])[0])
+    assert sorted(verdicts(diff(*advice, status=1)).values()) == ["slower", "unchanged"]
+    assert headline("--name", "lookup") == "Passed"
+
+
+def test_the_advice_past_the_limit_on_names_works():
+    record(["unique", 10001, "request %ld-%x"])
+    advice = shlex.split(re.search("--group '.*'", diff(base=OUT, new=OUT, status=2)["broken"])[0])
+    assert list(verdicts(diff(*advice, base=OUT, new=OUT))) == ["request"]
+
+
+def test_time_that_only_one_side_has_is_inconclusive():
+    record_sides(lambda is_new, _: lookup(3 * MS) + span("warm", span("fill", work(MS))) * is_new)
+    result = diff()
+    assert (result["verdict"], result["compared"]) == ("inconclusive", pytest.approx(0.75, rel=1e-4))
+    assert "'warm'" in result["uncompared"] and headline() == headline("--strict", status=3) == "Inconclusive"
+    cases = ElementTree.fromstring(tracectl("diff", "out/base", "out/new", "--format", "junit").stdout)
+    assert cases.find(".//testcase[@name='time compared']/skipped") is not None
+    assert headline("--threshold", "30%") == "Passed"
+
+
+def test_time_inside_a_judged_range_is_compared():
+    def steps(is_new, _):
+        name = "young" if is_new else "old"
+        return span("request", span(name, span(name, span(f"{name} part", work(MS)))))
+
+    record_sides(steps)
+    assert (diff()["compared"], headline()) == (1, "Passed")
+
+
+def test_a_range_that_hangs_does_not_make_its_name_faster():
+    record_sides(lambda is_new, _: lookup(MS) * 2 + ["push", "lookup", *work(MS), *(["pop"], ["mark", "end"])[is_new]])
+    assert verdicts(diff("--metric", "total"), "total") == {"lookup": "inconclusive"}
+    assert "open or cut" in tracectl("diff", "out/base", "out/new").stdout
+
+
+@pytest.mark.parametrize("metrics, steady_us, word", [
+    ("median,memory", 0, "Inconclusive"), ("memory", 0, "Passed"), ("median", 1, "Inconclusive"),
+    ("median", 90_000, "Passed"),
+])
+def test_passed_needs_most_of_the_time_decided(metrics, steady_us, word):
+    def steps(_, number):
+        return span("noisy", work((1 + number * 5 % 14) * MS)) + (lookup(steady_us * US) if steady_us else [])
+
+    for number in range(2 * RUNS):
+        record(steps(0, number), out=f"out/{['base', 'new'][number // RUNS]}", run_id=number, counters=1)
+    assert headline("--metric", metrics, "--threshold", "40%") == word
+
+
+def test_a_rows_figures_agree():
+    """The medians are 100 and 190, though the test finds no change."""
+    times = [[100, 100, 100, 100, 200, 200, 200], [100, 100, 100, 190, 200, 200, 200]]
+    record_sides(lambda is_new, number: lookup(times[is_new][number % RUNS] * US))
+    [row] = diff()["changes"]
+    assert (row["base"], row["new"], row["change"]) == (100 * US, 100 * US, 0)
