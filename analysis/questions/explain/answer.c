@@ -11,17 +11,11 @@ enum {
 static const char *const kinds[] = {[PART_RANGE] = "range",
 				    [PART_OPERATOR] = "operator",
 				    [PART_UNCOVERED] = "gap",
-				    [PART_STALL] = "stall"};
-static const char *const verdicts[] = {[VERDICT_TOO_FEW] = "too_few",
-				       [VERDICT_NO_TAIL] = "no_tail",
-				       [VERDICT_EVEN] = "even",
-				       [VERDICT_SPREAD] = "spread",
-				       [VERDICT_CAUSES] = "causes"};
-
-static bool has_tail(const struct tail *tail)
-{
-	return tail->verdict != VERDICT_TOO_FEW && tail->verdict != VERDICT_NO_TAIL;
-}
+				    [PART_STALL] = "stall",
+				    [PART_MISSING] = "missing"};
+static const char *const verdicts[] = {
+	[VERDICT_TOO_FEW] = "too_few", [VERDICT_UNKNOWN] = "unknown", [VERDICT_NO_TAIL] = "no_tail",
+	[VERDICT_EVEN] = "even",       [VERDICT_SPREAD] = "spread",   [VERDICT_CAUSES] = "causes"};
 
 static bool is_present(const struct tail_part *part)
 {
@@ -42,16 +36,19 @@ static int64_t start_of(const struct instance *instance)
 
 static void say_cause(const struct tail *tail, const struct tail_part *part, struct answer *answer)
 {
-	struct amount extra = extra_of(part->groups, GROUP_SLOW);
+	struct cost extra = extra_of(part->groups, GROUP_SLOW);
 	const char *note = "";
+	SCOPED char *title = name_title(part->row.domain, part->row.name);
 	SCOPED char *subject = NULL;
 
 	if (part->row.scope == PART_UNCOVERED)
 		subject = text_copy("time that no inner range or operator covers");
 	else if (part->row.scope == PART_STALL)
 		subject = text_copy("the tracer's own stalls, which a larger LIBTRACE_BUFFER may remove");
+	else if (part->row.scope == PART_MISSING)
+		subject = text_copy("events that the capture lacks");
 	else
-		subject = text_format("the %s '%s'", kinds[part->row.scope], part->row.name);
+		subject = text_format("the %s '%s'", kinds[part->row.scope], title);
 	if (part->row.scope != PART_STALL && extra.waiting_ns >= extra.ns / 2)
 		note = " The thread was mostly off the CPU: blocked, or waiting for a core.";
 	else if (part->groups[GROUP_TYPICAL].calls > 0 &&
@@ -70,7 +67,11 @@ static void say_verdict(const struct tail *tail, struct answer *answer)
 	answer_say(answer, "The slowest 1%% (%s compared) take %s on average, and typical ones %s.%s",
 		   human_count(tail->sizes[GROUP_SLOW]).text, human_time(tail->whole[GROUP_SLOW].ns).text,
 		   human_time(tail->whole[GROUP_TYPICAL].ns).text,
-		   has_tail(tail) ? "" : " There is no slow tail to explain.");
+		   tail->verdict == VERDICT_NO_TAIL ? " There is no slow tail to explain." : "");
+	if (tail->doubt)
+		answer_say(answer, "Cannot tell %s: %s.",
+			   tail->has_tail ? "where the extra time went" : "whether there is a slow tail",
+			   tail->doubt);
 	if (tail->verdict == VERDICT_EVEN)
 		answer_say(
 			answer,
@@ -80,15 +81,15 @@ static void say_verdict(const struct tail *tail, struct answer *answer)
 	for (size_t i = 0; i < tail->parts.all.count; i++)
 		if (((const struct tail_part *)tail->parts.all.values[i])->is_cause)
 			say_cause(tail, tail->parts.all.values[i], answer);
-	if (has_tail(tail) && tail->has_cpu_time)
+	if (tail->has_tail && tail->has_cpu_time)
 		answer_say(answer, "In all, the thread was off the CPU for %.0f%% of the extra time.",
 			   100 * fraction_of(tail, extra_of(tail->whole, GROUP_SLOW).waiting_ns));
-	else if (has_tail(tail) && !tail->instances[0].async)
+	else if (tail->has_tail && !tail->instances[0].async)
 		answer_say(answer,
 			   "To tell working from waiting, record with --categories +thread_cpu_time.");
 }
 
-static void add_times(struct table *table, const struct amount *groups)
+static void add_times(struct table *table, const struct cost *groups)
 {
 	double extra_ns = extra_of(groups, GROUP_SLOW).ns;
 	struct short_text signed_extra =
@@ -99,7 +100,7 @@ static void add_times(struct table *table, const struct amount *groups)
 	row_add(table, "extra", "extra_ns", shown_as(signed_extra.text, value_mean(extra_ns)));
 }
 
-static void add_waiting(const struct tail *tail, struct table *table, const struct amount *groups)
+static void add_waiting(const struct tail *tail, struct table *table, const struct cost *groups)
 {
 	row_add(table, tail->has_cpu_time ? "extra off CPU" : NULL, "extra_waiting_ns",
 		known_if(tail->has_cpu_time, value_mean(extra_of(groups, GROUP_SLOW).waiting_ns)));
@@ -107,10 +108,13 @@ static void add_waiting(const struct tail *tail, struct table *table, const stru
 
 static void add_part_name(struct table *table, const struct tail_part *part)
 {
-	row_add(table, "part", NULL, value_text(part->row.name));
+	SCOPED char *title = name_title(part->row.domain, part->row.name);
+
+	row_add(table, "part", NULL, value_text(title));
 	row_add(table, "kind", "kind", value_text(kinds[part->row.scope]));
 	row_add(table, NULL, "cat", value_text(part->row.category));
 	row_add(table, NULL, "name", value_text(part->row.name));
+	row_add_optional(table, "domain", value_text(*part->row.domain ? part->row.domain : NULL));
 }
 
 static void add_part(const struct tail *tail, struct table *table, const struct tail_part *part)
@@ -127,7 +131,7 @@ static void add_part(const struct tail *tail, struct table *table, const struct 
 	add_times(table, part->groups);
 	row_add(table, "share", NULL, value_numeral("%lld%%", llround(100 * fraction)));
 	row_add(table, "calls", NULL,
-		shown_as(part->row.scope == PART_UNCOVERED ? "" : NULL,
+		shown_as(part->row.scope == PART_UNCOVERED || part == tail->missing ? "" : NULL,
 			 value_numeral("%.1f / %.1f", typical_calls, slow_calls)));
 	add_waiting(tail, table, part->groups);
 }
@@ -140,12 +144,15 @@ static void add_parts(const struct tail *tail, struct answer *answer)
 		if (is_present(tail->parts.all.values[i]))
 			add_part(tail, table, tail->parts.all.values[i]);
 	answer_list(answer, "parts", table);
-	if (!has_tail(tail))
+	if (!tail->has_tail)
 		return;
 	answer_show(answer, "Mean self time of each part", table);
 	if (table->row_count > PARTS_SHOWN)
 		answer_say(answer, "Parts with less extra time: %zu (--format json has them all)",
 			   table->row_count - PARTS_SHOWN);
+	if (tail->parts.fold_digits)
+		answer_say(answer, "The parts have more than %s names, so digits are folded to #.",
+			   human_count(NAMES_MAX).text);
 }
 
 static void add_worst(const struct tail *tail, const char *inputs, struct answer *answer)
@@ -155,6 +162,7 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 	for (size_t i = 0; i < tail->worst_count; i++) {
 		const struct instance *worst = &tail->worst[i];
 		const struct tail_part *part = tail_cause_of_worst(tail, i);
+		SCOPED char *title = part ? name_title(part->row.domain, part->row.name) : NULL;
 		struct table *cause = fields_new(answer, TABLE_PLAIN);
 		SCOPED char *command = text_format("tracectl export %s --pid %" PRIu32 " --from %" PRId64
 						   "ns --to %" PRId64 "ns -o slow-%zu.json",
@@ -171,7 +179,7 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 		row_add(table, "tid", "tid", value_integer(worst->tid));
 		row_add(table, NULL, "ts_ns", value_integer(worst->ts_ns));
 		row_add(table, NULL, "dur_ns", value_duration(worst->dur_ns));
-		row_add(table, "mostly in", NULL, value_text(part ? part->row.name : NULL));
+		row_add(table, "mostly in", NULL, value_text(title));
 		row_add(table, NULL, "cause", known_if(part, value_fields(cause)));
 		row_add(table, NULL, "export", value_text(command));
 		if (!i) {
@@ -185,6 +193,8 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 
 void tail_answer(const struct tail *tail, const char *inputs, struct answer *answer)
 {
+	SCOPED char *title = name_title(tail->domain, tail->name);
+
 	answer->json_indent = 0;
 	answer_field(answer, "name", value_text(tail->name));
 	answer_verdict(answer, verdicts[tail->verdict], STATUS_DONE);
@@ -194,13 +204,22 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 	answer_field(answer, "slow_count", value_count(tail->sizes[GROUP_SLOW]));
 	add_times(answer->fields, tail->whole);
 	add_waiting(tail, answer->fields, tail->whole);
+	row_add_optional(answer->fields, "domain", value_text(tail->domain));
+	row_add_optional(answer->fields, "doubt", value_text(tail->doubt));
 
-	answer_say(answer, "%s: %s finished; p50 %s, p99 %s, max %s", tail->name,
+	answer_say(answer, "%s: %s finished; p50 %s, p99 %s, max %s", title,
 		   human_count(tail->durations.count).text,
 		   human_time((double)histogram_percentile(&tail->durations, 50)).text,
 		   human_time((double)histogram_percentile(&tail->durations, 99)).text,
 		   human_time((double)tail->durations.max).text);
-	if (tail->unfinished)
+	if (tail->domain)
+		answer_say(answer, "Several NVTX domains have this name. For another, ask for '%s:%s'.",
+			   tail->other_domain, tail->name);
+	if (tail_has_long_unfinished(tail))
+		answer_say(answer, "Open or cut, and so left out: %s, of which one had lasted %s",
+			   human_count(tail->unfinished).text,
+			   human_time((double)tail->longest_unfinished_ns).text);
+	else if (tail->unfinished)
 		answer_say(answer, "Open or cut, and so left out: %s", human_count(tail->unfinished).text);
 	say_verdict(tail, answer);
 	add_parts(tail, answer);

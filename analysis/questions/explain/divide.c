@@ -3,13 +3,15 @@
  * range found inside then moves its self time from there to the part with its name. A backend's operators
  * work while the thread is in ONNXIFI calls, so they take the place of those calls' time.
  *
+ * Each range knows its own self time even if its children were overwritten or damaged, so what is left over
+ * in the end is theirs. But what was dropped counts as the self time of any range around it.
+ *
  * These passes go in order: the means are sums of fractions, whose last digit depends on it.
  */
 #include "analysis/model/events.h"
 #include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
 #include "analysis/model/pass.h"
-#include "analysis/model/time_order.h"
 #include "analysis/questions/explain/tail.h"
 
 #include <math.h>
@@ -38,11 +40,9 @@ struct divider {
 typedef void (*visitor)(struct divider *divider, struct instance *instance,
 			const struct libtrace_event *event);
 
-static struct tail_part *part_named(struct tail *tail, enum part_kind kind, const char *category,
-				    const char *name)
+static struct tail_part *own_part(struct tail *tail, enum part_kind kind, const char *name)
 {
-	return rows_get_or_other(&tail->parts,
-				 (struct row_key){.category = category, .name = name, .scope = kind});
+	return rows_force(&tail->parts, (struct row_key){.name = name, .scope = kind});
 }
 
 static struct tail_part *part_of(struct divider *divider, const struct libtrace_event *range)
@@ -50,27 +50,34 @@ static struct tail_part *part_of(struct divider *divider, const struct libtrace_
 	struct libtrace_label *label = range->label;
 
 	if (!label->memo)
-		label->memo = part_named(divider->tail, is_backend_event(range) ? PART_OPERATOR : PART_RANGE,
-					 label->category, label->name);
+		label->memo = rows_get_or_other(
+			&divider->tail->parts,
+			key_of_label(label, is_backend_event(range) ? PART_OPERATOR : PART_RANGE));
 	return label->memo;
 }
 
 static void credit(const struct divider *divider, const struct instance *instance, struct tail_part *part,
-		   struct amount amount)
+		   struct cost cost)
 {
-	struct amount *mean = &part->groups[instance->group];
+	struct cost *mean = &part->groups[instance->group];
 	double size = (double)divider->tail->sizes[instance->group];
 
-	mean->ns += amount.ns / size;
-	mean->waiting_ns += amount.waiting_ns / size;
-	mean->calls += amount.calls / size;
+	mean->ns += cost.ns / size;
+	mean->waiting_ns += cost.waiting_ns / size;
+	mean->calls += cost.calls / size;
 }
 
-static void move(const struct divider *divider, const struct instance *instance, struct tail_part *from,
-		 struct tail_part *to, struct amount amount)
+static void move(const struct divider *divider, struct instance *instance, struct tail_part *from,
+		 struct tail_part *to, struct cost cost)
 {
-	credit(divider, instance, from, (struct amount){-amount.ns, -amount.waiting_ns, 0});
-	credit(divider, instance, to, amount);
+	credit(divider, instance, from, (struct cost){-cost.ns, -cost.waiting_ns, 0});
+	credit(divider, instance, to, cost);
+	instance->covered_ns += from == divider->uncovered ? cost.ns : 0;
+}
+
+static bool has_drops(const struct instance *instance)
+{
+	return instance->gap && instance->gap->kind == GAP_DROPPED;
 }
 
 static bool is_inside(const struct instance *instance, const struct libtrace_event *event)
@@ -85,25 +92,19 @@ static bool is_inside(const struct instance *instance, const struct libtrace_eve
 /* Visits the instances within which the event began. */
 static void each_owner(struct divider *divider, const struct libtrace_event *event, visitor visit)
 {
-	size_t low = 0;
-	size_t high = divider->tail->instance_count;
+	struct instance *first = divider->tail->instances;
+	size_t count = instances_up_to(first, divider->tail->instance_count, event->process, event->thread,
+				       event->ts_ns);
+	struct instance *instance = count ? first + count - 1 : NULL;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (THREAD_ORDER(&divider->tail->instances[middle], event) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (low--) {
-		struct instance *instance = &divider->tail->instances[low];
-
-		if (instance->process != event->process || instance->thread != event->thread ||
-		    instance->reach_ns <= event->ts_ns)
-			break;
-		if (is_inside(instance, event))
+	while (instance && instance->process == event->process && instance->thread == event->thread) {
+		if (reach_of(instance) <= event->ts_ns) {
+			instance = instance->longer;
+			continue;
+		}
+		if (is_inside(instance, event) && !has_drops(instance))
 			visit(divider, instance, event);
+		instance = instance > first ? instance - 1 : NULL;
 	}
 }
 
@@ -177,9 +178,8 @@ static void take_operator(const struct backend_operator *op, uint64_t submitters
 			instance->operator_ns += ns;
 		else
 			move(divider, instance, divider->uncovered, op->row,
-			     (struct amount){ns * time_in_operators(instance) /
-						     fmax(1, instance->operator_ns),
-					     0, 1});
+			     (struct cost){ns * time_in_operators(instance) / fmax(1, instance->operator_ns),
+					   0, 1});
 	}
 }
 
@@ -204,7 +204,7 @@ static int measure_operators(struct divider *divider)
 	int result;
 
 	for (size_t i = 0; i < tail->instance_count; i++)
-		if (tail->instances[i].inference)
+		if (tail->instances[i].inference && !has_drops(&tail->instances[i]))
 			tie_inference(divider, &tail->instances[i], tail->instances[i].inference);
 	divider->measuring = true;
 	result = pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, tie_event, divider)
@@ -223,53 +223,77 @@ static void divide_at(struct divider *divider, struct instance *instance, const 
 
 	if (event->type == LIBTRACE_STALL) {
 		move(divider, instance, outer, divider->stall,
-		     (struct amount){ns, instance->waiting_ns >= 0 ? ns : 0, 1});
+		     (struct cost){ns, instance->waiting_ns >= 0 ? ns : 0, 1});
 		return;
 	}
 	part = part_of(divider, event);
 	if (is_call(event))
 		ns *= 1 - time_in_operators(instance) / fmax(1, instance->call_ns);
-	move(divider, instance, divider->uncovered, part, (struct amount){ns, 0, 1});
+	move(divider, instance, divider->uncovered, part, (struct cost){ns, 0, 1});
 	/* This includes its children's waiting, which they take from it in the same way. */
 	if (instance->waiting_ns >= 0)
 		move(divider, instance, outer, part,
-		     (struct amount){0, fmax(0, (double)waiting_ns_of(event)), 0});
+		     (struct cost){0, fmax(0, (double)waiting_ns_of(event)), 0});
 }
 
 static int divide_event(const struct libtrace_event *event, void *divider)
 {
 	if (event->flags & LIBTRACE_ASYNC)
 		return add_operator(event, divider);
-	if (!(event->flags & LIBTRACE_FORWARDED))
+	/* The self time of another API's leaked push lies mostly in later ranges. */
+	if (!(event->flags & LIBTRACE_FORWARDED) &&
+	    !(event->flags & LIBTRACE_OPEN && event->self_ns < event->dur_ns))
 		each_owner(divider, event, divide_at);
 	return 0;
 }
 
-int tail_divide(struct tail *tail)
+static void settle_missing(struct divider *divider, struct instance *instance)
+{
+	double left_ns = (double)instance->dur_ns - instance->covered_ns;
+
+	if (has_drops(instance) && (instance->holds_thread || instance->inference))
+		move(divider, instance, divider->uncovered, divider->tail->missing,
+		     (struct cost){left_ns, fmax(0, (double)instance->waiting_ns), 0});
+	else if (instance->gap && (instance->holds_thread || instance->inference))
+		move(divider, instance, divider->uncovered, divider->tail->missing,
+		     (struct cost){fmax(0, left_ns - (double)instance->self_ns), 0, 0});
+}
+
+static int divide(struct tail *tail, bool fold_digits)
 {
 	struct divider divider = {.tail = tail,
 				  .inferences = {.value_size = sizeof(struct submitters)},
 				  .operators = {.take = take_operator, .context = &divider}};
 	int result;
 
-	tail->parts.limit = NAMES_MAX;
+	dictionary_free(&tail->parts.all);
+	tail->parts = (struct rows){.limit = NAMES_MAX, .fold_digits = fold_digits};
 	tail->parts.all.value_size =
-		sizeof(struct tail_part) + (GROUP_WORST + tail->worst_count) * sizeof(struct amount);
-	divider.uncovered = part_named(tail, PART_UNCOVERED, "", "(uncovered)");
-	divider.stall = part_named(tail, PART_STALL, "", "(tracer stalls)");
+		sizeof(struct tail_part) + (GROUP_WORST + tail->worst_count) * sizeof(struct cost);
+	divider.uncovered = own_part(tail, PART_UNCOVERED, "(uncovered)");
+	divider.stall = own_part(tail, PART_STALL, "(tracer stalls)");
+	tail->missing = own_part(tail, PART_MISSING, "(not recorded)");
 	for (size_t i = 0; i < tail->instance_count; i++) {
-		const struct instance *instance = &tail->instances[i];
+		struct instance *instance = &tail->instances[i];
 
+		instance->covered_ns = instance->call_ns = instance->stalled_ns = instance->operator_ns = 0;
 		credit(&divider, instance, divider.uncovered,
-		       (struct amount){(double)instance->dur_ns, fmax(0, (double)instance->waiting_ns), 0});
+		       (struct cost){(double)instance->dur_ns, fmax(0, (double)instance->waiting_ns), 0});
 	}
 	result = tail->has_operators ? measure_operators(&divider) : 0;
 	result = result
 			 ?: pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, divide_event,
 					  &divider);
 	operators_flush(&divider.operators);
+	for (size_t i = 0; i < tail->instance_count; i++)
+		settle_missing(&divider, &tail->instances[i]);
 	for (size_t i = 0; i < divider.inferences.count; i++)
 		free(((struct submitters *)divider.inferences.values[i])->items);
 	dictionary_free(&divider.inferences);
 	return result;
+}
+
+int tail_divide(struct tail *tail)
+{
+	return divide(tail, false) ?: tail->parts.overflowed ? divide(tail, true) : 0;
 }

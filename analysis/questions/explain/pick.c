@@ -1,18 +1,15 @@
-/* Picks the slow, the typical and the worst ranges of a name, in two passes and bounded memory. */
+/* Picks the slow, the typical and the worst ranges of a name, in bounded memory. */
 #include "analysis/model/events.h"
-#include "analysis/model/nesting.h"
 #include "analysis/model/pass.h"
 #include "analysis/model/time_order.h"
 #include "analysis/model/usage.h"
-#include "analysis/questions/explain/tail.h"
-#include "analysis/util/message.h"
-#include "analysis/util/nearest.h"
-
-#include <string.h>
+#include "analysis/questions/explain/wanted.h"
 
 enum {
 	/* About the most in a group; past it, the group is a random choice. */
-	GROUP_SIZE = 5000
+	GROUP_SIZE = 5000,
+	/* Each event is a part of all the async ranges around it, so this many of a group may overlap. */
+	OVERLAP_MAX = 32
 };
 
 /* The longest `wanted` of those offered. */
@@ -23,7 +20,7 @@ struct longest {
 };
 
 struct picker {
-	struct tail *tail;
+	struct wanted wanted;
 	struct longest worst;
 	struct longest slow;
 	uint64_t slow_stride;
@@ -43,84 +40,26 @@ int64_t waiting_ns_of(const struct libtrace_event *range)
 	return usage.recorded[USAGE_CPU] ? (int64_t)usage.waiting_ns : -1;
 }
 
-static bool has_name(const struct libtrace_event *range, void *tail)
-{
-	return !strcmp(range->label->name, ((struct tail *)tail)->name);
-}
-
-/* A recursive range counts once, as its outermost. */
-static bool is_wanted(struct tail *tail, const struct libtrace_event *range)
-{
-	return !(range->flags & LIBTRACE_FORWARDED) && has_name(range, tail) &&
-	       !range_outermost(range, has_name, tail);
-}
-
-static int survey_range(const struct libtrace_event *range, void *share)
-{
-	struct tail *tail = share;
-
-	tail->has_operators |= is_backend_event(range);
-	if (!is_wanted(tail, range))
-		return 0;
-	if (range->flags & RANGE_UNFINISHED)
-		tail->unfinished++;
-	else
-		histogram_add(&tail->durations, range->dur_ns);
-	return 0;
-}
-
-static void begin_survey(void *share, const struct pass *pass)
-{
-	((struct tail *)share)->name = pass->context;
-}
-
-static int merge_survey(void *whole, void *share)
-{
-	const struct tail *from = share;
-	struct tail *into = whole;
-
-	into->has_operators |= from->has_operators;
-	into->unfinished += from->unfinished;
-	histogram_merge(&into->durations, &from->durations);
-	return 0;
-}
-
-static void release_survey(void *share)
-{
-	histogram_free(&((struct tail *)share)->durations);
-}
-
-static int offer_name(const struct libtrace_event *range, void *nearest)
-{
-	if (!range->label->memo)
-		nearest_offer(nearest, range->label->name);
-	range->label->memo = nearest;
-	return 0;
-}
-
-static int survey(struct tail *tail)
-{
-	const struct pass pass = {.types = LIBTRACE_RANGE,
-				  .context = tail->name,
-				  .visit = survey_range,
-				  .share = {sizeof(*tail), begin_survey, merge_survey, release_survey}};
-	struct nearest nearest = {.wanted = tail->name};
-
-	if (pass_read(tail->reader, &pass, tail))
-		return -1;
-	if (tail->durations.count)
-		return 0;
-	if (tail->unfinished)
-		return fail(
-			"no range named '%s' was recorded from start to end; `tracectl report` lists the open ones",
-			tail->name);
-	pass_in_order(tail->reader, LIBTRACE_RANGE, offer_name, &nearest);
-	return fail("no range is named '%s'%s", tail->name, nearest_finish(&nearest));
-}
-
 static int compare_places(const void *left, const void *right)
 {
 	return THREAD_ORDER((const struct instance *)left, (const struct instance *)right);
+}
+
+size_t instances_up_to(const struct instance *instances, size_t count, const struct libtrace_process *process,
+		       uint32_t thread, int64_t ts_ns)
+{
+	const struct instance place = {.process = process, .thread = thread, .ts_ns = ts_ns};
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = (low + count) / 2;
+
+		if (THREAD_ORDER(&instances[middle], &place) <= 0)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
 }
 
 static int compare_durations(const void *left, const void *right)
@@ -174,6 +113,7 @@ static struct instance instance_of(const struct libtrace_event *range)
 				 .tid = range->tid,
 				 .ts_ns = range->ts_ns,
 				 .dur_ns = range->dur_ns,
+				 .self_ns = async ? 0 : range->self_ns,
 				 .waiting_ns = waiting_ns_of(range),
 				 .async = async,
 				 .holds_thread = !async || (!inference && range->end_tid == range->tid),
@@ -185,7 +125,11 @@ static int pick_range(const struct libtrace_event *range, void *context)
 	struct picker *picker = context;
 	struct instance instance;
 
-	if (range->flags & RANGE_UNFINISHED || !is_wanted(picker->tail, range))
+	if (!is_wanted(&picker->wanted, range))
+		return 0;
+	if (picker->wanted.around)
+		picker->wanted.around->has_successor = true;
+	if (range->flags & RANGE_UNFINISHED)
 		return 0;
 	instance = instance_of(range);
 	longest_offer(&picker->worst, &instance);
@@ -197,6 +141,28 @@ static int pick_range(const struct libtrace_event *range, void *context)
 	return 0;
 }
 
+/* Keeps a random choice of the members, if on average too many begin within one. Returns their count. */
+static size_t thin_out(struct picker *picker, struct instance *members, size_t count)
+{
+	SCOPED struct instance *sorted = allocate(count, sizeof(*sorted));
+	size_t overlaps = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = members[i];
+	qsort(sorted, count, sizeof(*sorted), compare_places);
+	for (size_t i = 0; i < count; i++)
+		if (sorted[i].holds_thread)
+			overlaps += instances_up_to(sorted + i + 1, count - i - 1, sorted[i].process,
+						    sorted[i].thread, reach_of(&sorted[i]));
+	if (overlaps <= count * OVERLAP_MAX)
+		return count;
+	for (size_t i = 0, wanted = count * count * OVERLAP_MAX / overlaps; i < count; i++)
+		if (random_below(picker, count - i) < wanted - kept)
+			members[kept++] = members[i];
+	return kept;
+}
+
 static void add_group(struct tail *tail, size_t group, const struct instance *members, size_t count)
 {
 	tail->sizes[group] = count;
@@ -205,6 +171,8 @@ static void add_group(struct tail *tail, size_t group, const struct instance *me
 
 		*instance = *member;
 		instance->group = group;
+		instance->gap = gaps_within(&tail->gaps, member->process, member->ts_ns,
+					    member->ts_ns + member->dur_ns);
 		if (group >= GROUP_WORST)
 			continue;
 		tail->has_cpu_time |= member->waiting_ns >= 0;
@@ -217,23 +185,26 @@ static void add_group(struct tail *tail, size_t group, const struct instance *me
 static void order_instances(struct tail *tail)
 {
 	SORT(tail->instances, tail->instance_count, compare_places);
-	for (size_t i = 0; i < tail->instance_count; i++) {
+	for (size_t i = 1; i < tail->instance_count; i++) {
 		struct instance *instance = &tail->instances[i];
+		struct instance *longer = instance - 1;
 
-		instance->reach_ns = instance->holds_thread ? instance->ts_ns + instance->dur_ns : 0;
-		if (i && instance[-1].process == instance->process &&
-		    instance[-1].thread == instance->thread && instance[-1].reach_ns > instance->reach_ns)
-			instance->reach_ns = instance[-1].reach_ns;
+		if (longer->process != instance->process || longer->thread != instance->thread)
+			continue;
+		while (longer && reach_of(longer) <= reach_of(instance))
+			longer = longer->longer;
+		instance->longer = longer;
 	}
 }
 
-static struct picker picker_new(struct tail *tail, size_t worst_count)
+static struct picker picker_new(const struct tail *tail, const struct dictionary *unfinished,
+				size_t worst_count)
 {
 	uint64_t slow_count = (tail->durations.count + 99) / 100;
 	uint64_t stride = (slow_count + GROUP_SIZE - 1) / GROUP_SIZE;
 
 	/* The bounds are wider by the histogram's error, so that some range always lies between them. */
-	return (struct picker){.tail = tail,
+	return (struct picker){.wanted = {.tail = tail, .unfinished = unfinished},
 			       .worst = longest_new(worst_count),
 			       .slow = longest_new(slow_count / stride),
 			       .slow_stride = stride,
@@ -243,26 +214,31 @@ static struct picker picker_new(struct tail *tail, size_t worst_count)
 			       .random = {1, 2, 3}};
 }
 
-int tail_pick(struct tail *tail, size_t worst_count)
+int tail_pick(struct tail *tail, const struct dictionary *unfinished, size_t worst_count)
 {
-	struct picker picker;
-	int result;
-
-	if (survey(tail))
-		return -1;
-	picker = picker_new(tail, worst_count);
+	struct picker picker = picker_new(tail, unfinished, worst_count);
 	/* In order, so that the random choices are the same each time. */
-	result = pass_in_order(tail->reader, LIBTRACE_RANGE, pick_range, &picker);
+	int result = pass_in_order(tail->reader, LIBTRACE_RANGE, pick_range, &picker);
+
 	longest_trim(&picker.slow);
 	longest_trim(&picker.worst);
 	add_group(tail, GROUP_TYPICAL, picker.typical,
-		  picker.typical_seen < GROUP_SIZE ? picker.typical_seen : GROUP_SIZE);
-	add_group(tail, GROUP_SLOW, picker.slow.items, picker.slow.count);
+		  thin_out(&picker, picker.typical,
+			   picker.typical_seen < GROUP_SIZE ? picker.typical_seen : GROUP_SIZE));
+	add_group(tail, GROUP_SLOW, picker.slow.items,
+		  thin_out(&picker, picker.slow.items, picker.slow.count));
 	for (size_t i = 0; i < picker.worst.count; i++) {
 		tail->worst[tail->worst_count++] = picker.worst.items[i];
 		add_group(tail, GROUP_WORST + i, &picker.worst.items[i], 1);
 	}
 	order_instances(tail);
+	for (size_t i = 0; i < unfinished->count; i++) {
+		const struct unfinished_range *range = unfinished->values[i];
+
+		if (!range->has_successor && range->dur_ns > tail->longest_unfinished_ns)
+			tail->longest_unfinished_ns = range->dur_ns;
+	}
+	free(picker.wanted.ancestry.by_depth);
 	free(picker.typical);
 	free(picker.slow.items);
 	free(picker.worst.items);
