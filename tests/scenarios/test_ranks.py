@@ -82,10 +82,10 @@ def test_a_moving_straggler_though_the_totals_are_equal(collective):
     assert verdict() == ("moving", [], "load", 120)
 
 
-def test_taking_turns_holds_nobody_up_if_nobody_waits():
+def test_taking_turns_is_not_blamed_if_nobody_waits():
     for rank in range(4):
         record_rank(rank, [word for step in range(STEPS) for word in span("step", work(MS + MS * (rank == step % 4)))])
-    assert verdict() == ("none", [], None, 0)
+    assert verdict() == ("unknown", [], None, 0)
 
 
 def test_a_rank_that_is_slow_now_and_then():
@@ -105,8 +105,10 @@ def test_nothing_is_claimed_without_a_cause(kind, collective):
         "slight": lambda rank, step: 0.2 * (rank == 3),
     }
     record_job(extras[kind], collective=collective)
-    assert verdict() == ("none", [], None, 0)
-    assert text().startswith("No rank holds the others up.\n")
+    # If the ranks never differ, nothing shows which range is the wait.
+    wait_is_hidden = collective == "swap" and kind in ("even", "all slow down")
+    assert verdict() == ("unknown" if wait_is_hidden else "none", [], None, 0)
+    assert text("--wait", collective).startswith("No rank holds the others up.\n")
 
 
 @pytest.mark.parametrize("extra, expected", [(1, ("none", [], None, 0)), (10, ("rank", [3], "load", 50))])

@@ -4,77 +4,133 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Rising numbers as --rank takes them, such as 0,4-7. Zeroed, it is empty. */
-struct rank_list {
-	char *text;
-	size_t last_span_at;
-	uint64_t first; /* of the last span */
-	uint64_t last;
+enum {
+	OPEN_RANGES_SHOWN = 8,
+	GROUPS_SAID = 3
 };
 
-static void list_add(struct rank_list *list, uint64_t first, uint64_t last)
+static void list_add_rank(struct rank_spans *list, const struct job_rank *rank)
 {
-	SCOPED char *old = list->text;
+	rank_spans_add(list, (uint64_t)rank->number, (uint64_t)rank->number);
+}
 
-	if (!old || first != list->last + 1) {
-		list->last_span_at = old ? strlen(old) : 0;
-		list->first = first;
+static char *title_of(const struct job_phase *phase)
+{
+	return name_title(phase->row.domain, phase->row.name);
+}
+
+/* Its open ranges, outermost first; NULL if it has none. Programs get the names without their domains. */
+static char *path_of(const struct job_rank *rank, enum audience audience)
+{
+	struct text_stream path;
+
+	if (!rank->open_count)
+		return NULL;
+	fputs(rank->open_count > OPEN_RANGES_SHOWN ? "... > " : "", text_stream_open(&path));
+	for (size_t i = rank->open_count < OPEN_RANGES_SHOWN ? rank->open_count : OPEN_RANGES_SHOWN; i--;) {
+		SCOPED char *title = name_title(audience == FOR_PEOPLE ? rank->open[i]->domain : NULL,
+						rank->open[i]->name);
+
+		fprintf(path.out, i ? "%s > " : "%s", title);
 	}
-	list->last = last;
-	list->text = text_format(list->first == last ? "%.*s%s%" PRIu64 : "%.*s%s%" PRIu64 "-%" PRIu64,
-				 (int)list->last_span_at, old ?: "", list->last_span_at ? "," : "",
-				 list->first, last);
+	return text_stream_close(&path);
 }
 
-static void list_add_rank(struct rank_list *list, const struct job_rank *rank)
+static char *place_of(const struct job_rank *rank)
 {
-	list_add(list, (uint64_t)rank->number, (uint64_t)rank->number);
+	return path_of(rank, FOR_PEOPLE)
+		       ?: text_copy(rank->process->clean_exit ? "(exited)" : "(in no range)");
 }
 
-/* NULL if there are none; the caller frees it. */
-static char *missing_ranks(const struct job *job)
+/* The ranks, by what `describe` says of them. It may leave one out with NULL. */
+static struct dictionary group_ranks(const struct job *job, char *(*describe)(const struct job_rank *rank))
 {
-	struct rank_list list = {0};
-	uint64_t next = 0;
+	struct dictionary groups = {.value_size = sizeof(struct rank_spans)};
 
-	for (size_t i = 0; i <= job->set.count && !job->asked.some_ranks_only; i++) {
-		uint64_t present = i < job->set.count ? (uint64_t)job->ranks[i].number : job->set.world_size;
+	for (size_t i = 0; i < job->set.count; i++) {
+		SCOPED char *text = describe(&job->ranks[i]);
 
-		if (present > next)
-			list_add(&list, next, present - 1);
-		next = present + 1;
+		if (text)
+			list_add_rank(dictionary_get(&groups, text, strlen(text)), &job->ranks[i]);
 	}
-	return list.text;
+	return groups;
 }
 
-static const char *place_of(const struct job_rank *rank)
+static void groups_free(struct dictionary *groups)
 {
-	return rank->inside ?: rank->process->clean_exit ? "(exited)" : "(in no range)";
+	for (size_t i = 0; i < groups->count; i++)
+		free(((struct rank_spans *)groups->values[i])->text);
+	dictionary_free(groups);
 }
 
 /* Only if some rank is inside a range. */
 static void add_places(const struct job *job, struct answer *answer)
 {
-	struct dictionary places = {.value_size = sizeof(struct rank_list)};
+	struct dictionary places = group_ranks(job, place_of);
 	struct table *table = table_new(answer, TABLE_PLAIN);
 	bool stopped = false;
 
 	for (size_t i = 0; i < job->set.count; i++)
-		stopped |= job->ranks[i].inside != NULL;
-	for (size_t i = 0; i < job->set.count && stopped; i++) {
-		const char *place = place_of(&job->ranks[i]);
-
-		list_add_rank(dictionary_get(&places, place, strlen(place)), &job->ranks[i]);
-	}
-	for (size_t i = 0; i < places.count; i++) {
-		SCOPED char *ranks = ((struct rank_list *)places.values[i])->text;
-
+		stopped |= job->ranks[i].open_count > 0;
+	for (size_t i = 0; i < places.count && stopped; i++) {
 		row_begin(table, FOR_PEOPLE);
-		row_add(table, "ranks", NULL, value_text(ranks));
+		row_add(table, "ranks", NULL, value_text(((struct rank_spans *)places.values[i])->text));
 		row_add(table, "inside", NULL, value_text(dictionary_key(&places, places.values[i], NULL)));
 	}
 	answer_show(answer, "Where the ranks were last", table);
-	dictionary_free(&places);
+	groups_free(&places);
+}
+
+static char *wait_of(const struct job_rank *rank)
+{
+	SCOPED char *title = rank->waits_in ? name_title(rank->waits_in->domain, rank->waits_in->name) : NULL;
+
+	return title ? text_format("in '%s'", title) : NULL;
+}
+
+static char *whereabouts_of(const struct job_rank *rank)
+{
+	SCOPED char *path = path_of(rank, FOR_PEOPLE);
+
+	if (rank->waits_in)
+		return NULL;
+	if (!path)
+		return text_copy(rank->process->clean_exit ? "gone, after an exit"
+				 : rank->died_first        ? "gone, without an exit"
+							   : "in no range");
+	return text_format(rank->died_first ? "gone, after dying in '%s'"
+			   : rank->awaited  ? "elsewhere, in '%s'"
+					    : "in '%s'",
+			   path);
+}
+
+/* `verbs` go with one rank, and with several. */
+static void put_groups(FILE *out, struct dictionary groups, const char *const verbs[2])
+{
+	for (size_t i = 0; i < groups.count && i < GROUPS_SAID; i++) {
+		const struct rank_spans *ranks = groups.values[i];
+
+		fprintf(out, " %s %s %s %s.", ranks->count > 1 ? "Ranks" : "Rank", ranks->text,
+			verbs[ranks->count > 1], dictionary_key(&groups, ranks, NULL));
+	}
+	groups_free(&groups);
+}
+
+static void say_hang(const struct job *job, struct answer *answer)
+{
+	struct text_stream who;
+	SCOPED char *text = NULL;
+	bool live = false;
+
+	for (size_t i = 0; i < job->compared_count; i++)
+		live |= job->compared[i]->process->live || job->compared[i]->process->state_unknown;
+	put_groups(text_stream_open(&who), group_ranks(job, wait_of), (const char *[]){"waits", "wait"});
+	put_groups(who.out, group_ranks(job, whereabouts_of), (const char *[]){"is", "are"});
+	text = text_stream_close(&who);
+	answer_say(answer,
+		   live ? "The job hangs: it has stood still for %s.%s"
+			: "The job hung: it had stood still for %s when it ended.%s",
+		   human_time(job->still_ns).text, text);
 }
 
 /* NULL unless one host has all the stragglers. */
@@ -88,7 +144,7 @@ static const char *blamed_host(const struct job *job)
 
 static char *describe_stragglers(const struct job *job)
 {
-	struct rank_list list = {0};
+	struct rank_spans list = {0};
 	char *text;
 
 	for (size_t i = 0; i < job->set.count; i++)
@@ -107,25 +163,103 @@ static char *describe_stragglers(const struct job *job)
 	return text;
 }
 
-static void say_verdict(const struct job *job, struct answer *answer)
+/* The titles of the guessed waits, quoted. */
+static char *guesses_of(const struct job *job)
+{
+	char *text = NULL;
+
+	for (size_t i = 0; i < job->column_count; i++) {
+		SCOPED char *title = title_of(job->columns[i]);
+		SCOPED char *before = NULL;
+
+		if (job->columns[i]->role != ROLE_GUESSED_WAIT)
+			continue;
+		before = text;
+		text = text_format("%s%s'%s'", before ?: "", before ? " and " : "", title);
+	}
+	return text;
+}
+
+static char *silent_ranks(const struct job *job)
+{
+	struct rank_spans list = {0};
+
+	for (size_t i = 0; i < job->set.count; i++)
+		if (!job->ranks[i].standing)
+			list_add_rank(&list, &job->ranks[i]);
+	return list.text;
+}
+
+/* What is lacking, and what to record next; NULL if there is no doubt. */
+static char *doubt_of(const struct job *job)
+{
+	SCOPED char *subject = NULL;
+
+	switch (job->doubt) {
+	case DOUBT_NO_WAIT:
+		return text_copy(
+			"no rank was seen to wait for another; record a range around the collective, or around the call that blocks until it is done, and name it with --wait");
+	case DOUBT_FURTHER_WAIT:
+		subject = title_of(job->suspect);
+		return text_format("ranks also seem to wait in '%s'; name that with a further --wait",
+				   subject);
+	case DOUBT_WORK_IN_WAIT:
+		return text_copy(
+			"every rank spends so long in the wait that a slow one's work may hide there; record a range around the collective alone, and name it with --wait");
+	case DOUBT_NOISE:
+		return text_copy(
+			"the delays are too few or too short to be told from noise; record more steps, or name a longer one with --step");
+	case DOUBT_STANDSTILL:
+		return text_format(
+			"no rank has moved for %s, but none is in a range that is known to end sooner; record a range around each collective, and name it with --wait",
+			human_time(job->still_ns).text);
+	case DOUBT_SILENT_RANK:
+		subject = silent_ranks(job);
+		return text_format(
+			"some ranks have no range (%s); record their steps too, or choose the others with --rank",
+			subject);
+	case DOUBT_LOSS:
+		return gap_reason(job->loss);
+	default:
+		return NULL;
+	}
+}
+
+static void say_rounds(const struct job *job, const char *doubt, struct answer *answer)
 {
 	SCOPED char *who = job->verdict > VERDICT_NONE ? describe_stragglers(job) : NULL;
+	SCOPED char *cause = who ? title_of(job->cause) : NULL;
 
 	if (who)
-		answer_say(answer, "%s, in '%s'. That cost %s, %.0f%% of %s.", who, job->cause->row.name,
+		answer_say(answer, "%s%s, in '%s'. That cost %s, %.0f%% of %s.",
+			   job->hung ? "In the rounds before: " : "", who, cause,
 			   human_time(job->cost_ns).text, 100 * job->cost_ns / job->length_ns,
 			   human_time(job->length_ns).text);
+	else if (job->hung)
+		return;
+	else if (doubt)
+		answer_say(answer, "Cannot tell whether a rank holds the others up: %s.", doubt);
 	else if (job->verdict == VERDICT_NONE)
-		answer_say(answer, "No rank holds the others up.");
+		answer_say(answer, "No rank holds the others up%s.",
+			   job->has_cuts ? " in the rounds that were recorded" : "");
 	else
 		answer_say(
 			answer,
 			"Too little to compare: it takes 2 ranks that have each finished one range %d times.",
 			JOB_ROUNDS_MIN);
-	if (job->guessed_wait)
+}
+
+static void say_verdict(const struct job *job, const char *doubt, struct answer *answer)
+{
+	SCOPED char *guesses = guesses_of(job);
+
+	if (job->hung)
+		say_hang(job, answer);
+	say_rounds(job, doubt, answer);
+	if (guesses)
 		answer_say(answer,
-			   "Going by its times, '%s' is where ranks wait. If not, name that with --wait.",
-			   job->guessed_wait->row.name);
+			   "Going by the times, ranks wait in %s. If not, name the waits with --wait.",
+			   guesses);
 	if (job->steps_per_round > 1)
 		answer_say(answer,
 			   "Rounds are compared %" PRIu64 " at a time, which can hide a moving straggler.",
@@ -134,16 +268,20 @@ static void say_verdict(const struct job *job, struct answer *answer)
 
 static void add_ranks(const struct job *job, struct answer *answer)
 {
-	SCOPED char *heading = job->step ? text_format("%s rounds, each ended by '%s'",
-						       human_count(job->steps).text, job->step->row.name)
-					 : NULL;
+	SCOPED char *step = job->step ? title_of(job->step) : NULL;
+	SCOPED char *heading = NULL;
 	struct table *table = table_new(answer, TABLE_PLAIN);
+	uint64_t steps = 0;
 
+	for (size_t i = 0; i < job->rounds.count; i++)
+		steps += job_steps_in(job, i);
+	heading = text_format("%s rounds, each ended by '%s'", human_count(steps).text, step ?: "");
 	for (const struct job_rank *rank = job->ranks; rank < job->ranks + job->set.count; rank++) {
 		struct short_text late =
-			short_format("%.0f%%", 100 * (double)rank->late_rounds / (double)job->rounds);
+			short_format("%.0f%%", 100 * (double)rank->late_rounds / (double)job->rounds.count);
+		SCOPED char *inside = path_of(rank, FOR_PROGRAMS);
 
-		row_begin(table, rank->standing && job->step ? FOR_ALL : FOR_PROGRAMS);
+		row_begin(table, rank->standing && job->rounds.count ? FOR_ALL : FOR_PROGRAMS);
 		row_add(table, "rank", "rank", value_integer(rank->number));
 		row_add(table, "host", NULL, value_text(rank->process->host));
 		row_add(table, "pid", "pid", value_integer(rank->process->pid));
@@ -151,7 +289,9 @@ static void add_ranks(const struct job *job, struct answer *answer)
 		row_add(table, "work", "work_ns", value_mean(rank->work_ns));
 		row_add(table, "waiting", "wait_ns", value_mean(rank->wait_ns));
 		row_add(table, "late in", "late_rounds", shown_as(late.text, value_count(rank->late_rounds)));
-		row_add(table, NULL, "inside", value_text(rank->inside));
+		row_add(table, NULL, "inside", value_text(inside));
+		row_add_optional(table, "waits_in",
+				 value_text(job->hung && rank->waits_in ? rank->waits_in->name : NULL));
 	}
 	answer_show(answer, heading, table);
 	answer_list(answer, "ranks", table);
@@ -162,32 +302,64 @@ static struct value name_of(const struct job_phase *phase)
 	return value_text(phase ? phase->row.name : NULL);
 }
 
+/* If the job hangs, it is held up by the ranks that the others wait for. */
+static void add_blame(const struct job *job, struct answer *answer)
+{
+	struct table *stragglers = fields_new(answer, TABLE_OF_ARRAYS);
+	const struct job_range *place = NULL;
+
+	for (const struct job_rank *rank = job->ranks; rank < job->ranks + job->set.count; rank++) {
+		if (job->hung ? rank->awaited : rank->blamed)
+			row_add(stragglers, NULL, NULL, value_integer(rank->number));
+		if (rank->awaited && rank->open_count && !place)
+			place = rank->open[0];
+	}
+	answer_field(answer, "stragglers", value_fields(stragglers));
+	answer_field(answer, "host", value_text(job->hung ? NULL : blamed_host(job)));
+	answer_field(answer, "phase",
+		     job->hung ? value_text(place ? place->name : NULL) : name_of(job->cause));
+	answer_field(answer, "cost_ns", value_mean(job->hung ? job->still_ns : job->cost_ns));
+}
+
+static void add_waits(const struct job *job, struct answer *answer)
+{
+	struct table *waits = fields_new(answer, TABLE_OF_ARRAYS);
+
+	for (size_t i = 0; i < job->column_count; i++) {
+		SCOPED char *title = title_of(job->columns[i]);
+
+		if (job->columns[i]->role != ROLE_WORK && job->columns[i]->most_self_ns > 0)
+			row_add(waits, NULL, NULL, value_text(title));
+	}
+	answer_field(answer, "waits", value_fields(waits));
+}
+
 void job_answer(const struct job *job, struct answer *answer)
 {
 	static const char *const verdicts[] = {
-		[VERDICT_TOO_SHORT] = "too_short", [VERDICT_NONE] = "none", [VERDICT_RANK] = "rank",
-		[VERDICT_RANKS] = "ranks",         [VERDICT_HOST] = "host", [VERDICT_MOVING] = "moving"};
-	struct table *stragglers = fields_new(answer, TABLE_OF_ARRAYS);
-	SCOPED char *missing = missing_ranks(job);
+		[VERDICT_TOO_SHORT] = "too_short", [VERDICT_UNKNOWN] = "unknown", [VERDICT_NONE] = "none",
+		[VERDICT_RANK] = "rank",           [VERDICT_RANKS] = "ranks",     [VERDICT_HOST] = "host",
+		[VERDICT_MOVING] = "moving"};
+	SCOPED char *doubt = job->hung ? NULL : doubt_of(job);
 
-	for (size_t i = 0; i < job->set.count; i++)
-		if (job->ranks[i].blamed)
-			row_add(stragglers, NULL, NULL, value_integer(job->ranks[i].number));
-	answer_verdict(answer, verdicts[job->verdict], STATUS_DONE);
-	answer_field(answer, "stragglers", value_fields(stragglers));
-	answer_field(answer, "host", value_text(blamed_host(job)));
-	answer_field(answer, "phase", name_of(job->cause));
-	answer_field(answer, "cost_ns", value_mean(job->cost_ns));
+	answer_verdict(answer, job->hung ? "hung" : verdicts[job->verdict], STATUS_DONE);
+	add_blame(job, answer);
 	answer_field(answer, "length_ns", value_mean(job->length_ns));
-	answer_field(answer, "rounds", value_count(job->rounds));
-	answer_field(answer, "steps", value_count(job->steps));
+	answer_field(answer, "rounds", value_count(job->rounds.count));
+	answer_field(answer, "steps", value_count(job->step ? job->step->fewest : 0));
 	answer_field(answer, "step", name_of(job->step));
 	answer_field(answer, "guessed_wait", name_of(job->guessed_wait));
-	answer_field(answer, "missing", value_text(missing));
+	answer_field(answer, "missing", value_text(job->missing.text));
+	add_waits(job, answer);
+	row_add_optional(answer->fields, "phase_domain",
+			 value_text(!job->hung && job->cause && *job->cause->row.domain
+					    ? job->cause->row.domain
+					    : NULL));
+	row_add_optional(answer->fields, "doubt", value_text(doubt));
 
-	say_verdict(job, answer);
-	if (missing)
-		answer_say(answer, "Ranks without a trace: %s.", missing);
+	say_verdict(job, doubt, answer);
+	if (job->missing.text)
+		answer_say(answer, "Ranks without a trace: %s.", job->missing.text);
 	add_places(job, answer);
 	add_ranks(job, answer);
 }

@@ -1,12 +1,24 @@
 /* A job of several ranks: where each spent each round, and which of them holds the others up. */
 #pragma once
 
+#include "analysis/model/gaps.h"
 #include "analysis/model/rank_set.h"
 #include "analysis/model/rows.h"
 #include "analysis/render/answer.h"
 
 enum {
-	JOB_ROUNDS_MIN = 5
+	JOB_ROUNDS_MIN = 5,
+	JOB_COLUMNS_MAX = 64
+};
+
+/* A range that is open or cut. */
+struct job_range {
+	const struct libtrace_process *process;
+	uint32_t thread;
+	int64_t ts_ns;
+	bool cut;
+	char *name;
+	char *domain;
 };
 
 /* A rank is judged by one thread of one of its processes. */
@@ -14,24 +26,45 @@ struct job_rank {
 	int64_t number;
 	const struct libtrace_process *process;
 	uint32_t thread;
-	int standing; /* of that thread; 0 if the rank has no range */
-	char *inside; /* its open ranges, outermost first; or NULL */
+	int standing;                  /* of that thread; 0 if the rank has no range */
+	size_t place;                  /* among the compared */
+	struct dictionary unfinished;  /* of all its threads; see job_unfinished() */
+	const struct job_range **open; /* of that thread, innermost first */
+	size_t open_count;
+
+	int64_t moved_ns;   /* its latest event */
+	int64_t stepped_ns; /* the end of its latest step */
+	double quiet_ns;    /* the longest that it took to move on */
+
 	double work_ns;
 	double wait_ns;
 	size_t late_rounds;
-	size_t place; /* among the compared */
+	size_t early_rounds;
 	bool blamed;
+
+	/* If the job hangs: */
+	const struct job_range *waits_in;
+	bool awaited;
+	bool died_first;
+};
+
+enum phase_role {
+	ROLE_WORK = 1,
+	ROLE_NAMED_WAIT = 2,
+	ROLE_GUESSED_WAIT = 4,
+	ROLES_OF_WAITING = ROLE_NAMED_WAIT | ROLE_GUESSED_WAIT,
+	ROLES_ALL = ROLE_WORK | ROLES_OF_WAITING
 };
 
 /* The ranges of one name. */
 struct job_phase {
 	struct row_key row;
-	bool collective; /* by its name */
-	bool waits;      /* by its name or its times */
-	size_t order;    /* of first appearance */
+	enum phase_role role;
+	size_t order; /* of first appearance */
 	size_t column;
 	size_t rank_count;
-	uint64_t fewest; /* instances on one rank */
+	uint64_t fewest; /* finished on one rank */
+	uint64_t most;
 	double total_ns;
 	double most_self_ns; /* on one rank */
 	double extra_ns;     /* on the stragglers, beyond the others */
@@ -41,19 +74,50 @@ struct job_phase {
 	} this_rank;
 };
 
+/* The phases that every job has, in the order in which they are made. */
+enum {
+	PHASE_OTHER_WORK,
+	PHASE_OTHER_WAITS,
+	PHASE_BETWEEN,
+	PHASE_FIRST_NAMED
+};
+
+/* Each rank files its steps in a row of slots. A slot that all of them filled alike is a round. */
+struct job_rounds {
+	size_t slot_count;
+	double *self_ns; /* by rank, slot and column */
+	uint32_t *steps; /* by rank and slot */
+	size_t *slots;   /* by round */
+	size_t count;
+};
+
 enum job_verdict {
 	VERDICT_TOO_SHORT,
+	VERDICT_UNKNOWN,
 	VERDICT_NONE,
+	/* From here on, someone is blamed. */
 	VERDICT_RANK,
 	VERDICT_RANKS,
 	VERDICT_HOST,
 	VERDICT_MOVING
 };
 
+/* Why the verdict is unknown. */
+enum job_doubt {
+	DOUBT_NO_WAIT,
+	DOUBT_FURTHER_WAIT, /* job.suspect looks like one */
+	DOUBT_WORK_IN_WAIT,
+	DOUBT_NOISE,
+	DOUBT_STANDSTILL,
+	DOUBT_SILENT_RANK,
+	DOUBT_LOSS, /* job.loss */
+	DOUBT_NONE
+};
+
 struct ranks_request {
-	const char *wait_glob; /* may be NULL */
+	const char *const *wait_globs;
+	size_t wait_glob_count;
 	const char *step_name; /* may be NULL */
-	bool some_ranks_only;  /* so the rest are not missing */
 };
 
 struct job {
@@ -63,36 +127,69 @@ struct job {
 	struct job_rank *ranks;     /* one for each of the set */
 	struct job_rank **compared; /* those that have ranges */
 	size_t compared_count;
+	struct rank_spans missing;
+	struct gaps gaps;
+	const struct gap *loss; /* the worst of those that took events away, or NULL */
+	bool has_cuts;
+	bool may_lack_steps; /* for that, or by a time filter */
 
 	struct rows phases;
 	struct job_phase **columns; /* the phases that are told apart */
 	size_t column_count;
 	const struct job_phase *step; /* its end ends a round; NULL if the ranks share no range */
-	uint64_t steps;               /* that every rank finished */
 	uint64_t steps_per_round;     /* more than 1 only to bound memory */
-	size_t rounds;
-	double *self_ns; /* see job_round() */
+	struct job_rounds rounds;
 
-	enum job_verdict verdict;
-	const struct job_phase *guessed_wait;
+	enum job_verdict verdict; /* on the rounds, whether or not the job hangs after them */
+	enum job_doubt doubt;
+	const struct job_phase *guessed_wait; /* the first */
+	const struct job_phase *suspect;
 	const struct job_phase *cause;
 	double cost_ns;
 	double length_ns;
+
+	double still_ns; /* for how long no rank has moved, if that is unusual; else 0 */
+	bool hung;
 };
 
 /* A compared rank's self time in a round, by column. */
 static inline double *job_round(const struct job *job, size_t rank, size_t round)
 {
-	return job->self_ns + (rank * job->rounds + round) * job->column_count;
+	return job->rounds.self_ns +
+	       (rank * job->rounds.slot_count + job->rounds.slots[round]) * job->column_count;
+}
+
+static inline uint32_t job_steps_in(const struct job *job, size_t round)
+{
+	return job->rounds.steps[job->rounds.slots[round]];
+}
+
+/* A round's time, summed over the phases that have one of these roles. */
+static inline double job_time_in(const struct job *job, size_t rank, size_t round, enum phase_role roles)
+{
+	const double *self_ns = job_round(job, rank, round);
+	double sum = 0;
+
+	for (size_t i = 0; i < job->column_count; i++)
+		sum += job->columns[i]->role & roles ? self_ns[i] : 0;
+	return sum;
 }
 
 int ranks_ask(struct answer *answer, struct libtrace_reader *reader, struct ranks_request request);
 
 /* Its later steps, in order. */
+int job_survey(struct job *job, struct libtrace_reader *reader);
 int job_measure(struct job *job, struct libtrace_reader *reader);
+void job_guess_waits(struct job *job);
+void job_find_standstill(struct job *job);
 void job_judge(struct job *job);
 void job_answer(const struct job *job, struct answer *answer);
 
-bool job_is_collective(const struct job *job, const char *name);
+bool job_is_collective(const struct job *job, const char *domain, const char *name);
 /* NULL if the process has no rank. */
 struct job_rank *job_rank_of(const struct job *job, const struct libtrace_process *process);
+/* What is known of a range of the rank's thread that turns out open or cut; NULL if it finishes. */
+const struct job_range *job_unfinished(const struct job_rank *rank, const struct libtrace_event *range);
+/* NULL if no rank has finished such a range, or if it is past the limit on names. */
+const struct job_phase *job_phase_of(const struct job *job, const struct job_range *range);
+void job_rounds_free(struct job_rounds *rounds);

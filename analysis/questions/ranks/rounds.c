@@ -1,263 +1,304 @@
 /*
- * Cuts each rank's time into rounds and phases. Only durations are used, so no clock need be shared.
+ * The second walk over the ranks: it files each step's time under its rank, round and phase.
  *
- * It takes two walks over the ranges of the threads that speak for the ranks. The survey finds the phases,
- * and among them the step, whose end ends a round. The second walk files each range's self time under its
- * rank, round and phase.
+ * The Nth step of one rank goes with the Nth of another, so no clock need be shared. Where steps may be
+ * missing, that need not hold: a further walk matches them by time, and the better fit is kept.
  */
-#include "analysis/model/nesting.h"
 #include "analysis/model/pass.h"
-#include "analysis/questions/ranks/job.h"
-#include "analysis/util/message.h"
+#include "analysis/questions/ranks/walk.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-	COLUMNS_MAX = 64,
 	CELLS_MAX = 8 << 20
 };
 
-/* The phases that every job has, in the order in which they are made. */
-enum {
-	PHASE_OTHER_WORK,
-	PHASE_OTHER_WAITS,
-	PHASE_BETWEEN
-};
+/* Fits that differ by less are equally good. */
+static const double SLIGHT_MISFIT = 0.01;
 
-struct walk {
+/* What all the ranks' walks share. Each writes only to the slots of its own rank. */
+struct filing {
 	const struct job *job;
-	bool is_filing;     /* under the job's phases */
-	struct rows phases; /* else, those of its own survey */
-	bool in_order;
-	const struct job_rank *rank;
-	uint64_t steps;
-	bool has_ended; /* an outermost range, at: */
-	int64_t end_ns;
+	struct job_rounds rounds;
+	bool by_time;
+	double misfit; /* the mean of the rounds */
+	/* The slots of the first rank, on the axis that processes share: each lasts until the next edge. */
+	int64_t *edges_ns;
 };
 
-static struct job_phase *phase_at(const struct walk *walk, size_t place)
-{
-	return (walk->is_filing ? &walk->job->phases : &walk->phases)->all.values[place];
-}
+struct filer {
+	struct walk walk;
+	const struct filing *filing;
+	uint64_t steps;
+	size_t slot; /* of the latest step */
+	int64_t began_ns;
+	bool spoiled; /* part of this step is missing */
+	double spent_ns[JOB_COLUMNS_MAX];
+};
 
-static struct job_phase *phase_named(struct walk *walk, const char *name)
-{
-	struct row_key key = {.name = name};
-	struct job_phase *phase =
-		walk->is_filing ? rows_find(&walk->job->phases, key) : rows_get(&walk->phases, key);
-
-	if (phase && !phase->order) {
-		phase->waits = phase->collective = job_is_collective(walk->job, name);
-		phase->order = walk->phases.all.count;
-	}
-	return phase ?: phase_at(walk, PHASE_OTHER_WORK);
-}
-
-static struct job_phase *phase_of(struct walk *walk, const struct libtrace_event *range)
-{
-	return range->label->memo ?: (range->label->memo = phase_named(walk, range->label->name));
-}
-
-static bool is_collective(const struct libtrace_event *range, void *walk)
-{
-	return phase_of(walk, range)->collective;
-}
-
-static void close_rank(struct walk *walk)
-{
-	for (size_t i = 0; i < walk->phases.all.count; i++) {
-		struct job_phase *phase = walk->phases.all.values[i];
-
-		if (phase->this_rank.count &&
-		    (!phase->rank_count++ || phase->this_rank.count < phase->fewest))
-			phase->fewest = phase->this_rank.count;
-		phase->most_self_ns = fmax(phase->most_self_ns, phase->this_rank.self_ns);
-		memset(&phase->this_rank, 0, sizeof(phase->this_rank));
-	}
-}
-
-static void take_time(struct walk *walk, struct job_phase *phase, double self_ns)
+static struct job_phase *phase_of_label(struct walk *walk, const struct libtrace_label *label)
 {
 	const struct job *job = walk->job;
+	const char *domain = label_domain(label);
 
-	if (!walk->is_filing)
-		phase->this_rank.self_ns += self_ns;
-	else if (walk->steps < job->steps)
-		job_round(job, walk->rank->place, walk->steps / job->steps_per_round)[phase->column] +=
-			self_ns;
+	return rows_find(&job->phases, (struct row_key){.name = label->name, .domain = domain})
+		       ?: job->phases.all
+				  .values[job_is_collective(job, domain, label->name) ? PHASE_OTHER_WAITS
+										      : PHASE_OTHER_WORK];
 }
 
-static void take_instance(struct walk *walk, struct job_phase *phase, double dur_ns)
+static int64_t aligned(const struct filer *filer, int64_t ns)
 {
-	walk->steps += phase == walk->job->step;
-	if (walk->is_filing)
+	return ns + filer->walk.rank->process->timeline_offset_ns;
+}
+
+static bool sets_edges(const struct filer *filer)
+{
+	return !filer->filing->by_time && !filer->walk.rank->place;
+}
+
+static void begin_rank(struct walk *walk)
+{
+	struct filer *filer = (struct filer *)walk;
+
+	filer->began_ns = walk->now_ns;
+	if (sets_edges(filer))
+		filer->filing->edges_ns[0] = aligned(filer, walk->now_ns);
+	/* Starting up is slow, and says nothing of how long a step may take. */
+	if (walk->job->step->fewest >= JOB_ROUNDS_MIN)
+		walk->rank->quiet_ns = 0;
+}
+
+static void note_quiet(const struct filer *filer, double ns)
+{
+	if (filer->steps && ns > filer->walk.rank->quiet_ns)
+		filer->walk.rank->quiet_ns = ns;
+}
+
+static void spend(struct walk *walk, struct job_phase *phase, double ns)
+{
+	struct filer *filer = (struct filer *)walk;
+
+	filer->spent_ns[phase->column] += ns;
+	note_quiet(filer, ns);
+}
+
+/* By its middle, so that clocks may differ by half a round. SIZE_MAX if it lies before all slots. */
+static size_t slot_by_time(struct filer *filer)
+{
+	const struct filing *filing = filer->filing;
+	int64_t middle_ns = aligned(filer, filer->began_ns + (filer->walk.now_ns - filer->began_ns) / 2);
+
+	while (filer->slot < filing->rounds.slot_count && filing->edges_ns[filer->slot + 1] < middle_ns)
+		filer->slot++;
+	return middle_ns < filing->edges_ns[0] ? SIZE_MAX : filer->slot;
+}
+
+/* A gap that could be anywhere spoils no step by itself, but shows in the fit. */
+static bool lacks_events(const struct filer *filer)
+{
+	const struct walk *walk = &filer->walk;
+	const struct gap *gap = walk->job->loss ? gaps_within(&walk->job->gaps, walk->rank->process,
+							      filer->began_ns, walk->now_ns)
+						: NULL;
+
+	return filer->spoiled || (gap && (gap->from_ns != INT64_MIN || gap->to_ns != INT64_MAX));
+}
+
+static void end_step(struct filer *filer)
+{
+	const struct job *job = filer->walk.job;
+	const struct job_rounds *rounds = &filer->filing->rounds;
+	size_t slot = filer->filing->by_time ? slot_by_time(filer) : filer->steps / job->steps_per_round;
+
+	if (slot < rounds->slot_count && sets_edges(filer))
+		filer->filing->edges_ns[slot + 1] = aligned(filer, filer->walk.now_ns);
+	if (slot < rounds->slot_count && !lacks_events(filer)) {
+		size_t cell = filer->walk.rank->place * rounds->slot_count + slot;
+
+		rounds->steps[cell]++;
+		for (size_t i = 0; i < job->column_count; i++)
+			rounds->self_ns[cell * job->column_count + i] += filer->spent_ns[i];
+	}
+	memset(filer->spent_ns, 0, job->column_count * sizeof(double));
+	filer->steps++;
+	filer->began_ns = filer->walk.now_ns;
+	filer->spoiled = false;
+}
+
+static void finish(struct walk *walk, struct job_phase *phase, double dur_ns)
+{
+	struct filer *filer = (struct filer *)walk;
+
+	if (phase->role == ROLE_NAMED_WAIT)
+		note_quiet(filer, dur_ns);
+	if (phase != walk->job->step)
 		return;
-	phase->this_rank.count++;
-	phase->total_ns += dur_ns;
+	walk->rank->stepped_ns = walk->now_ns;
+	end_step(filer);
 }
 
-static int check_size(const struct walk *walk)
+static void interrupt(struct walk *walk, const struct job_phase *begun, bool cut)
 {
-	return walk->phases.overflowed && !walk->in_order ? PASS_TOO_MANY_ROWS : 0;
+	struct filer *filer = (struct filer *)walk;
+
+	/* A step that never ends still counts, or the rank's later ones would be out of line. */
+	if (begun == walk->job->step) {
+		filer->spoiled = true;
+		end_step(filer);
+		filer->spoiled = true;
+	}
+	/* What encloses the start of a window is cut, though the steps inside it are whole. */
+	filer->spoiled |= cut && walk->now_ns > filer->began_ns && (filer->steps || !begun);
 }
 
 static int visit_range(const struct libtrace_event *range, void *share)
 {
-	struct walk *walk = share;
-	const struct job_rank *rank = job_rank_of(walk->job, range->process);
-	const struct libtrace_event *outermost;
-	const struct libtrace_event *counted_as;
-
-	if (!rank || !rank->standing || rank->process != range->process || rank->thread != range->thread ||
-	    range->flags & (LIBTRACE_ASYNC | LIBTRACE_OPEN))
-		return 0;
-	if (rank != walk->rank) {
-		close_rank(walk);
-		walk->rank = rank;
-		walk->has_ended = false;
-	}
-	outermost = range_outermost(range, NULL, NULL) ?: range;
-	/* All that happens within a collective belongs to it. */
-	counted_as = range_outermost(range, is_collective, walk) ?: range;
-	if (walk->has_ended && outermost->ts_ns > walk->end_ns)
-		take_time(walk, phase_at(walk, PHASE_BETWEEN),
-			  (double)outermost->ts_ns - (double)walk->end_ns);
-	walk->has_ended =
-		!range->parent && !__builtin_add_overflow(range->ts_ns, range->dur_ns, &walk->end_ns);
-	take_time(walk, phase_of(walk, counted_as), (double)range->self_ns);
-	if (counted_as == range)
-		take_instance(walk, phase_of(walk, range), (double)range->dur_ns);
-	return check_size(walk);
-}
-
-static void begin_walk(void *share, const struct pass *pass)
-{
-	struct walk *walk = share;
-	struct job_phase *other_work;
-
-	walk->job = pass->context;
-	walk->is_filing = walk->job->step;
-	walk->in_order = pass->order == PASS_IN_ORDER;
-	if (walk->is_filing)
-		return;
-	walk->phases = ROWS_OF(struct job_phase, NAMES_MAX);
-	other_work = phase_named(walk, OTHER_NAMES);
-	other_work->waits = other_work->collective = false;
-	phase_named(walk, "(other collectives)")->waits = true;
-	phase_named(walk, "(between ranges)")->order = SIZE_MAX;
-}
-
-/* A share has one rank at most. */
-static int merge_walk(void *whole, void *share)
-{
-	const struct walk *from = share;
-
-	for (size_t i = 0; from->rank && i < from->phases.all.count; i++) {
-		const struct job_phase *part = from->phases.all.values[i];
-		struct job_phase *phase = phase_named(whole, part->row.name);
-
-		phase->this_rank = part->this_rank;
-		phase->total_ns += part->total_ns;
-	}
-	close_rank(whole);
-	return check_size(whole);
-}
-
-static void release_walk(void *share)
-{
-	dictionary_free(&((struct walk *)share)->phases.all);
-}
-
-static int walk_ranks(struct walk *walk, const struct job *job, struct libtrace_reader *reader)
-{
-	const struct pass pass = {.types = LIBTRACE_RANGE,
-				  .order = PASS_BY_PROCESS,
-				  .context = job,
-				  .visit = visit_range,
-				  .share = {sizeof(*walk), begin_walk, merge_walk, release_walk}};
-
-	return pass_gather(reader, pass, walk);
-}
-
-/* Best is a collective, since the ranks meet there; else the range that covers most. */
-static int fitness_as_step(const struct job_phase *phase)
-{
-	return phase->fewest < JOB_ROUNDS_MIN ? 0 : 1 + phase->collective;
-}
-
-static int choose_step(struct job *job)
-{
-	for (size_t i = 0; i < job->phases.all.count; i++) {
-		const struct job_phase *phase = job->phases.all.values[i];
-		int lead = job->step ? fitness_as_step(phase) - fitness_as_step(job->step) : 1;
-
-		if (!phase->rank_count || phase->rank_count < job->compared_count ||
-		    (job->asked.step_name && strcmp(job->asked.step_name, phase->row.name) != 0))
-			continue;
-		if (lead > 0 || (!lead && phase->total_ns > job->step->total_ns))
-			job->step = phase;
-	}
-	if (job->asked.step_name && !job->step)
-		return fail("--step: not every rank has finished a range named '%s'", job->asked.step_name);
+	walk_range(share, range);
 	return 0;
 }
 
-static int check_wait_glob(const struct job *job)
+static void begin_filer(void *share, const struct pass *pass)
 {
-	for (size_t i = 0; i < job->phases.all.count; i++)
-		if (((const struct job_phase *)job->phases.all.values[i])->collective)
-			return 0;
-	return job->asked.wait_glob ? fail("--wait: no finished range matches '%s'", job->asked.wait_glob)
-				    : 0;
+	static const struct walk_hooks hooks = {phase_of_label, begin_rank, spend, finish, interrupt};
+	const struct filing *filing = pass->context;
+	struct filer *filer = share;
+
+	filer->filing = filing;
+	filer->walk = (struct walk){.job = filing->job,
+				    .hooks = &hooks,
+				    .between = filing->job->phases.all.values[PHASE_BETWEEN]};
 }
 
-static int compare_self_times(const void *left, const void *right)
+static int merge_filer(void *whole, void *share)
 {
-	const struct job_phase *a = *(struct job_phase *const *)left;
-	const struct job_phase *b = *(struct job_phase *const *)right;
-
-	return ORDER(b->most_self_ns, a->most_self_ns) ?: row_key_order(&a->row, &b->row);
+	(void)whole;
+	(void)share;
+	return 0;
 }
 
-/* The lesser phases share two columns, one for work and one for waiting. */
-static void choose_columns(struct job *job)
+static void release_filer(void *share)
 {
-	size_t count = job->phases.all.count;
+	free(((struct filer *)share)->walk.ancestry.by_depth);
+}
 
-	job->columns = allocate(count, sizeof(struct job_phase *));
-	memcpy(job->columns, job->phases.all.values, count * sizeof(struct job_phase *));
-	SORT(job->columns + PHASE_BETWEEN, count - PHASE_BETWEEN, compare_self_times);
-	job->column_count = count < COLUMNS_MAX ? count : COLUMNS_MAX;
-	for (size_t i = 0; i < count; i++) {
-		struct job_phase *phase = job->columns[i];
+/* A step beside missing ones may span them, so by time the slots on either side must agree too. */
+static bool is_like_first_rank(const struct filing *filing, size_t rank, size_t slot)
+{
+	const struct job_rounds *rounds = &filing->rounds;
+	size_t first = slot - (filing->by_time && slot);
+	size_t last = slot + (filing->by_time && slot + 1 < rounds->slot_count);
 
-		phase->column = i < COLUMNS_MAX ? i : phase->waits ? PHASE_OTHER_WAITS : PHASE_OTHER_WORK;
+	return !memcmp(rounds->steps + rank * rounds->slot_count + first, rounds->steps + first,
+		       (last + 1 - first) * sizeof(*rounds->steps));
+}
+
+/* How much longer the slot is on one rank than on another, as a fraction; negative if it is no round. */
+static double misfit_of(const struct filing *filing, size_t slot)
+{
+	const struct job *job = filing->job;
+	const struct job_rounds *rounds = &filing->rounds;
+	double shortest_ns = INFINITY;
+	double longest_ns = 0;
+
+	for (size_t rank = 0; rank < job->compared_count; rank++) {
+		size_t cell = rank * rounds->slot_count + slot;
+		double ns = 0;
+
+		if (!rounds->steps[cell] || !is_like_first_rank(filing, rank, slot))
+			return -1;
+		for (size_t i = 0; i < job->column_count; i++)
+			ns += rounds->self_ns[cell * job->column_count + i];
+		shortest_ns = fmin(shortest_ns, ns);
+		longest_ns = fmax(longest_ns, ns);
 	}
+	return 1 - shortest_ns / fmax(1, longest_ns);
 }
 
-static void make_rounds(struct job *job)
+static int file_steps(struct filing *filing, struct libtrace_reader *reader, size_t slot_count)
 {
-	size_t per_round = job->compared_count * job->column_count;
-	size_t most = (size_t)fmax((double)CELLS_MAX / (double)per_round, JOB_ROUNDS_MIN);
+	const struct pass pass = {.types = LIBTRACE_RANGE,
+				  .order = PASS_BY_PROCESS,
+				  .context = filing,
+				  .visit = visit_range,
+				  .share = {sizeof(struct filer), begin_filer, merge_filer, release_filer}};
+	struct job_rounds *rounds = &filing->rounds;
+	size_t cells = filing->job->compared_count * slot_count;
+	double sum = 0;
 
-	job->steps = job->step->fewest;
-	job->steps_per_round = (job->steps + most - 1) / most;
-	job->rounds = (job->steps + job->steps_per_round - 1) / job->steps_per_round;
-	job->self_ns = allocate(job->rounds * per_round, sizeof(double));
+	*rounds = (struct job_rounds){slot_count, allocate(cells * filing->job->column_count, sizeof(double)),
+				      allocate(cells, sizeof(uint32_t)), allocate(slot_count, sizeof(size_t)),
+				      0};
+	if (pass_read(reader, &pass, filing))
+		return -1;
+	for (size_t slot = 0; slot < slot_count; slot++) {
+		double misfit = misfit_of(filing, slot);
+
+		if (misfit >= 0) {
+			rounds->slots[rounds->count++] = slot;
+			sum += misfit;
+		}
+	}
+	filing->misfit = sum / fmax(1, (double)rounds->count);
+	return 0;
+}
+
+/* There is room for all steps of the first rank, since any of them may be those that the others have. */
+static size_t count_slots(struct job *job)
+{
+	size_t per_slot = job->compared_count * job->column_count;
+	size_t most = (size_t)fmax((double)CELLS_MAX / (double)per_slot, JOB_ROUNDS_MIN);
+	uint64_t steps = job->step->most + job->compared[0]->unfinished.count;
+
+	job->steps_per_round = (steps + most - 1) / most;
+	return (steps + job->steps_per_round - 1) / job->steps_per_round;
+}
+
+/* Ranks that differ in their steps, or in their leaks, may be out of line though nothing is known to be
+ * missing. */
+static bool may_be_out_of_line(const struct filing *by_order)
+{
+	const struct job *job = by_order->job;
+	bool differ = job->step->most > job->step->fewest;
+
+	for (size_t i = 0; i < job->compared_count; i++)
+		differ |= job->compared[i]->open_count != job->compared[0]->open_count;
+	return job->may_lack_steps || (differ && by_order->misfit > SLIGHT_MISFIT);
+}
+
+/* Whichever is less to be expected must fit twice as well. */
+static bool is_better_by_time(const struct filing *by_time, const struct filing *by_order)
+{
+	if (by_time->rounds.count < JOB_ROUNDS_MIN || by_order->rounds.count < JOB_ROUNDS_MIN)
+		return by_time->rounds.count >= JOB_ROUNDS_MIN;
+	return by_time->job->may_lack_steps ? by_time->misfit <= 2 * by_order->misfit + SLIGHT_MISFIT
+					    : 2 * by_time->misfit < by_order->misfit;
 }
 
 int job_measure(struct job *job, struct libtrace_reader *reader)
 {
-	struct walk walk;
-	int result = walk_ranks(&walk, job, reader);
+	size_t slot_count = job->step ? count_slots(job) : 0;
+	SCOPED int64_t *edges_ns = allocate(slot_count + 1, sizeof(int64_t));
+	struct filing by_order = {.job = job, .edges_ns = edges_ns};
+	struct filing by_time = {.job = job, .edges_ns = edges_ns, .by_time = true};
+	bool takes_time;
+	int result;
 
-	close_rank(&walk);
-	job->phases = walk.phases;
-	result = result ?: check_wait_glob(job) ?: choose_step(job);
-	if (result || !job->step)
-		return result;
-	choose_columns(job);
-	make_rounds(job);
-	return walk_ranks(&walk, job, reader);
+	if (!job->step)
+		return 0;
+	result = file_steps(&by_order, reader, slot_count);
+	if (!result && may_be_out_of_line(&by_order))
+		result = file_steps(&by_time, reader, slot_count);
+	takes_time = is_better_by_time(&by_time, &by_order);
+	job->rounds = takes_time ? by_time.rounds : by_order.rounds;
+	job_rounds_free(takes_time ? &by_order.rounds : &by_time.rounds);
+	return result;
+}
+
+void job_rounds_free(struct job_rounds *rounds)
+{
+	free(rounds->self_ns);
+	free(rounds->steps);
+	free(rounds->slots);
 }

@@ -1,6 +1,7 @@
 /*
  * Ranks that meet in a collective all take equally long over a round, and the straggler waits least. So they
- * are compared by their work: the round less its waiting.
+ * are compared by their work: the round less its waiting. Whoever works longer is only a suspect, until the
+ * others are seen to wait for it.
  */
 #include "analysis/questions/ranks/job.h"
 
@@ -14,9 +15,8 @@ static const double CLEAR_SPREADS = 3;     /* times the spread among the faster 
 static const double MOST = 0.75;           /* of the rounds, or of the delay */
 static const double WORTH_NAMING = 0.05;   /* of the job's time */
 static const double MOVING_FRACTION = 0.1; /* likewise */
-static const double EVENED_OUT = 0.25;     /* of the variance, left after a wait */
 static const double FALSE_ALARMS = 0.05;   /* of jobs, at worst */
-static const double SKEW_THAT_TELLS = 0.3;
+static const double LEAST_NS = 5000;       /* in a step: caches and the tracer itself differ by less */
 
 enum {
 	CLEAR_ROUNDS_MIN = 3
@@ -27,89 +27,20 @@ struct round {
 	double length_ns;
 	size_t slowest;
 	double delay_ns; /* by the slowest, if it stands clear of the noise; else 0 */
+	bool has_wait;   /* long enough to make up for the differences in work */
 };
 
-static double time_in(const struct job *job, size_t rank, size_t round, bool waiting)
-{
-	const double *self_ns = job_round(job, rank, round);
-	double sum = 0;
-
-	for (size_t i = 0; i < job->column_count; i++)
-		sum += job->columns[i]->waits == waiting ? self_ns[i] : 0;
-	return sum;
-}
+/* Sums over the rounds in which a suspect was the slowest. */
+struct charge {
+	double steps;
+	double excess_ns;   /* of its work, beyond the others' mean */
+	double waited_ns;   /* of that: what the others were seen to wait at once */
+	double overhang_ns; /* by how much its rounds were longer than theirs */
+};
 
 static double work_in(const struct job *job, size_t rank, size_t round)
 {
-	return time_in(job, rank, round, false);
-}
-
-/* How one phase differs between the ranks. */
-struct shape {
-	double squares;
-	double cubes;
-	double squares_of_rest;
-};
-
-/* Returns the squares of the work's own differences. */
-static double add_shapes(const struct job *job, size_t round, struct shape *shapes)
-{
-	double *means = allocate(job->column_count, sizeof(double));
-	double mean_work = 0;
-	double squares = 0;
-
-	for (size_t rank = 0; rank < job->compared_count; rank++) {
-		mean_work += work_in(job, rank, round) / (double)job->compared_count;
-		for (size_t i = 0; i < job->column_count; i++)
-			means[i] += job_round(job, rank, round)[i] / (double)job->compared_count;
-	}
-	for (size_t rank = 0; rank < job->compared_count; rank++) {
-		double whole = work_in(job, rank, round) - mean_work;
-
-		squares += whole * whole;
-		for (size_t i = 0; i < job->column_count; i++) {
-			double own = job_round(job, rank, round)[i] - means[i];
-
-			shapes[i].squares += own * own;
-			shapes[i].cubes += own * own * own;
-			shapes[i].squares_of_rest += (whole - own) * (whole - own);
-		}
-	}
-	free(means);
-	return squares;
-}
-
-/*
- * Where no name gives the collective away, it is the phase that evens the ranks out. The slow phase mirrors
- * it: of the two, the wait is the one in which a few ranks are short, or else the later.
- */
-static void guess_wait(struct job *job)
-{
-	struct shape *shapes = allocate(job->column_count, sizeof(*shapes));
-	struct job_phase *best = NULL;
-	double best_skew = 0;
-	double squares = 0;
-
-	for (size_t round = 0; round < job->rounds; round++)
-		squares += add_shapes(job, round, shapes);
-	for (size_t i = 0; i < job->column_count; i++) {
-		struct job_phase *phase = job->columns[i];
-		double variance = shapes[i].squares / (double)(job->rounds * job->compared_count);
-		double skew;
-
-		if (phase->waits || variance <= 0 || squares >= EVENED_OUT * shapes[i].squares_of_rest)
-			continue;
-		skew = shapes[i].cubes / shapes[i].squares / sqrt(variance);
-		if (!best || (fabs(skew - best_skew) > SKEW_THAT_TELLS ? skew < best_skew
-								       : phase->order > best->order)) {
-			best = phase;
-			best_skew = skew;
-		}
-	}
-	if (best)
-		best->waits = true;
-	job->guessed_wait = best;
-	free(shapes);
+	return job_time_in(job, rank, round, ROLE_WORK);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -120,45 +51,65 @@ static int compare_times(const void *left, const void *right)
 /* `work` is scratch space, a place for each rank. */
 static struct round assess_round(struct job *job, size_t index, double *work)
 {
+	size_t count = job->compared_count;
 	struct round round = {0};
+	double all_waits = 0;
+	double all_leads = 0;
 	double delay;
 
-	for (size_t rank = 0; rank < job->compared_count; rank++) {
-		double wait = time_in(job, rank, index, true);
+	for (size_t rank = 0; rank < count; rank++) {
+		double wait = job_time_in(job, rank, index, ROLES_OF_WAITING);
 
 		work[rank] = work_in(job, rank, index);
 		job->compared[rank]->work_ns += work[rank];
 		job->compared[rank]->wait_ns += wait;
+		all_waits += wait;
 		round.length_ns = fmax(round.length_ns, work[rank] + wait);
 		if (work[rank] > work[round.slowest])
 			round.slowest = rank;
 	}
-	qsort(work, job->compared_count, sizeof(*work), compare_times);
-	round.typical_ns = work[(job->compared_count - 1) / 2];
-	delay = work[job->compared_count - 1] - round.typical_ns;
+	qsort(work, count, sizeof(*work), compare_times);
+	round.typical_ns = work[(count - 1) / 2];
+	delay = work[count - 1] - round.typical_ns;
 	if (delay > CLEAR_FRACTION * round.length_ns && delay > CLEAR_SPREADS * (round.typical_ns - work[0]))
 		round.delay_ns = delay;
-	for (size_t rank = 0; rank < job->compared_count; rank++)
-		job->compared[rank]->late_rounds +=
-			work_in(job, rank, index) - round.typical_ns > LATE_FRACTION * round.length_ns;
+	for (size_t rank = 0; rank < count; rank++) {
+		double excess = work_in(job, rank, index) - round.typical_ns;
+
+		job->compared[rank]->late_rounds += excess > LATE_FRACTION * round.length_ns;
+		job->compared[rank]->early_rounds += -excess > CLEAR_FRACTION * round.length_ns;
+		all_leads += delay - excess;
+	}
+	round.has_wait = all_waits >= fmax(all_leads / 2, LEAST_NS * job_steps_in(job, index));
 	job->length_ns += round.length_ns;
 	return round;
 }
 
+/* By chance a rank is on one side of the median in half the rounds at most; Hoeffding's bound gives the
+ * margin. */
+static bool is_steady(const struct job *job, size_t count)
+{
+	double rounds = (double)job->rounds.count;
+	double by_chance = rounds / 2 + sqrt(rounds * log((double)job->compared_count / FALSE_ALARMS) / 2);
+
+	return (double)count >= fmax(MOST * rounds, by_chance);
+}
+
+/* If most ranks are slow, they are the median, and it is the others that stand out. */
 static size_t blame_the_steady(struct job *job)
 {
-	double rounds = (double)job->rounds;
-	/* By chance a rank is late in half the rounds at most; Hoeffding's bound gives the margin. */
-	double by_chance = rounds / 2 + sqrt(rounds * log((double)job->compared_count / FALSE_ALARMS) / 2);
-	size_t count = 0;
+	size_t late = 0;
+	size_t early = 0;
 
 	for (size_t i = 0; i < job->compared_count; i++) {
-		struct job_rank *rank = job->compared[i];
-
-		rank->blamed = (double)rank->late_rounds >= fmax(MOST * rounds, by_chance);
-		count += rank->blamed;
+		late += job->compared[i]->blamed = is_steady(job, job->compared[i]->late_rounds);
+		early += is_steady(job, job->compared[i]->early_rounds);
 	}
-	return count;
+	if (late || 4 * early < job->compared_count)
+		return late;
+	for (size_t i = 0; i < job->compared_count; i++)
+		job->compared[i]->blamed = !is_steady(job, job->compared[i]->early_rounds);
+	return job->compared_count - early;
 }
 
 static bool blamed_are_one_host(const struct job *job)
@@ -174,109 +125,207 @@ static bool blamed_are_one_host(const struct job *job)
 	return true;
 }
 
-/* Ranks that never meet also take turns at being slowest, but hold nobody up. */
-static bool others_waited_for(const struct job *job, double delay_ns)
+/*
+ * Chernoff's bound on the chance that one of the ranks gets this share of the delays, if each strikes any
+ * rank alike. Unequal delays count as fewer: one that dwarfs the rest is a single throw of the dice.
+ */
+static double chance_of_share(const struct job *job, double share, double total, double squares)
 {
-	double wait_ns = 0;
+	double fair = 1 / (double)job->compared_count;
+	double surprise =
+		share * log(share / fair) + (share < 1 ? (1 - share) * log((1 - share) / (1 - fair)) : 0);
 
-	for (size_t rank = 0; rank < job->compared_count; rank++)
-		wait_ns += job->compared[rank]->wait_ns;
-	return wait_ns >= delay_ns * (double)(job->compared_count - 1) / 2;
+	return exp(-total * total / squares * surprise) / fair;
 }
 
 /* No rank is late in most rounds: one may still be now and then, or they may take turns. */
 static enum job_verdict blame_the_occasional(struct job *job, const struct round *rounds)
 {
-	double *delays = allocate(job->compared_count, sizeof(double));
+	SCOPED double *delays = allocate(job->compared_count, sizeof(double));
 	size_t clear_rounds = 0;
 	size_t worst_rounds = 0;
 	size_t worst = 0;
 	double total = 0;
-	double worst_delay;
+	double squares = 0;
 
-	for (size_t i = 0; i < job->rounds; i++) {
+	for (size_t i = 0; i < job->rounds.count; i++) {
 		delays[rounds[i].slowest] += rounds[i].delay_ns;
 		total += rounds[i].delay_ns;
+		squares += rounds[i].delay_ns * rounds[i].delay_ns;
 		clear_rounds += rounds[i].delay_ns > 0;
 		if (delays[rounds[i].slowest] > delays[worst])
 			worst = rounds[i].slowest;
 	}
-	worst_delay = delays[worst];
-	free(delays);
-	for (size_t i = 0; i < job->rounds; i++)
+	for (size_t i = 0; i < job->rounds.count; i++)
 		worst_rounds += rounds[i].delay_ns > 0 && rounds[i].slowest == worst;
-	if (worst_delay < MOST * total)
-		return clear_rounds >= CLEAR_ROUNDS_MIN && total >= MOVING_FRACTION * job->length_ns &&
-				       others_waited_for(job, total)
+	if (delays[worst] < MOST * total)
+		return clear_rounds >= CLEAR_ROUNDS_MIN && total >= MOVING_FRACTION * job->length_ns
 			       ? VERDICT_MOVING
 			       : VERDICT_NONE;
-	if (worst_rounds < CLEAR_ROUNDS_MIN || worst_delay < WORTH_NAMING * job->length_ns)
+	if (worst_rounds < CLEAR_ROUNDS_MIN || delays[worst] < WORTH_NAMING * job->length_ns)
 		return VERDICT_NONE;
+	/* The bound overstates the chance, by about this much where it is tightest. */
+	if (chance_of_share(job, delays[worst] / total, total, squares) > 2 * FALSE_ALARMS)
+		return VERDICT_UNKNOWN;
 	job->compared[worst]->blamed = true;
 	return VERDICT_RANK;
 }
 
-/* The cost: how much sooner the round would end if its stragglers kept up with the slowest other. */
-static void charge_round(struct job *job, size_t index, const struct round *round)
+static enum job_verdict find_suspects(struct job *job, const struct round *rounds)
 {
-	bool moving = job->verdict == VERDICT_MOVING;
-	double next_ns = 0;
-	double others = 0;
+	size_t steady = blame_the_steady(job);
 
-	if (moving ? round->delay_ns <= 0 : !job->compared[round->slowest]->blamed)
-		return;
-	for (size_t rank = 0; rank < job->compared_count; rank++)
-		others += rank != round->slowest && !job->compared[rank]->blamed;
-	for (size_t rank = 0; rank < job->compared_count; rank++) {
-		if (rank == round->slowest || job->compared[rank]->blamed)
-			continue;
-		next_ns = fmax(next_ns, work_in(job, rank, index));
-		for (size_t i = 0; i < job->column_count; i++)
-			job->columns[i]->extra_ns +=
-				(job_round(job, round->slowest, index)[i] - job_round(job, rank, index)[i]) /
-				others;
-	}
-	job->cost_ns += moving ? round->delay_ns : work_in(job, round->slowest, index) - next_ns;
-}
-
-static void find_cause(struct job *job, const struct round *rounds)
-{
-	for (size_t i = 0; i < job->rounds; i++)
-		charge_round(job, i, &rounds[i]);
-	for (size_t i = 0; i < job->column_count; i++)
-		if (!job->columns[i]->waits &&
-		    (!job->cause || job->columns[i]->extra_ns > job->cause->extra_ns))
-			job->cause = job->columns[i];
-}
-
-static enum job_verdict decide(struct job *job, const struct round *rounds)
-{
-	size_t steady;
-
-	if (job->compared_count < 2 || job->rounds < JOB_ROUNDS_MIN)
-		return VERDICT_TOO_SHORT;
-	steady = blame_the_steady(job);
 	if (!steady)
 		return blame_the_occasional(job, rounds);
 	return steady == 1 ? VERDICT_RANK : blamed_are_one_host(job) ? VERDICT_HOST : VERDICT_RANKS;
 }
 
+static bool is_other(const struct job *job, size_t rank, size_t slowest)
+{
+	return rank != slowest && !job->compared[rank]->blamed;
+}
+
+/* What the slowest spent in these phases in a round, beyond the mean of the ranks that are not blamed. */
+static double excess_in(const struct job *job, size_t slowest, size_t round, enum phase_role roles)
+{
+	double others = 0;
+	double sum = 0;
+
+	for (size_t rank = 0; rank < job->compared_count; rank++) {
+		others += is_other(job, rank, slowest);
+		sum += is_other(job, rank, slowest) ? job_time_in(job, rank, round, roles) : 0;
+	}
+	return job_time_in(job, slowest, round, roles) - sum / others;
+}
+
+/* The cost: how much sooner the round would end if its stragglers kept up with the slowest other. */
+static void charge_round(struct job *job, size_t index, const struct round *round, struct charge *charge)
+{
+	size_t slowest = round->slowest;
+	double excess_ns = excess_in(job, slowest, index, ROLE_WORK);
+	double waited_ns = -excess_in(job, slowest, index, ROLES_OF_WAITING);
+	double next_ns = 0;
+	double others = 0;
+
+	for (size_t rank = 0; rank < job->compared_count; rank++)
+		others += is_other(job, rank, slowest);
+	for (size_t rank = 0; rank < job->compared_count; rank++) {
+		if (!is_other(job, rank, slowest))
+			continue;
+		next_ns = fmax(next_ns, work_in(job, rank, index));
+		for (size_t i = 0; i < job->column_count; i++)
+			job->columns[i]->extra_ns +=
+				(job_round(job, slowest, index)[i] - job_round(job, rank, index)[i]) / others;
+	}
+	job->cost_ns +=
+		job->verdict == VERDICT_MOVING ? round->delay_ns : work_in(job, slowest, index) - next_ns;
+	charge->steps += job_steps_in(job, index);
+	charge->excess_ns += excess_ns;
+	charge->overhang_ns += excess_ns - waited_ns;
+	/* Work that follows a round's last wait is waited for in the next round. */
+	if (index + 1 < job->rounds.count && job->step->role != ROLE_NAMED_WAIT)
+		waited_ns = fmax(waited_ns, -excess_in(job, slowest, index + 1, ROLES_OF_WAITING));
+	charge->waited_ns += fmax(0, fmin(excess_ns, waited_ns));
+}
+
+static struct charge find_cause(struct job *job, const struct round *rounds)
+{
+	struct charge charge = {0};
+
+	for (size_t i = 0; i < job->rounds.count; i++)
+		if (job->verdict == VERDICT_MOVING ? rounds[i].delay_ns > 0
+						   : job->compared[rounds[i].slowest]->blamed)
+			charge_round(job, i, &rounds[i], &charge);
+	for (size_t i = 0; i < job->column_count; i++)
+		if (job->columns[i]->role == ROLE_WORK &&
+		    (!job->cause || job->columns[i]->extra_ns > job->cause->extra_ns))
+			job->cause = job->columns[i];
+	return charge;
+}
+
+/* The fraction of the job that even the last rank to arrive spent in these phases. */
+static double floor_of(const struct job *job, enum phase_role roles)
+{
+	double sum = 0;
+
+	for (size_t round = 0; round < job->rounds.count; round++) {
+		double least = INFINITY;
+
+		for (size_t rank = 0; rank < job->compared_count; rank++)
+			least = fmin(least, job_time_in(job, rank, round, roles));
+		sum += least;
+	}
+	return sum / fmax(1, job->length_ns);
+}
+
+static enum job_doubt doubt_of_blame(struct job *job, const struct round *rounds)
+{
+	struct charge charge = find_cause(job, rounds);
+	bool some_unseen = job->compared_count < job->set.count || job->missing.count;
+
+	/* Ranks that meet only every few steps pay all that they owe then. */
+	if (charge.waited_ns < charge.excess_ns / 2 &&
+	    fabs(charge.overhang_ns) > WORTH_NAMING * charge.excess_ns)
+		return DOUBT_NO_WAIT;
+	if (charge.excess_ns < LEAST_NS * charge.steps)
+		return DOUBT_NOISE;
+	if (floor_of(job, ROLE_GUESSED_WAIT) > MOST)
+		return DOUBT_WORK_IN_WAIT;
+	/* The suspects wait too, perhaps for a rank that is not seen. */
+	if (some_unseen && floor_of(job, ROLES_OF_WAITING) > CLEAR_FRACTION)
+		return job->loss ? DOUBT_LOSS : DOUBT_SILENT_RANK;
+	return DOUBT_NONE;
+}
+
+static enum job_doubt doubt_of_all_clear(const struct job *job, const struct round *rounds)
+{
+	size_t with_wait = 0;
+
+	for (size_t i = 0; i < job->rounds.count; i++)
+		with_wait += rounds[i].has_wait;
+	if (2 * with_wait < job->rounds.count)
+		return DOUBT_NO_WAIT;
+	if (job->verdict == VERDICT_UNKNOWN)
+		return DOUBT_NOISE;
+	if (job->suspect)
+		return DOUBT_FURTHER_WAIT;
+	if (floor_of(job, ROLE_GUESSED_WAIT) > CLEAR_FRACTION ||
+	    (job->asked.wait_glob_count && floor_of(job, ROLE_NAMED_WAIT) > 1 - LATE_FRACTION))
+		return DOUBT_WORK_IN_WAIT;
+	if (job->loss)
+		return DOUBT_LOSS;
+	if (job->compared_count < job->set.count)
+		return DOUBT_SILENT_RANK;
+	return job->still_ns > 0 && !job->hung ? DOUBT_STANDSTILL : DOUBT_NONE;
+}
+
+static void withhold_verdict(struct job *job)
+{
+	job->verdict = VERDICT_UNKNOWN;
+	job->cause = NULL;
+	job->cost_ns = 0;
+	for (size_t i = 0; i < job->compared_count; i++)
+		job->compared[i]->blamed = false;
+}
+
 void job_judge(struct job *job)
 {
-	struct round *rounds;
-	double *work;
+	SCOPED struct round *rounds = allocate(job->rounds.count, sizeof(*rounds));
+	SCOPED double *work = allocate(job->compared_count, sizeof(*work));
 
-	if (!job->rounds)
-		return;
-	if (!job->asked.wait_glob && !job->step->collective)
-		guess_wait(job);
-	rounds = allocate(job->rounds, sizeof(*rounds));
-	work = allocate(job->compared_count, sizeof(*work));
-	for (size_t i = 0; i < job->rounds; i++)
+	for (size_t i = 0; i < job->rounds.count; i++)
 		rounds[i] = assess_round(job, i, work);
-	job->verdict = decide(job, rounds);
-	if (job->verdict > VERDICT_NONE)
-		find_cause(job, rounds);
-	free(work);
-	free(rounds);
+	if (job->compared_count >= 2 && job->rounds.count >= JOB_ROUNDS_MIN) {
+		job->verdict = find_suspects(job, rounds);
+		job->doubt = job->verdict > VERDICT_NONE ? doubt_of_blame(job, rounds)
+							 : doubt_of_all_clear(job, rounds);
+	} else {
+		/* There were steps enough, but not the same ones on every rank. */
+		job->doubt = job->loss && job->compared_count >= 2 && job->step &&
+					     job->step->fewest >= JOB_ROUNDS_MIN
+				     ? DOUBT_LOSS
+				     : DOUBT_NONE;
+	}
+	if (job->doubt != DOUBT_NONE)
+		withhold_verdict(job);
 }

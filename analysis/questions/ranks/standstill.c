@@ -1,0 +1,112 @@
+/* Whether the job stands still at its end, and who waits for whom there. */
+#include "analysis/questions/ranks/job.h"
+
+#include <math.h>
+
+/* A rank stands still after this long, and after this many times the longest that any rank had taken. */
+static const double LEAST_STILL_NS = 1e9;
+static const double TIMES_THE_USUAL = 2;
+/* A living process gives one at least each second. */
+static const double SIGN_OF_LIFE_NS = 1.5e9;
+
+/* One that has outlasted a step is a push that leaked, or a frame such as "train". */
+static bool is_current(const struct job_rank *rank, const struct job_range *range)
+{
+	return range->ts_ns > rank->stepped_ns;
+}
+
+static bool is_guessed_wait(const struct job *job, const struct job_range *range)
+{
+	const struct job_phase *phase = job_phase_of(job, range);
+
+	return phase && phase->role == ROLE_GUESSED_WAIT;
+}
+
+/* The outermost, or NULL. */
+static const struct job_range *open_wait(const struct job *job, const struct job_rank *rank)
+{
+	const struct job_range *wait = NULL;
+
+	for (size_t i = 0; i < rank->open_count && is_current(rank, rank->open[i]); i++)
+		if (job_is_collective(job, rank->open[i]->domain, rank->open[i]->name) ||
+		    (!i && is_guessed_wait(job, rank->open[i])))
+			wait = rank->open[i];
+	return wait;
+}
+
+/* Polling inside a wait is no progress. */
+static double still_ns_of(const struct job_rank *rank)
+{
+	return (double)rank->process->alive_ns -
+	       (double)(rank->waits_in ? rank->waits_in->ts_ns : rank->moved_ns);
+}
+
+static double end_of(const struct job_rank *rank)
+{
+	return (double)rank->process->alive_ns + (double)rank->process->timeline_offset_ns;
+}
+
+static bool has_left(const struct job_rank *rank)
+{
+	return rank->process->clean_exit && !rank->waits_in;
+}
+
+/* For how long no rank has moved. One that has left is not expected to, and one that died has not since. */
+static double job_still_ns(struct job *job)
+{
+	double end_ns = -INFINITY;
+	double still_ns = INFINITY;
+
+	for (size_t i = 0; i < job->compared_count; i++) {
+		const struct job_rank *rank = job->compared[i];
+
+		/* The time filter hides what came later. */
+		if (rank->process->to_ns < rank->process->alive_ns)
+			return 0;
+		if (!has_left(rank))
+			end_ns = fmax(end_ns, end_of(rank));
+	}
+	for (size_t i = 0; i < job->compared_count; i++) {
+		struct job_rank *rank = job->compared[i];
+		double dead_ns = rank->process->live ? 0 : fmax(0, end_ns - end_of(rank) - SIGN_OF_LIFE_NS);
+
+		if (has_left(rank))
+			continue;
+		rank->died_first = dead_ns > still_ns_of(rank) && !rank->process->state_unknown;
+		still_ns = fmin(still_ns, still_ns_of(rank) + dead_ns);
+	}
+	return isinf(still_ns) ? 0 : still_ns;
+}
+
+/* A range that no rank has finished before, such as a last "save", may simply be long. */
+static bool is_overdue(const struct job *job, const struct job_rank *rank)
+{
+	return rank->waits_in || (!has_left(rank) && rank->open_count && is_current(rank, rank->open[0]) &&
+				  job_phase_of(job, rank->open[0]));
+}
+
+void job_find_standstill(struct job *job)
+{
+	double usual_ns = 0;
+	bool unfinished = false;
+	bool some_wait = false;
+	double still_ns;
+
+	for (size_t i = 0; i < job->compared_count; i++) {
+		struct job_rank *rank = job->compared[i];
+
+		rank->waits_in = open_wait(job, rank);
+		usual_ns = fmax(usual_ns, rank->quiet_ns);
+		unfinished |= rank->process->live || rank->process->state_unknown ||
+			      (rank->open_count && !has_left(rank));
+		some_wait |= rank->waits_in != NULL;
+	}
+	still_ns = job_still_ns(job);
+	if (!unfinished || still_ns < fmax(LEAST_STILL_NS, TIMES_THE_USUAL * usual_ns))
+		return;
+	job->still_ns = still_ns;
+	for (size_t i = 0; i < job->compared_count; i++)
+		job->hung |= is_overdue(job, job->compared[i]);
+	for (size_t i = 0; i < job->set.count; i++)
+		job->ranks[i].awaited = some_wait && !job->ranks[i].waits_in;
+}

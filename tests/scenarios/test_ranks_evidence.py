@@ -1,0 +1,333 @@
+"""`tracectl ranks` says no more than the capture shows: hidden waits, noise, hangs, leaks and missing events."""
+
+import random
+import shutil
+import signal
+from contextlib import ExitStack
+
+import pytest
+from exact_times import FAKE_CLOCK, MS, SECOND, US, idle, span, work
+from harness import OUT, proceed, reach_wait, run, script, start, trace_files, wait_until
+from test_ranks import STEPS, ranks, record_job, record_rank, text, verdict
+
+UNKNOWN, NONE = ("unknown", [], None, 0), ("none", [], None, 0)
+# Shows that the process is alive, while its main thread does not move.
+A_MINUTE = [*idle(60 * SECOND), "thread", "mark", "alive", "end"]
+
+
+def meeting(name, delays, rank):
+    """Each rank arrives after its delay, and all leave 1 ms after the last."""
+    return span(name, idle((max(delays) - delays[rank] + 1) * MS))
+
+
+def step_of(rank, delays, before=(), inside=(), collective="allreduce"):
+    load = span("load", work((2 + delays[rank]) * MS), inside)
+    return [*before, *span("step", load, span("compute", work(7 * MS)), meeting(collective, delays, rank))]
+
+
+def record_steps(delays_of, count=STEPS, size=4, step=lambda rank, index, delays: step_of(rank, delays), **options):
+    """The ranks share a clock, as on one host."""
+    delays = [[delays_of(rank, index) for rank in range(size)] for index in range(count)]
+    for rank in range(size):
+        record_rank(rank, [word for i in range(count) for word in step(rank, i, delays[i])], size, **options)
+
+
+def rank_2_is_slow(rank, index):
+    return 5 * (rank == 2)
+
+
+def assert_cannot_tell(*words, arguments=()):
+    assert verdict(*arguments) == UNKNOWN
+    headline = text(*arguments).splitlines()[0]
+    assert headline == f"Cannot tell whether a rank holds the others up: {ranks(*arguments)['doubt']}."
+    assert all(word in headline for word in words), headline
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        lambda rank, index: [],
+        lambda rank, index: span("barrier", idle(rank * SECOND)) if index == 0 else [],
+        lambda rank, index: span("ncclAllReduce", work(US)),
+    ],
+    ids=["nothing", "a barrier at the start", "a collective that only queues"],
+)
+def test_a_wait_that_is_hidden_in_work_is_no_all_clear(beside):
+    record_steps(rank_2_is_slow, step=lambda rank, i, _: beside(rank, i) + span("step", span("backward", idle(9 * MS))))
+    assert_cannot_tell("no rank was seen to wait", "record a range", "--wait")
+
+
+def test_a_guessed_wait_that_also_holds_work_is_no_all_clear():
+    noise = random.Random(1)
+
+    def step(rank, index, delays):
+        return span("forward", work((2 + delays[rank]) * MS)) + span("backward", idle((30 - delays[rank]) * MS))
+
+    record_steps(lambda rank, index: noise.uniform(0, 1), step=step)
+    assert_cannot_tell("work may hide there", "--wait")
+    assert ranks()["guessed_wait"] == "backward"
+
+
+def test_naming_the_wrong_wait_is_no_all_clear():
+    record_job(rank_2_is_slow, collective="swap")
+    assert_cannot_tell("also seem to wait in 'poll'", arguments=["--wait", "compute"])
+    assert_cannot_tell("work may hide there", arguments=["--wait", "step"])
+
+
+@pytest.mark.parametrize("arguments", [[], ["--wait", "rest"]])
+@pytest.mark.parametrize("unit", [100, MS])
+def test_a_slower_rank_that_nobody_waits_for_holds_nobody_up(unit, arguments):
+    for rank in range(2):
+        record_rank(rank, span("step", span("load", work(unit * (2 + rank))), span("rest", work(unit))) * 50, 2)
+    assert_cannot_tell("no rank was seen to wait", arguments=arguments)
+
+
+def test_nanoseconds_are_noise_even_if_they_are_waited_for():
+    for rank in range(2):
+        record_rank(rank, (span("load", work(200 + 300 * rank)) + span("barrier", idle(900 - 300 * rank))) * 50, 2)
+    assert_cannot_tell("noise")
+
+
+@pytest.mark.parametrize("hiccups, expected", [([30] * 3, UNKNOWN), ([900] + [9] * 5, UNKNOWN), ([30] * 6, None)])
+def test_hiccups_on_one_of_two_ranks_must_be_beyond_chance(hiccups, expected):
+    planned = dict(zip(range(1, STEPS, 3), hiccups))
+    record_steps(lambda rank, index: rank * planned.get(index, 0), size=2)
+    assert verdict() == (expected or ("rank", [1], "load", 180))
+
+
+@pytest.mark.parametrize("planted", [0, 4])
+def test_heavy_noise_is_not_blamed_and_does_not_hide_a_straggler(planted):
+    for seed in range(12):
+        noise, size = random.Random(seed), 2 + seed % 3
+        record_steps(lambda rank, _: noise.paretovariate(1.5) / 2 + planted * (rank == 1), count=40, size=size)
+        assert ranks()["stragglers"] == [1] * bool(planted), seed
+        shutil.rmtree(OUT)
+
+
+def test_most_ranks_may_be_the_slow_ones():
+    record_job(lambda rank, step: 5 * (rank > 0), hosts="abbb")
+    assert verdict() == ("host", [1, 2, 3], "load", 100)
+
+
+@pytest.mark.parametrize(
+    "names, arguments",
+    [
+        (["allreduce", "barrier"], []),
+        (["halo", "allreduce"], []),
+        (["halo", "swap"], []),
+        (["halo", "swap"], ["--wait", "halo", "--wait", "sw*"]),
+    ],
+)
+def test_a_job_may_wait_in_two_kinds_of_range(names, arguments):
+    def step(rank, index, delays):
+        later = [3 * (other == 2) for other in range(4)]
+        first = span("load", work((2 + delays[rank]) * MS)) + meeting(names[0], delays, rank)
+        return span("step", first, span("compute", work((7 + later[rank]) * MS)), meeting(names[1], later, rank))
+
+    record_steps(rank_2_is_slow, step=step)
+    assert verdict(*arguments) == ("rank", [2], "load", pytest.approx(160, abs=3))  # the last round may end halfway
+    assert sorted(ranks(*arguments)["waits"]) == sorted(names)
+
+
+def test_time_in_a_range_around_all_steps_falls_into_its_round():
+    for rank in range(4):
+        delays = [0, 0, 5, 0]
+        record_rank(rank, span("train", (work((9 + delays[rank]) * MS) + meeting("barrier", delays, rank)) * STEPS))
+    assert verdict() == ("rank", [2], "train", 100)
+
+
+def test_a_collective_is_known_after_any_number_of_names():
+    def step(rank, index, delays):
+        return ["unique", 11000, "op %ld"] * (index == 0) + step_of(rank, delays)
+
+    record_steps(rank_2_is_slow, step=step)
+    assert verdict() == ("rank", [2], "(other names)", 100)
+    assert ranks()["step"] == "allreduce"
+
+
+LEAKS = {
+    "between steps": lambda rank, delays: step_of(rank, delays, before=["push", "leak"]),
+    "in a phase": lambda rank, delays: step_of(rank, delays, inside=["push", "leak"]),
+    "a collective's": lambda rank, delays: step_of(rank, delays)[:-1] + ["push", "allreduce"],
+}
+
+
+@pytest.mark.parametrize("arguments", [[], ["--step", "step"]])
+@pytest.mark.parametrize("where", LEAKS)
+@pytest.mark.parametrize("kind", ["steady", "now and then", "all alike"])
+def test_pushes_that_leak_on_one_rank_change_no_verdict(kind, where, arguments):
+    delays, expected = {
+        "steady": (rank_2_is_slow, ("rank", [2], "load")),
+        "now and then": (lambda rank, index: 30 * (rank == 2 and index % 5 == 4), ("rank", [2], "load")),
+        "all alike": (lambda rank, index: 30 * (index % 5 == 4), ("none", [], None)),
+    }[kind]
+
+    def step(rank, index, delays):
+        return LEAKS[where](rank, delays) if rank == 1 and index % 50 == 1 else step_of(rank, delays)
+
+    record_steps(delays, count=100, step=step)
+    assert verdict(*arguments)[:3] == expected
+
+
+def test_time_between_steps_is_seen_under_a_leaked_push():
+    for rank in range(2):
+        step = work(5 * MS * rank) + span("step", span("load", work(9 * MS)), meeting("barrier", [0, 5], rank))
+        record_rank(rank, span("start") + ["push", "leak"] + span("ready") + step * STEPS, 2)
+    assert verdict() == ("rank", [1], "(between ranges)", 100)
+
+
+def record_ending(endings, count=STEPS, collective="allreduce", **options):
+    for rank, ending in enumerate(endings):
+        steps = step_of(rank, [0] * len(endings), collective=collective) * count + ending
+        record_rank(rank, steps, len(endings), status=-signal.SIGKILL * ("kill" in ending), **options)
+
+
+def stuck(*names, then=A_MINUTE):
+    return [word for name in ("step", *names) for word in ("push", name)] + then + ["kill"]
+
+
+@pytest.mark.parametrize("count", [0, STEPS])
+@pytest.mark.parametrize(
+    "ending, place, phase",
+    [
+        (stuck("load"), "elsewhere, in 'step > load'", "load"),
+        (A_MINUTE + ["kill"], "in no range", None),
+        (stuck("load", then=[]), "gone, after dying in 'step > load'", "load"),
+        (["mark", "bye"], "gone, after an exit", None),
+    ],
+)
+def test_a_job_that_was_killed_while_it_stood_still_had_hung(ending, place, phase, count):
+    record_ending([stuck("allreduce"), stuck("allreduce"), ending, stuck("barrier")], count)
+    assert verdict()[:3] == ("hung", [2], phase)
+    assert [rank.get("waits_in") for rank in ranks()["ranks"]] == ["allreduce", "allreduce", None, "barrier"]
+    headline = text().splitlines()[0]
+    assert headline.startswith("The job hung: it had stood still for ")
+    assert headline.endswith(f"Ranks 0-1 wait in 'allreduce'. Rank 3 waits in 'barrier'. Rank 2 is {place}.")
+
+
+def test_polling_in_a_wait_is_no_progress():
+    record_ending([stuck("allreduce", then=span("MPI_Test", idle(SECOND)) * 60), stuck("load")])
+    assert verdict() == ("hung", [1], "load", 60000)
+
+
+def test_a_job_may_hang_where_no_wait_is_known_and_in_its_first_named_one():
+    record_ending([stuck("swap"), stuck("load")], collective="swap")
+    assert verdict()[:2] == ("hung", [])
+    assert verdict("--wait", "swap")[:3] == ("hung", [1], "load")
+    shutil.rmtree(OUT)
+    record_ending([stuck("swap"), stuck("load")], count=0)
+    assert verdict("--wait", "swap")[:3] == ("hung", [1], "load")
+
+
+@pytest.mark.parametrize(
+    "endings, expected",
+    [
+        ([stuck("allreduce", then=[]), stuck("load", then=[])], "none"),
+        ([stuck("allreduce"), stuck("evaluate", then=span("batch", work(SECOND)) * 60)], "none"),
+        ([stuck("allreduce"), stuck("evaluate", then=[*work(SECOND), "mark", "batch"] * 60)], "none"),
+        ([span("load", work(50 * SECOND)) + stuck("allreduce"), span("load", work(50 * SECOND)) + stuck()], "none"),
+        ([["push", "leak", *A_MINUTE]] * 2, "none"),
+        ([stuck("save")] * 2, "unknown"),
+    ],
+    ids=["killed at work", "one is busy", "one makes marks", "as long as before", "a leak", "a new phase"],
+)
+def test_a_job_that_may_be_at_work_has_not_hung(endings, expected):
+    record_ending(endings)
+    assert verdict()[0] == expected
+
+
+def test_what_a_time_filter_hides_is_no_standstill():
+    record_ending([stuck("allreduce"), stuck("evaluate", then=span("batch", work(SECOND)) * 60)])
+    assert verdict("--to", "2s")[0] == "none"
+
+
+def test_a_live_job_hangs_until_it_moves():
+    """By the real clock, and with no counters to show that time passes."""
+    steps = ["push step push allreduce wait pop pop", "push step push load wait pop pop"]
+    with ExitStack() as stack:
+        jobs = [
+            stack.enter_context(start(script(own), RANK=rank, WORLD_SIZE=2, run_id="job", counters=0))
+            for rank, own in enumerate(steps)
+        ]
+        for job in jobs:
+            reach_wait(job)
+        wait_until(lambda: verdict()[0] == "hung")
+        assert text().startswith("The job hangs: it has stood still for ")
+        assert verdict()[1:3] == ([1], "load")
+        for job in jobs:
+            proceed(job)
+    assert verdict()[0] == "too_short"
+
+
+def test_missing_ranks_allow_blame_but_no_all_clear():
+    for extra, expected in [(0, UNKNOWN), (5, ("rank", [1], "load", 100))]:
+        for rank in range(3):
+            record_rank(rank, step_of(rank, [0, extra, 0, 0]) * STEPS)
+        assert verdict() == expected
+        assert verdict("--rank", "0-2")[0] == ("rank" if extra else "none")
+        shutil.rmtree(OUT)
+
+
+def test_a_rank_that_waits_for_a_missing_one_is_not_blamed():
+    for rank in range(3):
+        record_rank(rank, step_of(rank, [0, 5, 0, 30]) * STEPS)
+    assert_cannot_tell("rank 3")
+
+
+def checkpoints(rank, index):
+    return 30 * (index % 5 == 4)
+
+
+def rank_2_hiccups(rank, index):
+    return checkpoints(rank, index) + 30 * (rank == 2 and index % 5 == 2)
+
+
+@pytest.mark.parametrize("delays, expected", [(checkpoints, "none"), (rank_2_hiccups, "rank")])
+def test_rounds_are_matched_across_one_rank_s_pause(delays, expected):
+    def step(rank, index, delays):
+        return {(1, 11): ["pause", 0], (1, 13): ["resume", 0]}.get((rank, index), []) + step_of(rank, delays)
+
+    record_steps(delays, count=60, step=step)
+    assert verdict()[:2] == (expected, [2] * (expected == "rank"))
+    assert ranks()["rounds"] == 55  # less the two paused steps, the one after, and their neighbours
+
+
+def test_a_window_by_name_needs_no_shared_clock():
+    for rank in range(4):
+        steps = [word for i in range(40) for word in step_of(rank, [rank_2_hiccups(other, i) for other in range(4)])]
+        record_rank(rank, idle(rank * 500 * SECOND) + span("train", steps), start="step:11")
+    assert (verdict(), ranks()["rounds"]) == (("rank", [2], "load", 180), 30)
+
+
+def flooded_step(rank, index, delays):
+    """The higher its number, the sooner a rank's history is overwritten."""
+    return step_of(rank, delays, inside=["unique", 500 + 150 * rank, "%ld %x", *work(MS)])
+
+
+@pytest.mark.parametrize("delays", [checkpoints, rank_2_hiccups])
+def test_flight_histories_of_different_lengths_are_matched(delays):
+    record_steps(delays, count=120, step=flooded_step, mode="flight", flight_size="256k")
+    arguments = ["--group", "^[0-9]=op"]
+    assert 10 < ranks(*arguments)["rounds"] < 100
+    if delays is checkpoints:
+        assert_cannot_tell("overwrote", "--flight-size", arguments=arguments)
+    else:
+        assert verdict(*arguments)[:3] == ("rank", [2], "load")
+
+
+def test_damage_allows_blame_but_no_all_clear():
+    for delays, expected in [(checkpoints, ("unknown", [])), (rank_2_hiccups, ("rank", [2]))]:
+        record_steps(delays, count=120, step=flooded_step)
+        damaged = bytearray(trace_files()[1].read_bytes())
+        damaged[len(damaged) // 2] ^= 1
+        trace_files()[1].write_bytes(damaged)
+        assert verdict("--group", "^[0-9]=op")[:2] == expected
+        shutil.rmtree(OUT)
+
+
+def test_dropped_events_are_no_all_clear():
+    for rank in range(2):
+        steps = step_of(rank, [0, 0]) * STEPS + ["unique", 100000 * rank, "%ld %x"]
+        variables = {**FAKE_CLOCK, "RANK": rank, "WORLD_SIZE": 2, "run_id": "job", "max_size": "256k"}
+        assert run(script(steps), traced=True, **variables).returncode == 0
+    assert_cannot_tell("dropped")
