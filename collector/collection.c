@@ -8,6 +8,10 @@
 
 #include <sched.h>
 
+enum {
+	LOADER_PATIENCE_MS = 1000
+};
+
 int collection_open(struct capture *capture, const struct capture_facts *facts, const char *directory,
 		    const char *name, struct clock_triple first)
 {
@@ -59,12 +63,26 @@ void collection_close(struct collector *collector, int exit_status)
 			  pool->error ? "memory and are lost" : pool->file.path);
 }
 
+/* The loader may be waiting for this very thread. After a second, the start is left to a later wake-up. */
+static bool await_loader(struct collector *collector)
+{
+	for (int ms = 0; loader_holds_up_threads(); ms++) {
+		if (ms == LOADER_PATIENCE_MS || atomic_load(&collector->start_put_off)) {
+			atomic_store(&collector->start_put_off, true);
+			return false;
+		}
+		futex_wait_until(&collector->thread_state, THREAD_ABSENT, monotonic_ns() + NS_PER_MS);
+	}
+	atomic_store(&collector->start_put_off, false);
+	return true;
+}
+
 void collection_start_thread(struct collector *collector)
 {
 	struct undisturbed saved;
 
 	if (atomic_load(&collector->thread_state) != THREAD_ABSENT || atomic_load(&collector->close_wanted) ||
-	    identity_is_vfork_child())
+	    identity_is_vfork_child() || !await_loader(collector))
 		return;
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
 	undisturbed_begin_deaf(&saved);
@@ -87,6 +105,8 @@ bool collection_has_thread(const struct collector *collector)
 
 bool collection_try_wake(struct collector *collector)
 {
+	if (atomic_load_explicit(&collector->start_put_off, memory_order_relaxed))
+		collection_start_thread(collector);
 	if (!collection_has_thread(collector))
 		return false;
 	atomic_store_explicit(&collector->waker_cpu, sched_getcpu(), memory_order_relaxed);

@@ -25,6 +25,7 @@ struct collector {
 	/* Shared with the program's threads. */
 	_Atomic uint32_t thread_state; /* an enum collector_thread */
 	_Atomic int waker_cpu;
+	atomic_bool start_put_off;
 	atomic_bool close_wanted;
 	_Atomic int exit_status;
 	_Atomic uint32_t closed;

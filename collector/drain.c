@@ -332,8 +332,10 @@ static void drain(struct collector *collector, enum drain_kind kind)
 		process_counters_read(&collector->counters);
 	}
 	drain_rings(collector, kind);
-	if (kind != DRAIN_ROUTINE)
+	if (kind != DRAIN_ROUTINE) {
 		modules_note_new(&collector->modules, &collector->file);
+		notes_update_rank(&collector->file, kind == DRAIN_FINAL);
+	}
 	if (kind == DRAIN_SNAPSHOT)
 		flight_save_on_request(&collector->flight);
 	if (kind == DRAIN_FINAL)

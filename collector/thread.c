@@ -94,6 +94,16 @@ static void read_counters(struct collector *collector)
 	work_unlock(&collector->ring_set->draining, &saved);
 }
 
+static void watch_rank(struct collector *collector)
+{
+	struct undisturbed saved;
+
+	if (!work_try_lock(&collector->ring_set->draining, &saved))
+		return;
+	notes_update_rank(&collector->file, false);
+	work_unlock(&collector->ring_set->draining, &saved);
+}
+
 /* It keeps step, so that one wake-up serves several timers. What was missed is not made up for. */
 static uint64_t next_due(uint64_t due_ns, uint64_t interval_ns, uint64_t now_ns)
 {
@@ -138,6 +148,7 @@ void *collector_main(void *context)
 		}
 		if (now_ns >= watch_due_ns) {
 			watch_due_ns = next_due(watch_due_ns, WATCH_INTERVAL_NS, now_ns);
+			watch_rank(collector);
 			orphaned = main_thread_may_have_left(collector->ring_set);
 		}
 		if (now_ns >= write_due_ns || orphaned) {

@@ -179,9 +179,12 @@ static bool start_once(void)
 
 static NOINLINE bool try_start(void)
 {
-	while (atomic_load(&epoch_page.state) <= CAPTURE_STARTING && !identity_is_vfork_child() &&
-	       (start_once() || work_await_holder(&epoch_page.starting)))
-		;
+	while (atomic_load(&epoch_page.state) <= CAPTURE_STARTING && !identity_is_vfork_child()) {
+		if (!start_once() && !work_await_holder(&epoch_page.starting)) {
+			say_fault("creating the trace is stuck; events are being dropped and counted");
+			break;
+		}
+	}
 	return capture_is_open();
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/loader.h"
 
 #include "runtime/fork.h"
+#include "runtime/identity.h"
 #include "runtime/say.h"
 #include "runtime/test_point.h"
 
@@ -38,6 +39,9 @@ int find_object(const void *address, struct found_object *found) __asm__("_dl_fi
 	__attribute__((weak));
 
 static atomic_bool probed;
+/* We only ever read the two locks. */
+static _Atomic(const pthread_mutex_t *) load_lock;
+static _Atomic(const pthread_mutex_t *) thread_storage_lock;
 static _Atomic(const uint64_t *) load_count;
 static _Atomic uintptr_t scope_offset; /* in a link_map */
 
@@ -87,25 +91,29 @@ bool loader_next(struct loader_walk *walk)
 	return true;
 }
 
-static bool is_recursive_lock(const uint8_t *at)
+static bool is_recursive_lock(const pthread_mutex_t *lock)
 {
-	return ((const pthread_mutex_t *)at)->__data.__kind == PTHREAD_MUTEX_RECURSIVE;
+	return lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE;
 }
 
-/* It follows the number of namespaces in use, and the loader's two or three locks. */
-static const uint64_t *find_load_count(const struct loader_state *state, size_t size)
+/* The number of namespaces in use is followed by two or three locks, and those by the count. */
+static void find_lock_and_count(const struct loader_state *state, size_t size)
 {
-	const size_t lock_bytes = sizeof(pthread_mutex_t);
 	const uint8_t *end = (const uint8_t *)state + size;
 
-	for (const uint8_t *at = (const uint8_t *)(state + 1); at + 4 * lock_bytes <= end; at += 8) {
-		const uint8_t *after = at + (is_recursive_lock(at + 2 * lock_bytes) ? 3 : 2) * lock_bytes;
+	for (const uint8_t *at = (const uint8_t *)(state + 1); at + 4 * sizeof(pthread_mutex_t) <= end;
+	     at += 8) {
+		const pthread_mutex_t *locks = (const void *)at;
+		const uint8_t *after = (const uint8_t *)(locks + (is_recursive_lock(locks + 2) ? 3 : 2));
 
-		if (load_word(at - 8) - 1 < 16 && is_recursive_lock(at) &&
-		    is_recursive_lock(at + lock_bytes) && load_word(after) && load_word(after) <= UINT32_MAX)
-			return (const uint64_t *)after;
+		if (load_word(at - 8) - 1 < 16 && is_recursive_lock(locks) && is_recursive_lock(locks + 1) &&
+		    load_word(after) && load_word(after) <= UINT32_MAX) {
+			atomic_store(&load_lock, locks);
+			atomic_store(&thread_storage_lock, is_recursive_lock(locks + 2) ? locks + 2 : NULL);
+			atomic_store(&load_count, (const uint64_t *)after);
+			return;
+		}
 	}
-	return NULL;
 }
 
 static NOINLINE void probe(void)
@@ -123,13 +131,13 @@ static NOINLINE void probe(void)
 
 		if (state->first == _r_debug.r_map && offset < LARGEST_LINK_MAP_BYTES)
 			atomic_store(&scope_offset, offset);
-		atomic_store(&load_count, find_load_count(state, symbol.st_size));
+		find_lock_and_count(state, symbol.st_size);
 	}
 	if (!atomic_load(&scope_offset) || !atomic_load(&load_count))
 		say_once(
 			"this C library's loader is unknown; calls may be slow, or reach the wrong one of two libraries");
 	TEST_POINT("loader.probed");
-	/* Pairs with the loads of `probed`: both findings are stored. */
+	/* Pairs with the loads of `probed`: the findings are stored. */
 	atomic_store(&probed, true);
 }
 
@@ -142,6 +150,23 @@ uint64_t loader_load_count(void)
 		probe();
 	count = atomic_load(&load_count);
 	return count ? __atomic_load_n(count, __ATOMIC_RELAXED) : atomic_fetch_add(&asked, 1) + 1;
+}
+
+static bool is_held_by_another(const pthread_mutex_t *lock)
+{
+	pid_t owner = lock ? __atomic_load_n(&lock->__data.__owner, __ATOMIC_RELAXED) : 0;
+
+	return owner && owner != identity_tid();
+}
+
+bool loader_is_busy(void)
+{
+	return is_held_by_another(atomic_load(&load_lock)) && fork_spared_loader();
+}
+
+bool loader_holds_up_threads(void)
+{
+	return is_held_by_another(atomic_load(&thread_storage_lock)) && fork_spared_libc();
 }
 
 static size_t place_among(struct scope scope, const struct object *member)

@@ -26,6 +26,10 @@ bool loader_still_has(const struct loader_walk *walk);
 
 /* Changes with each object that is loaded. It makes no system call. */
 uint64_t loader_load_count(void);
+/* Whether another thread is in dlopen() or its like, so that ours would wait. */
+bool loader_is_busy(void);
+/* The same for pthread_create(), which from glibc 2.35 waits while an object is mapped or unmapped. */
+bool loader_holds_up_threads(void);
 /*
  * The place of `member` in the order in which symbols are sought on behalf of `root`. The program's scope is
  * the global one; any other object has one only if it was given to dlopen().

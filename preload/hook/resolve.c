@@ -95,9 +95,12 @@ static struct library *bind_function(enum call call, void *target)
 static struct library *bind_found(enum call call, const struct sought *found, const struct object *caller)
 {
 	bool serves_all = found->reach == REACH_NEXT && !any_caller_bound(api_of(call));
-	struct library *library =
-		search_try_pin(&found->holder) ? bind_function(call, search_function(found)) : NULL;
+	struct library *library;
 
+	/* A constructor may be waiting for this very thread, so the pinning is left to a later call. */
+	if (found->came_with_caller && loader_is_busy())
+		return bind_function(call, search_function(found));
+	library = search_try_pin(&found->holder) ? bind_function(call, search_function(found)) : NULL;
 	TEST_POINT("look_up.bound");
 	/* Pairs with resolve_global(). */
 	if (library && serves_all)

@@ -39,12 +39,17 @@ static NOINLINE const struct link_map *root_of(const struct object *caller)
 
 static void rank(const struct search *search, struct sought *found)
 {
-	found->reach = REACH_NEXT;
-	found->place = loader_place_in_scope(_r_debug.r_map, &found->holder);
-	if (found->place != NOT_IN_SCOPE && found->place >= search->own_place)
-		return;
-	found->place = search->root ? loader_place_in_scope(search->root, &found->holder) : NOT_IN_SCOPE;
-	found->reach = found->place == NOT_IN_SCOPE ? REACH_ANY : REACH_CALLER;
+	size_t global = loader_place_in_scope(_r_debug.r_map, &found->holder);
+	size_t local = search->root ? loader_place_in_scope(search->root, &found->holder) : NOT_IN_SCOPE;
+
+	found->came_with_caller = local != NOT_IN_SCOPE;
+	if (global != NOT_IN_SCOPE && global >= search->own_place) {
+		found->reach = REACH_NEXT;
+		found->place = global;
+	} else {
+		found->reach = found->came_with_caller ? REACH_CALLER : REACH_ANY;
+		found->place = local;
+	}
 }
 
 static void search_object(struct search *search, const struct loader_walk *walk)

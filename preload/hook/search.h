@@ -19,6 +19,7 @@ struct sought {
 	struct object holder;
 	uintptr_t address;
 	bool indirect;
+	bool came_with_caller; /* and so stays while the caller runs */
 };
 
 /* The object that holds `site`. For code in none, one that holds only that. */
