@@ -20,6 +20,7 @@ __attribute__((used)) _Unwind_Reason_Code visit_personality(int version, _Unwind
 		struct visit visit = *visit_kept_at(open_visits.count - 1);
 
 		visit.level = open_visits.count - 1;
+		visit.layered = true; /* putting the state back suits any visit */
 		visit_end(visit, &unwound, 1);
 	}
 	return _URC_CONTINUE_UNWIND;

@@ -44,7 +44,11 @@ static ALWAYS_INLINE struct visit visit_begin(struct library *library, const voi
 	/* Names the personality routine of the function that this is inlined in, as a 32-bit offset. */
 	__asm__ volatile(".cfi_personality 0x1b, visit_personality");
 	open_visits.count = visit.level + 1;
-	*visit_kept_at(visit.level) = visit;
+	/* Around the outermost there is nothing to put back. */
+	if (LIKELY(!visit.level))
+		open_visits.kept[0].channel = visit.channel;
+	else
+		*visit_kept_at(visit.level) = visit;
 	if (layered && UNLIKELY(visit.outer) && library_channel(visit.outer) != visit.channel)
 		this_thread.forwarding = true;
 	if (layered)
