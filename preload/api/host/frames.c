@@ -1,5 +1,6 @@
 #include "preload/api/host/frames.h"
 
+#include "preload/api/host/try_blocks.h"
 #include "preload/record/event.h"
 
 enum {
@@ -143,6 +144,38 @@ static size_t find_left(struct frames open, const struct frame *left)
 	return found;
 }
 
+/* A function that calls setjmp is never inlined, so those that were inlined into its frame are gone too. */
+static size_t live_after_jump(struct frames open, const uintptr_t *sp)
+{
+	const uintptr_t *here = __builtin_frame_address(0);
+	size_t live = open.count;
+
+	for (size_t i = open.count; i > 0; i--) {
+		const uintptr_t *frame = open.at[i - 1].sp;
+
+		if (frame <= sp)
+			live = frame < sp ? i - 1 : i;
+		/* Read on through a signal handler's stack, which may lie above the one that it jumps to. */
+		else if (here < sp || frame < here)
+			break;
+	}
+	return live;
+}
+
+static size_t live_at_catch(struct frames open, const uintptr_t *sp, const void *exception,
+			    const void *catch_site)
+{
+	size_t first;
+
+	while (open.count && open.at[open.count - 1].sp < sp)
+		open.count--;
+	for (first = open.count; first && open.at[first - 1].sp == sp;)
+		first--;
+	return first == open.count ? first
+				   : first + try_block_survivors(open.at + first, open.count - first,
+								 exception, catch_site);
+}
+
 /* Forgets the frames from `index` on. Returns how many ranges they have open. */
 static uint32_t forget_from(struct producer *self, size_t index)
 {
@@ -155,13 +188,26 @@ static uint32_t forget_from(struct producer *self, size_t index)
 	return depth > open.at[index].depth ? depth - open.at[index].depth : 0;
 }
 
-static NOINLINE void end_unwound(uint32_t count)
+/* `late` if we did not see the jump: the functions were left at some time since the last hook. */
+static NOINLINE void end_unwound(uint32_t count, bool late)
 {
-	const struct arg unwound = arg_bool("unwound", true);
+	const struct arg args[] = {arg_bool("unwound", true), arg_bool("late", true)};
 
 	while (count--)
-		event_record(&(struct entry){
-			.kind = RECORD_POP_ARGS, .channel = CATEGORY_HOST, .args = &unwound, .arg_count = 1});
+		event_record(&(struct entry){.kind = RECORD_POP_ARGS,
+					     .channel = CATEGORY_HOST,
+					     .args = args,
+					     .arg_count = 1 + late});
+}
+
+/* Ends all frames but the first `live`, and leaves the thread idle. */
+static ALWAYS_INLINE void keep_only(struct producer *self, size_t live, bool late)
+{
+	uint32_t gone = forget_from(self, live);
+
+	thread_set_idle(self);
+	if (UNLIKELY(gone))
+		end_unwound(gone, late);
 }
 
 static void remember(struct frame *entered)
@@ -182,16 +228,27 @@ void frames_enter(struct frame *entered)
 {
 	struct producer *self = thread_try_enter();
 
-	if (self) {
-		uint32_t gone = forget_from(self, live_at_entry(frames_of(self), entered));
-
-		thread_set_idle(self);
-		if (UNLIKELY(gone))
-			end_unwound(gone);
-	}
+	if (self)
+		keep_only(self, live_at_entry(frames_of(self), entered), true);
 	if (!event_try_push(CATEGORY_HOST, entered->function, no_name))
 		event_push(CATEGORY_HOST, entered->function, no_name);
 	remember(entered);
+}
+
+void frames_jump(const uintptr_t *sp)
+{
+	struct producer *self = thread_try_enter();
+
+	if (self)
+		keep_only(self, live_after_jump(frames_of(self), sp), false);
+}
+
+void frames_catch(const uintptr_t *sp, const void *exception, const void *catch_site)
+{
+	struct producer *self = thread_try_enter();
+
+	if (self)
+		keep_only(self, live_at_catch(frames_of(self), sp, exception, catch_site), false);
 }
 
 void frames_leave(const struct frame *left)
@@ -204,7 +261,7 @@ void frames_leave(const struct frame *left)
 		thread_set_idle(self);
 	}
 	if (UNLIKELY(ended > 1))
-		end_unwound(ended - 1);
+		end_unwound(ended - 1, true);
 	if (UNLIKELY(!ended))
 		event_record_surplus(CATEGORY_HOST, left->function, NULL);
 	else if (!event_try_pop(CATEGORY_HOST))

@@ -1,5 +1,6 @@
 /* Records each instrumented function as a range, named later by its address, on the program's threads. */
 #include "preload/api/host/frames.h"
+#include "preload/api/host/jumps.h"
 #include "preload/hook/calls.h"
 #include "preload/hook/search.h"
 #include "preload/record/producer.h"
@@ -42,6 +43,8 @@ static NOINLINE enum host_state prepare(void)
 	atomic_store(&next_enter, (hook)search_next("__cyg_profile_func_enter"));
 	atomic_store(&next_exit, (hook)search_next("__cyg_profile_func_exit"));
 	state = host_is_selected() ? HOST_ON : HOST_OFF;
+	if (state == HOST_ON)
+		jumps_watch();
 	atomic_store(&host_state, state);
 	this_thread.resolving = false;
 	return state;
@@ -75,13 +78,12 @@ static NOINLINE void leave(void *left, void *caller, const void *hook_site, cons
 		atomic_load_explicit(&next_exit, memory_order_relaxed)(left, caller);
 }
 
-/* The two have frames of one shape, so that their readings of the stack pointer agree with any compiler. */
 void __cyg_profile_func_enter(void *entered, void *caller)
 {
-	enter(entered, caller, CALLER, __builtin_dwarf_cfa());
+	enter(entered, caller, CALLER, CALLER_SP);
 }
 
 void __cyg_profile_func_exit(void *left, void *caller)
 {
-	leave(left, caller, CALLER, __builtin_dwarf_cfa());
+	leave(left, caller, CALLER, CALLER_SP);
 }
