@@ -2,6 +2,7 @@
 
 #include "analysis/model/nesting.h"
 #include "analysis/model/time_order.h"
+#include "analysis/util/domain.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -129,9 +130,12 @@ void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *
 	const struct libtrace_label *label = event->label;
 	bool async = event->flags & LIBTRACE_ASYNC;
 	bool is_end = event->type == LIBTRACE_UNMATCHED;
+	SCOPED char *inside = NULL;
 
 	if (!mismatches->reader || (!is_end && !may_have_leaked(event)))
 		return;
+	if (holder)
+		inside = name_title(label_domain(holder->label), holder->label->name);
 	add_member(mismatches,
 		   &(struct mismatch){
 			   .kind = is_end ? (async ? MISMATCH_STOP : MISMATCH_POP)
@@ -148,7 +152,7 @@ void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *
 									      event->process, label->site)
 							 : NULL,
 				     [MISMATCH_NAME] = unless_empty(label->name),
-				     [MISMATCH_INSIDE] = holder ? holder->label->name : NULL,
+				     [MISMATCH_INSIDE] = inside,
 				     [MISMATCH_THREAD] = event->thread_name}});
 }
 

@@ -138,6 +138,43 @@ APART void destroying()
 	after();
 }
 
+INLINED void choosy()
+{
+	try {
+		holding();
+	} catch (char) {
+		abort();
+	}
+}
+
+APART void passing()
+{
+	try {
+		choosy();
+	} catch (...) {
+		after();
+	}
+}
+
+INLINED void forgiving()
+{
+	held object;
+
+	try {
+		middle();
+	} catch (...) {
+	}
+	after();
+}
+
+APART void guarded()
+{
+	try {
+		forgiving();
+	} catch (...) {
+	}
+}
+
 INLINED void catcher()
 {
 	TRY(folded());
@@ -255,6 +292,8 @@ extern "C" UNTRACED int main()
 	inlined();
 #ifndef JUMP
 	destroying();
+	passing();
+	guarded();
 	layered();
 #endif
 	pointers();

@@ -23,6 +23,8 @@ EXPECTED = {
 }
 THROWN_ONLY = {
     "destroying": "8[holding:4[folded:3[thrower:1]] after:4]",
+    "passing": "8[choosy:4[holding:4[folded:3[thrower:1]]] after:4]",
+    "guarded": f"7[forgiving:7[{CAUGHT} after:4]]",
     "layered": "11[catcher:7[folded:3[thrower:1] after:4] after:4]",
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/questions/report/mismatches.h"
 
+#include "analysis/util/domain.h"
+
 enum {
 	GROUPS_SHOWN = 10 /* of each kind */
 };
@@ -47,7 +49,12 @@ static void add_fields(struct answer *answer, struct table *table, const struct 
 /* The caller frees it. */
 static char *text_shown(const struct mismatch *group, enum mismatch_text which)
 {
-	return text_format("%s%s", group->texts[which] ?: "-", group->varies[which] ? " and others" : "");
+	const struct libtrace_label label = {.category = group->texts[MISMATCH_CATEGORY],
+					     .source = group->texts[MISMATCH_SOURCE] ?: ""};
+	SCOPED char *text =
+		name_title(which == MISMATCH_NAME ? label_domain(&label) : NULL, group->texts[which] ?: "-");
+
+	return text_format("%s%s", text, group->varies[which] ? " and others" : "");
 }
 
 static void add_text(struct table *table, const char *title, const struct mismatch *group,

@@ -4,22 +4,36 @@ enum {
 	CXX_EXCEPTION = 0x432b2b, /* "C++", in an exception's class */
 	ENCODING_OMITTED = 0xff,
 	ENCODING_ULEB128 = 0x01,
-	/* From a try's landing pad to the call that begins its `catch`. */
-	DISPATCH_MAX_BYTES = 64
+	ENCODING_SIZE_BITS = 0x07,
+	ENCODING_FOUR_BYTES = 0x03,
 };
 
-/* The table's entry for a stretch of calls. Places are offsets in the function; a `pad` of 0 is none. */
-struct call_sites {
+/* What the Itanium ABI keeps of an exception, as far as we read it. The pointer that a `catch` gets is to
+ * `language`. */
+struct exception {
+	int handlers;
+	int caught_type;
+	const uint8_t *action;
+	const uint8_t *table;
+	uintptr_t landing_pad;
+	const void *object;
+	uint64_t language;
+};
+
+/* The actions follow the entries, and the types are numbered backwards from their end. */
+struct table {
+	const uint8_t *at;
+	const uint8_t *actions;
+	const uint8_t *types_end;
+	size_t type_bytes;
+};
+
+/* For a stretch of calls. Places are offsets in the function; a `pad` of 0 is none. */
+struct calls {
 	uint64_t start;
 	uint64_t size;
 	uint64_t pad;
 	uint64_t action;
-};
-
-/* The actions follow the call sites. */
-struct table {
-	const uint8_t *at;
-	const uint8_t *actions;
 };
 
 static uint64_t take_number(const uint8_t **at)
@@ -33,22 +47,34 @@ static uint64_t take_number(const uint8_t **at)
 	}
 }
 
+static int64_t take_signed(const uint8_t **at)
+{
+	const uint8_t *start = *at;
+	uint64_t number = take_number(at);
+
+	return (int64_t)((*at)[-1] & 0x40 ? number - (1ULL << 7 * (*at - start)) : number);
+}
+
 /* Empty if it has a form that we do not read. */
 static struct table table_at(const uint8_t *at)
 {
+	struct table table;
 	uint64_t size;
 
-	if (!at || *at++ != ENCODING_OMITTED)
+	if (!at || *at++ != ENCODING_OMITTED || *at == ENCODING_OMITTED)
 		return (struct table){0};
-	if (*at++ != ENCODING_OMITTED)
-		take_number(&at);
+	table.type_bytes = (*at++ & ENCODING_SIZE_BITS) == ENCODING_FOUR_BYTES ? 4 : 8;
+	size = take_number(&at);
+	table.types_end = at + size;
 	if (*at++ != ENCODING_ULEB128)
 		return (struct table){0};
 	size = take_number(&at);
-	return (struct table){at, at + size};
+	table.at = at;
+	table.actions = at + size;
+	return table;
 }
 
-static bool next_entry(struct table *table, struct call_sites *entry)
+static bool next_entry(struct table *table, struct calls *entry)
 {
 	if (table->at >= table->actions)
 		return false;
@@ -60,63 +86,80 @@ static bool next_entry(struct table *table, struct call_sites *entry)
 }
 
 /* Of the call that returns to `site`. Its size is 0 if there is none. */
-static struct call_sites entry_for(struct table table, uint64_t site)
+static struct calls entry_for(struct table table, uint64_t site)
 {
-	for (struct call_sites entry; next_entry(&table, &entry);)
+	for (struct calls entry; next_entry(&table, &entry);)
 		if (site - 1 - entry.start < entry.size)
 			return entry;
-	return (struct call_sites){0};
+	return (struct calls){0};
 }
 
-/* The innermost `try` around the calls, known by the first type that it catches. */
-static int first_type(struct table table, struct call_sites entry)
+static uint64_t action_at(struct table table, uint64_t pad)
 {
-	return entry.action ? table.actions[entry.action - 1] : 0;
+	for (struct calls entry; next_entry(&table, &entry);)
+		if (entry.pad == pad)
+			return entry.action;
+	return 0;
 }
 
-/*
- * Where calls land that stand directly in the `try`. The exception landed elsewhere if there were objects to
- * destroy on its way, and the right pad is then the one that leads into the `catch`. 0 if none seems to.
- */
-static uint64_t pad_of_try(struct table table, uint64_t landed, uint64_t catch_site)
+/* Whether some `try` around the entry's calls catches the type. */
+static bool catches(struct table table, struct calls entry, int type)
 {
-	struct call_sites nearest = {0};
-	int type = 0;
+	const uint8_t *at = table.actions - 1;
 
-	for (struct call_sites entry; next_entry(&table, &entry);) {
-		if (entry.pad == landed)
-			type = first_type(table, entry);
-		if (entry.pad > nearest.pad && entry.pad < catch_site)
-			nearest = entry;
+	for (int64_t step = (int64_t)entry.action; step;) {
+		const uint8_t *record = at + step;
+
+		if (take_signed(&record) == type)
+			return true;
+		at = record;
+		step = take_signed(&record);
 	}
-	return type && type == first_type(table, nearest) && catch_site - nearest.pad < DISPATCH_MAX_BYTES
-		       ? nearest.pad
-		       : 0;
+	return false;
 }
 
-size_t try_block_survivors(const struct frame *sharing, size_t count, const void *exception,
+static bool is_any_type(struct table table, int type)
+{
+	return !memcmp(table.types_end - (size_t)type * table.type_bytes, &(uint64_t){0}, table.type_bytes);
+}
+
+/* Whether the `catch` lies in another `try` for the same type, to judge by its first call that may throw. */
+static bool is_caught_again(struct table table, uint64_t catch_site, int type)
+{
+	for (struct calls entry; next_entry(&table, &entry);)
+		if (entry.start >= catch_site && entry.pad)
+			return catches(table, entry, type);
+	return false;
+}
+
+size_t try_block_survivors(const struct frame *sharing, size_t count, const void *thrown,
 			   const void *catch_site)
 {
-	/* In the Itanium ABI, the words before it are the table, the landing pad and the object that was
-	 * caught. */
-	const uintptr_t *header = exception;
+	const struct exception *exception =
+		(const void *)((const char *)thrown - offsetof(struct exception, language));
 	uintptr_t start = (uintptr_t)sharing->function;
-	struct call_sites own;
 	struct table table;
-	uint64_t of_try;
+	struct calls hook;
+	uint64_t landed;
+	bool one_try;
 
-	if (count < 2 || (uint32_t)header[0] >> 8 != CXX_EXCEPTION)
+	if (count < 2 || (uint32_t)exception->language >> 8 != CXX_EXCEPTION || exception->caught_type <= 0)
 		return count;
-	table = table_at((const uint8_t *)header[-3]);
-	own = entry_for(table, (uintptr_t)sharing->hook_site - start);
-	/* GCC lists no hooks, and skips none. */
-	if (!own.size || own.pad)
+	table = table_at(exception->table);
+	landed = exception->landing_pad - start;
+	hook = entry_for(table, (uintptr_t)sharing->hook_site - start);
+	/* Only Clang's first entry takes in the prologue. GCC's code has run the exit hooks by now. */
+	if (!hook.size || hook.start)
 		return count;
-	of_try = pad_of_try(table, header[-2] - start, (uintptr_t)catch_site - start);
+	one_try = !is_caught_again(table, (uintptr_t)catch_site - start, exception->caught_type);
 	for (size_t i = 1; i < count; i++) {
-		uint64_t pad = entry_for(table, (uintptr_t)sharing[i].hook_site - start).pad;
-
-		if (pad && (pad == header[-2] - start || pad == of_try))
+		hook = entry_for(table, (uintptr_t)sharing[i].hook_site - start);
+		if (hook.pad == landed)
+			return i;
+		/* Objects to destroy give the exception another pad, and other actions unless all is caught.
+		 */
+		if (one_try && catches(table, hook, exception->caught_type) &&
+		    (hook.action != action_at(table, landed) || is_any_type(table, exception->caught_type)))
 			return i;
 	}
 	return count;

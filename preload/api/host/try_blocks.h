@@ -1,6 +1,6 @@
 /*
  * Which inlined functions lay inside the `try` that has caught an exception. They share a frame with the
- * `catch`, so the stack cannot tell. But Clang takes the hooks for calls that may throw, and the function's
+ * `catch`, so the stack cannot tell. But the hooks count as calls that may throw, and the function's
  * exception table says where each would land.
  */
 #pragma once
@@ -9,8 +9,8 @@
 
 /*
  * `sharing` are the functions of one frame, outermost first. Returns how many lie outside the `try`: all of
- * them if it cannot tell. `exception` is what __cxa_begin_catch() got, and `catch_site` is where that returns
+ * them if it cannot tell. `thrown` is what __cxa_begin_catch() got, and `catch_site` is where that returns
  * to.
  */
-size_t try_block_survivors(const struct frame *sharing, size_t count, const void *exception,
+size_t try_block_survivors(const struct frame *sharing, size_t count, const void *thrown,
 			   const void *catch_site);
