@@ -14,6 +14,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static bool avoided TOUCHED_AT_LOAD;
+
+AT_LOAD bool sanitizers_avoided(void)
+{
+	return avoided;
+}
+
 #ifdef LIBTRACE_SANITIZED
 
 /* This build is there to be seen. */
@@ -155,6 +162,7 @@ AT_LOAD void sanitizers_avoid(void)
 	rebind(dynamic_table(DT_RELA), dynamic_value(DT_RELASZ));
 	rebind(dynamic_table(DT_JMPREL), dynamic_value(DT_PLTRELSZ));
 	protect_relocated(PROT_READ);
+	avoided = true;
 }
 
 #endif
