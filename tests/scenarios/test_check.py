@@ -69,7 +69,8 @@ def test_a_name_in_two_domains_is_judged_in_each():
     run([program("labelled"), *" ".join(steps).split()], True, **FAKE_CLOCK)
     rows = findings("read:max<2ms", status=1)
     assert {row.get("domain"): row["verdict"] for row in rows} == {"a": "passed", "b": "failed", None: "failed"}
-    assert [round(row["value"] / MS) for row in findings("a:read:max<2ms", "b:read:max<4ms", ":read:max<6ms")] == [1, 3, 5]
+    rows = findings("a:read:max<2ms", "b:read:max<4ms", ":read:max<6ms")
+    assert [round(row["value"] / MS) for row in rows] == [1, 3, 5]
 
 
 def test_recursive_and_async_ranges():

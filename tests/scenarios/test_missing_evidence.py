@@ -163,8 +163,9 @@ def test_mostly_unpaired_time_is_not_judged_and_the_advice_works(old, young):
     assert headline("--name", "lookup") == "Passed"
 
 
-def test_the_advice_past_the_limit_on_names_works():
-    record(["unique", 10001, "request %ld-%x"])
+@pytest.mark.parametrize("names", ["request %ld-%x", "request%ld", "request %2$x.%1$ld"])
+def test_the_advice_past_the_limit_on_names_works(names):
+    record(["unique", 10001, names])
     advice = shlex.split(re.search("--group '.*'", diff(base=OUT, new=OUT, status=2)["broken"])[0])
     assert list(verdicts(diff(*advice, base=OUT, new=OUT))) == ["request"]
 

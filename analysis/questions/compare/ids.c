@@ -8,7 +8,6 @@
 #include "analysis/util/visible.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -176,41 +175,52 @@ static void put_literally(FILE *regex, const char *text, size_t size)
 		fprintf(regex, strchr("\\^$.[|()*+?{", text[i]) ? "\\%c" : "%c", text[i]);
 }
 
-/* How much of their start two names share, short of a word that differs or holds a digit. */
+static bool is_number(const char *at)
+{
+	return isdigit((unsigned char)*at) && strspn(at, DIGITS) == word_size(at);
+}
+
+/* How much of their start two names share, short of a number, or of a word that differs. */
 static size_t shared_start(const char *one, const char *other)
 {
 	size_t size = 0;
 
 	while (one[size] && one[size] == other[size] && !isdigit((unsigned char)one[size]))
 		size++;
-	if (isdigit((unsigned char)one[size]) && isdigit((unsigned char)other[size]))
+	if (is_number(one + size) && is_number(other + size))
 		return size;
 	while (size && is_in_word(one[size - 1]))
 		size--;
 	return size;
 }
 
+static void put_pattern(FILE *regex, const char *one, const char *other, size_t shared)
+{
+	bool numbered = is_number(one + shared) && is_number(other + shared);
+
+	fputc('^', regex);
+	if (shared || numbered) {
+		put_literally(regex, one, shared);
+		fputs(numbered ? "[0-9]" : "", regex);
+		return;
+	}
+	fputc('(', regex);
+	put_literally(regex, one, strlen(one));
+	fputc('|', regex);
+	put_literally(regex, other, strlen(other));
+	fputs(")$", regex);
+}
+
 char *ids_group_option(const char *one, const char *other)
 {
 	size_t shared = shared_start(one, other);
-	bool numbered = isdigit((unsigned char)one[shared]) && isdigit((unsigned char)other[shared]);
-	size_t title = shared && word_size(other) > shared ? shared : word_size(other);
+	size_t title = word_size(one) < shared ? word_size(one) : shared;
 	struct text_stream group;
 	SCOPED char *text = NULL;
 	SCOPED char *quoted = NULL;
 
-	fputc('^', text_stream_open(&group));
-	if (shared || numbered) {
-		put_literally(group.out, one, shared);
-		fputs(numbered ? "[0-9]" : "", group.out);
-	} else {
-		fputc('(', group.out);
-		put_literally(group.out, one, strlen(one));
-		fputc('|', group.out);
-		put_literally(group.out, other, strlen(other));
-		fputs(")$", group.out);
-	}
-	fprintf(group.out, "=%.*s", (int)title ?: INT_MAX, title ? other : "joined");
+	put_pattern(text_stream_open(&group), one, other, shared);
+	fprintf(group.out, "=%.*s", title ? (int)title : -1, title ? one : "joined");
 	text = text_stream_close(&group);
 	quoted = shell_quoted(text);
 	return text_format("--group %s", quoted);

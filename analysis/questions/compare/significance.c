@@ -26,9 +26,9 @@ static struct design design_of(const struct comparison *comparison, bool paired)
  * The ratio of two medians need not be the test's change, nor even have its sign. So the candidate's own
  * median stands only where it is that change, which spares it the rounding and keeps a zero.
  */
-static double changed_value(const struct comparison *comparison)
+static double changed_value(const struct comparison *comparison, double log_ratio)
 {
-	double value = positive_value(comparison->base_value) * (1 + comparison->change);
+	double value = positive_value(comparison->base_value) * exp(log_ratio);
 	double median = comparison->candidate_value;
 
 	return fabs(value / positive_value(median) - 1) < ROUNDING ? median : value;
@@ -40,6 +40,7 @@ static void estimate(struct comparison *comparison, const struct null_distributi
 	struct design design = null->design;
 	size_t outside = null_distribution_rejected(null, LEVEL);
 	struct log_ratios ratios;
+	double log_ratio;
 
 	comparison->base_value = median_of(comparison->base, comparison->base_runs);
 	comparison->candidate_value = median_of(comparison->candidate, comparison->candidate_runs);
@@ -54,8 +55,9 @@ static void estimate(struct comparison *comparison, const struct null_distributi
 	else
 		ratios = log_ratios_unpaired(comparison->base, design.base_runs, comparison->candidate,
 					     design.candidate_runs);
-	comparison->change = expm1(log_ratios_median(&ratios));
-	comparison->candidate_value = changed_value(comparison);
+	log_ratio = log_ratios_median(&ratios);
+	comparison->change = expm1(log_ratio);
+	comparison->candidate_value = changed_value(comparison, log_ratio);
 	comparison->p_value = null_distribution_p_value(null, log_ratios_dissenting(&ratios));
 	if (outside) {
 		comparison->low = expm1(log_ratios_at(&ratios, outside - 1));
