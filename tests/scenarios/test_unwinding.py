@@ -5,7 +5,7 @@ from compiling import build
 from harness import EMULATOR, SANITIZE, events, library, losses, report, run, sanitizer_runtime, trace
 
 needs_cxx = pytest.mark.deselect_if(EMULATOR, reason="there is no C++ compiler for the emulated machine")
-needs_no_sanitizer = pytest.mark.deselect_if(SANITIZE, reason="a sanitizer looks for __cxa_throw only as it starts")
+unsanitized = pytest.mark.deselect_if(SANITIZE, reason="a sanitizer must intercept the throw from the start")
 
 BACKEND = """
     #include "onnxifi_mock.h"
@@ -55,7 +55,7 @@ def calls():
 
 
 @needs_cxx
-@pytest.mark.parametrize("runtime", ["linked", "static", pytest.param("local", marks=needs_no_sanitizer)])
+@pytest.mark.parametrize("runtime", ["linked", *(pytest.param(way, marks=unsanitized) for way in ("static", "local"))])
 def test_an_exception(runtime):
     source = """
         int work() {
