@@ -78,14 +78,13 @@ static void nest(struct rank *rank, const struct launch_numbers *numbers)
 {
 	int64_t group = numbers->of[VARIABLE_GROUP_RANK];
 	int64_t node = group >= 0 ? group : numbers->of[VARIABLE_NODE_RANK];
-	bool has_task = rank->task >= 0 && !rank->nominal;
 
-	rank->nested =
-		!has_task || (!rank->task && (rank->local || node > 0)) || (node >= 0 && rank->local_size);
-	if (rank->nested && (node >= 0 || !has_task)) {
+	rank->nested = rank->task < 0 || (!rank->task && (rank->local || node > 0)) ||
+		       (node >= 0 && rank->local_size);
+	if (rank->nested && node >= 0)
 		rank->task = node;
+	if (rank->nominal || (rank->nested && node >= 0))
 		rank->tasks = 0;
-	}
 	if (rank->nested) {
 		rank->number = (rank->task > 0 ? rank->task * rank->local_size : 0) + rank->local;
 		rank->world_size = rank->tasks * rank->local_size;

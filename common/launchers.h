@@ -49,6 +49,8 @@ struct rank {
 	bool nominal; /* Slurm calls a batch script or a shell rank 0, although it has no fellows */
 };
 
+#define RANK_NONE ((struct rank){.number = -1, .task = -1, .local = -1, .other = -1, .launcher = NO_LAUNCHER})
+
 void launch_numbers_clear(struct launch_numbers *numbers);
 /* Takes a NAME=VALUE entry, if it gives one of the variables a number. */
 void launch_numbers_take(struct launch_numbers *numbers, const char *entry);

@@ -2,6 +2,8 @@
 
 #include "analysis/cli/out_pattern.h"
 #include "analysis/reader/append.h"
+#include "analysis/reader/selection.h"
+#include "common/launchers.h"
 #include "common/settings.h"
 #include "format/frame.h"
 
@@ -27,15 +29,26 @@ int launch_random(uint64_t *random)
 	return getrandom(random, sizeof(*random), 0) < 0 ? fail("cannot get a random number: %m") : 0;
 }
 
-static char *new_run_id(struct batch_place place)
+/* Under a launcher, each rank's Nth run belongs with the others' Nth. */
+static char *new_name(struct batch_place place)
 {
-	struct span id = span_of(getenv(SETTING_PREFIX "RUN_ID") ?: "");
 	uint64_t random;
 
+	if (launch_random(&random))
+		return NULL;
+	if (place.batch)
+		return text_format(RECORD_RUN_PREFIX "%016" PRIx64 "-%" PRIu64, random, place.number);
+	return text_format(RECORD_RUN_PREFIX "%016" PRIx64, random);
+}
+
+static char *new_run_id(const struct launch *launch)
+{
+	struct span id = span_of(getenv(SETTING_PREFIX "RUN_ID") ?: "");
+
 	if (!id.size || !strncmp(id.text, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)))
-		return launch_random(&random) ? NULL : text_format(RECORD_RUN_PREFIX "%016" PRIx64, random);
-	if (place.runs > 1)
-		return text_format("%.*s-%" PRIu64, (int)id.size, id.text, place.number);
+		return text_copy(launch->name);
+	if (launch->place.runs > 1)
+		return text_format("%.*s-%" PRIu64, (int)id.size, id.text, launch->place.number);
 	return text_format("%.*s", (int)id.size, id.text);
 }
 
@@ -53,6 +66,7 @@ static _Noreturn void become_command(const struct launch *launch, char *const *a
 
 	setenv(SETTING_PREFIX "OUT", pattern, 1);
 	setenv(SETTING_PREFIX "RUN_ID", launch->run_id, 1);
+	setenv(RECORD_VARIABLE, launch->name, 1);
 	if (!launch->log || try_detach(launch->log))
 		execvp(argv[0], argv);
 	error = errno;
@@ -133,14 +147,25 @@ static int run_and_wait(struct launch *launch, char *const *argv, const char *pa
 	return 0;
 }
 
+static bool is_one_rank(void)
+{
+	struct launch_numbers numbers;
+	struct rank rank;
+
+	launch_numbers_clear(&numbers);
+	launch_numbers_take_all(&numbers, environ);
+	rank = launcher_rank(&numbers, launcher_from(&numbers, VARIABLE_RANK));
+	return rank.number >= 0 && !rank.nominal;
+}
+
 static struct libtrace_reader *complete_traces(const struct launch *launch)
 {
 	struct libtrace_reader *reader = reader_for(&(struct invocation){0}, NULL);
 	int status = launch->wait_status;
 	struct buffer notes = {0};
 
-	if (libtrace_set_filter(reader, "run", launch->run_id) ||
-	    libtrace_open(reader, (const char *const *)&launch->directory, 1)) {
+	reader_keep_recording(reader, (struct recording){launch->name, launch->run_id, is_one_rank()});
+	if (libtrace_open(reader, (const char *const *)&launch->directory, 1)) {
 		libtrace_reader_free(reader);
 		return NULL;
 	}
@@ -160,7 +185,8 @@ static struct libtrace_reader *complete_traces(const struct launch *launch)
 
 int launch_run(struct launch *launch, char *const *argv, const char *pattern)
 {
-	launch->run_id = new_run_id(launch->place);
+	launch->name = new_name(launch->place);
+	launch->run_id = launch->name ? new_run_id(launch) : NULL;
 	launch->directory = out_pattern_directory(pattern);
 	launch->reader = NULL;
 	if (!launch->run_id || run_and_wait(launch, argv, pattern))
@@ -172,6 +198,7 @@ int launch_run(struct launch *launch, char *const *argv, const char *pattern)
 void launch_free(struct launch *launch)
 {
 	libtrace_reader_free(launch->reader);
+	free(launch->name);
 	free(launch->run_id);
 	free(launch->directory);
 }

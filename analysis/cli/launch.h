@@ -11,6 +11,7 @@ struct launch {
 	struct batch_place place;
 	FILE *log; /* takes the command's output; it then runs detached from the terminal */
 
+	char *name; /* marks its processes; other commands may share the run's id */
 	char *run_id;
 	char *directory;                /* holds all of the run's traces */
 	struct libtrace_reader *reader; /* open on them; NULL if nothing was recorded */

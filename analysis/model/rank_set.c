@@ -1,6 +1,6 @@
 #include "analysis/model/rank_set.h"
 
-#include "analysis/reader/control.h"
+#include "analysis/reader/selection.h"
 #include "analysis/util/message.h"
 
 #include <inttypes.h>

@@ -45,6 +45,12 @@ static void remove_leftovers(const struct trace *trace)
 	free(circle);
 }
 
+static bool may_be_written_to(const struct trace *trace)
+{
+	return trace->process.live || trace->process.state_unknown ||
+	       (trace->is_elsewhere && !trace_is_finished(trace));
+}
+
 int trace_append_rings(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
 {
 	const struct trace *trace = reader->traces[process];
@@ -57,7 +63,7 @@ int trace_append_rings(struct libtrace_reader *reader, size_t process, const str
 	int result = 0;
 	int fd;
 
-	if (trace->process.live || trace->damaged || trace->flags & FILE_WRITE_FAILED)
+	if (may_be_written_to(trace) || trace->damaged || trace->flags & FILE_WRITE_FAILED)
 		return 0;
 	fd = open(trace->file_path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
 	if (fd < 0 || chunk_pack(&note_chunk, &head, notes, &scratch) || append(fd, trace, &note_chunk))

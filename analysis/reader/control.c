@@ -46,6 +46,8 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 
 	if (trace->process.clean_exit)
 		return OUTCOME_ENDED;
+	if (trace->process.state_unknown)
+		return OUTCOME_NO_RINGS;
 	if (!trace->process.live && (trace->has_rings || trace->flags & FILE_RINGS_FOLDED))
 		return OUTCOME_DEAD;
 	fd = rings_open(trace, trace->ring_path, O_RDWR, &copy);

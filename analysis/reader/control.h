@@ -38,6 +38,3 @@ struct process_state control_state(const struct libtrace_reader *reader, size_t 
  * async range that began more than ASYNC_LOOK_BACK_NS before it.
  */
 void control_watch(struct libtrace_reader *reader, size_t process, int64_t from_ns, int64_t now_ns);
-
-/* Whether a process with this rank would be among the reader's, whatever its pid, had it left a trace. */
-bool reader_expects_rank(const struct libtrace_reader *reader, int64_t rank);

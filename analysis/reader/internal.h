@@ -1,6 +1,6 @@
 /*
- * What the reader's files share. Other folders use libtrace/reader.h, for_model.h, control.h, append.h and
- * importer.h instead.
+ * What the reader's files share. Other folders use libtrace/reader.h, for_model.h, control.h, append.h,
+ * selection.h and importer.h instead.
  *
  * Opening a trace lists its chunks by their heads (index.c), then adds chunks in memory for whatever had not
  * reached the file (recovery.h). A read decodes the listed chunks, and need not care where each came from.
@@ -9,6 +9,8 @@
 
 #include "analysis/reader/filter.h"
 #include "analysis/reader/importer.h"
+#include "analysis/reader/lineage.h"
+#include "analysis/reader/selection.h"
 #include "analysis/symbols/sites.h"
 #include "analysis/util/array.h"
 #include "common/parse.h"
@@ -42,8 +44,7 @@ struct trace {
 	char *file_path; /* as the system knows it; process.path is for showing */
 	char *ring_path;
 	uint64_t capture_id;
-	uint64_t family;
-	uint64_t birth;
+	struct lineage lineage;
 	uint32_t flags; /* enum file_flag */
 	uint64_t least_bytes;
 	uint64_t indexed_bytes; /* the end of the last good chunk */
@@ -52,8 +53,10 @@ struct trace {
 	bool lost_head;
 	bool is_imported; /* all of its chunks are in `memory` */
 	bool is_flight;
+	bool is_elsewhere; /* on another running kernel, whose locks may not show here */
 	bool has_circle;
 	bool has_rings;
+	bool rings_are_copied_live; /* they lie beside it, and the process still holds the originals */
 	bool lost_rings;
 	bool lost_tail; /* so what was open at the end is unknown */
 	struct chunk *chunks;
@@ -67,6 +70,7 @@ struct trace {
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */
 	bool has_space;        /* its modules are read when the first site is named */
 	struct address_space space;
+	struct buffer warnings; /* from opening it, each with its zero byte, until it is known to be wanted */
 };
 
 /* Whether the chunk may hold events of the trace's time window. */
@@ -78,6 +82,10 @@ static inline bool chunk_in_window(const struct trace *trace, const struct chunk
 
 struct libtrace_reader {
 	struct filters filters;
+	struct recording recording; /* zeroed, it keeps all */
+	uint64_t host;              /* where the reader runs, as in struct lineage */
+	uint64_t boot;
+	struct trace *opening; /* it takes the warnings */
 	struct trace **traces;
 	size_t trace_count;
 	size_t run_count;
@@ -103,6 +111,7 @@ const struct importer *importer_for(const char *path, enum import_claim least);
 int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path);
 /* Takes in the rings and the ranges that are still open. */
 int trace_complete(struct trace *trace);
+bool trace_is_finished(const struct trace *trace);
 /* The path of the trace with another suffix, or NULL. The caller frees it. */
 char *trace_sibling(const struct trace *trace, const char *suffix);
 void trace_free(struct trace *trace);
@@ -118,6 +127,9 @@ int notes_read(struct trace *trace, libtrace_handler handler, void *context);
 
 /* args.c: the next ", key = " of PyTorch's in `text`, or NULL. */
 const char *pytorch_suffix_find(const char *text);
+
+/* copies.c: keeps one trace of each capture, in no order. */
+void copies_drop(struct libtrace_reader *reader);
 
 /* runs.c: sorts the traces by their start, works out their runs and timeline, and drops the unwanted. */
 int runs_assign(struct libtrace_reader *reader);

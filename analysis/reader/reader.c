@@ -1,5 +1,4 @@
 /* The reader as a whole: finding the traces, choosing among them, and its messages. */
-#include "analysis/reader/control.h"
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/internal.h"
 #include "analysis/reader/scope.h"
@@ -10,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 static void format_message(char *message, size_t capacity, const char *format, va_list args)
 {
@@ -39,10 +39,19 @@ void reader_warn(struct libtrace_reader *reader, const char *format, ...)
 	va_start(args, format);
 	format_message(message, sizeof(message), format, args);
 	va_end(args);
+	if (reader->opening && !buffer_append(&reader->opening->warnings, message, strlen(message) + 1))
+		return;
 	pthread_mutex_lock(&reader->message_lock);
 	if (reader->warn)
 		reader->warn(message, reader->warn_context);
 	pthread_mutex_unlock(&reader->message_lock);
+}
+
+static void give_warnings(struct trace *trace)
+{
+	for (size_t at = 0; at < trace->warnings.size; at += strlen((char *)trace->warnings.bytes + at) + 1)
+		reader_warn(trace->reader, "%s", (char *)trace->warnings.bytes + at);
+	buffer_free(&trace->warnings);
 }
 
 void trace_damaged(struct trace *trace, const char *what, uint64_t offset)
@@ -54,7 +63,6 @@ void trace_damaged(struct trace *trace, const char *what, uint64_t offset)
 
 /* The files that could not be used. One alone is an error; among others, each is a warning. */
 struct search {
-	size_t files;
 	char failure[sizeof(((struct libtrace_reader *)0)->error)]; /* the latest, until it is reported */
 };
 
@@ -72,22 +80,34 @@ static void note_failure(struct libtrace_reader *reader, struct search *search)
 	strcpy(search->failure, reader->error);
 }
 
+/* A launcher that passes on only the variables that the user lists leaves the run's id to go by. */
+static bool is_other_recording(const struct trace *trace, const struct recording *recording)
+{
+	if (!recording->name)
+		return false;
+	if (trace->lineage.record)
+		return trace->lineage.record != lineage_hash(recording->name);
+	return trace->process.has_status || strcmp(trace->process.run_id, recording->run_id) != 0;
+}
+
 static void add_file(struct libtrace_reader *reader, struct search *search, const char *path,
 		     const struct stat *status)
 {
-	const char *run_id = reader->filters.run_id;
 	struct trace *trace;
 	int result;
 
 	for (size_t i = 0; i < reader->trace_count; i++)
 		if (reader->traces[i]->inode == status->st_ino && reader->traces[i]->device == status->st_dev)
 			return;
-	search->files++;
 	trace = ARRAY_GROW(reader->traces, reader->trace_count) ? calloc(1, sizeof(*trace)) : NULL;
+	reader->opening = trace;
 	result = trace ? trace_open(trace, reader, path) : reader_fail(reader, "out of memory");
-	if (!result && run_id && strcmp(run_id, trace->process.run_id) != 0) {
+	/* Another rank's file may be just being made. */
+	if (result ? reader->recording.is_one_rank && !status->st_size
+		   : is_other_recording(trace, &reader->recording)) {
 		trace_free(trace);
 	} else if (result || (!trace->is_imported && trace_complete(trace))) {
+		reader->opening = NULL;
 		trace_free(trace);
 		note_failure(reader, search);
 	} else {
@@ -95,6 +115,7 @@ static void add_file(struct libtrace_reader *reader, struct search *search, cons
 		trace->inode = status->st_ino;
 		reader->traces[reader->trace_count++] = trace;
 	}
+	reader->opening = NULL;
 }
 
 /* A file that the user named, or one in a directory that looks like a trace. */
@@ -134,26 +155,42 @@ static int add_path(struct libtrace_reader *reader, struct search *search, const
 	return 0;
 }
 
+static void note_machine(struct libtrace_reader *reader)
+{
+	FILE *file = fopen(BOOT_ID_PATH, "re");
+	char boot[BOOT_ID_BYTES];
+	struct utsname system;
+
+	reader->host = uname(&system) ? 0 : lineage_hash(system.nodename);
+	reader->boot = file && fgets(boot, sizeof(boot), file) ? lineage_hash(boot) : 0;
+	if (file)
+		fclose(file);
+}
+
 int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size_t count)
 {
 	struct search search = {0};
 
 	if (!count)
 		return reader_fail(reader, "no path is given");
+	note_machine(reader);
 	for (size_t i = 0; i < count; i++)
 		if (add_path(reader, &search, paths[i]))
 			return -1;
 	if (!reader->trace_count && search.failure[0])
 		return reader_fail(reader, "%s", search.failure);
-	if (!reader->trace_count && search.files)
-		return reader_fail(reader, "no trace belongs to run %s", reader->filters.run_id);
 	if (!reader->trace_count)
 		return reader_fail(reader,
 				   "no traces (*" TRACE_SUFFIX
 				   ") in %s: a process writes one at its first traced call",
 				   paths[0]);
 	report_failure(reader, &search);
-	return runs_assign(reader) ?: scopes_survey(reader);
+	copies_drop(reader);
+	if (runs_assign(reader))
+		return -1;
+	for (size_t i = 0; i < reader->trace_count; i++)
+		give_warnings(reader->traces[i]);
+	return scopes_survey(reader);
 }
 
 struct libtrace_reader *libtrace_reader_new(void)
@@ -223,9 +260,15 @@ bool reader_keeps_name(const struct libtrace_reader *reader, enum category categ
 	return filters_keep_label(&reader->filters, &(struct libtrace_label){.name = name}, category);
 }
 
+void reader_keep_recording(struct libtrace_reader *reader, struct recording recording)
+{
+	reader->recording = recording;
+}
+
 bool reader_expects_rank(const struct libtrace_reader *reader, int64_t rank)
 {
-	return filters_keep_process(&reader->filters, &(struct libtrace_process){.rank = rank});
+	return !reader->recording.is_one_rank &&
+	       filters_keep_process(&reader->filters, &(struct libtrace_process){.rank = rank});
 }
 
 bool reader_write_failed(const struct libtrace_reader *reader, size_t process)

@@ -25,6 +25,22 @@ int rings_open(const struct trace *trace, const char *path, int access, struct p
 	return -1;
 }
 
+static bool is_held(int fd)
+{
+	return flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+static bool original_is_held(const struct trace *trace)
+{
+	struct process_page page;
+	int fd = rings_open(trace, trace->ring_path, O_RDONLY, &page);
+	bool held = fd >= 0 && is_held(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return held;
+}
+
 static int find_rings(struct trace *trace, struct process_page *page)
 {
 	char *beside = trace_sibling(trace, RING_SUFFIX);
@@ -34,6 +50,7 @@ static int find_rings(struct trace *trace, struct process_page *page)
 		int fd = rings_open(trace, path, O_RDONLY, page);
 
 		if (fd >= 0 && is_own_page(fd, trace, page)) {
+			trace->rings_are_copied_live = !place && !is_held(fd) && original_is_held(trace);
 			free(place ? beside : trace->ring_path);
 			trace->ring_path = (char *)path;
 			return fd;
@@ -116,7 +133,7 @@ struct ring_copy *rings_copy(struct trace *trace)
 	}
 	rings->blocks = NULL;
 	rings->block_count = 0;
-	rings->live = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+	rings->live = is_held(fd);
 	copy_blocks(trace, fd, rings);
 	for (size_t i = 0; i < rings->block_count; i++)
 		rings->blocks[i].unrecorded_tick =

@@ -1,82 +1,30 @@
-/* Tells the runs in a directory apart, and lines their processes up in time. */
+/* Lines the processes of each run up in time, and keeps those that the filters ask for. */
 #include "analysis/reader/internal.h"
 
 #include <stdlib.h>
 
-/* How long after a parent's last event a child may start, and how far a wall clock may be stepped. */
-#define SLACK_NS (60 * (int64_t)NS_PER_SECOND)
-
-static int64_t wall_start(const struct libtrace_process *process)
-{
-	return process->start_ns + process->wall_offset_ns;
-}
-
 static int compare_starts(const void *left, const void *right)
 {
-	const struct libtrace_process *a = &(*(struct trace *const *)left)->process;
-	const struct libtrace_process *b = &(*(struct trace *const *)right)->process;
+	const struct trace *a = *(struct trace *const *)left;
+	const struct trace *b = *(struct trace *const *)right;
 
-	return ORDER(wall_start(a), wall_start(b)) ?: strcmp(a->path, b->path);
+	return ORDER(wall_start(a), wall_start(b)) ?: strcmp(a->process.path, b->process.path);
 }
 
-static bool same_run(const struct trace *earlier, const struct trace *later)
+/* Within a run, a shared monotonic clock is more exact than the wall clock. Between runs it may have slept.
+ */
+static int64_t timeline_offset(const struct libtrace_reader *reader, const struct trace *trace)
 {
-	const struct libtrace_process *a = &earlier->process;
-	const struct libtrace_process *b = &later->process;
-	int64_t pause_ns = (b->start_ns - a->last_ns) / 2 + (b->wall_offset_ns - a->wall_offset_ns) / 2;
-	bool is_child = b->parent_pid == a->pid;
-	bool is_exec = b->pid == a->pid && earlier->birth == later->birth && !a->clean_exit;
-
-	if (a->run_id[0] || b->run_id[0])
-		return !strcmp(a->run_id, b->run_id);
-	if (pause_ns <= 0 || a->live)
-		return true;
-	if (strcmp(a->host, b->host) != 0)
-		return false;
-	return (earlier->family && earlier->family == later->family) ||
-	       ((is_child || is_exec) && pause_ns < SLACK_NS / 2);
-}
-
-static size_t root_of(size_t *parents, size_t i)
-{
-	while (parents[i] != i)
-		i = parents[i] = parents[parents[i]];
-	return i;
-}
-
-static void number_runs(struct libtrace_reader *reader, size_t *parents)
-{
-	for (size_t later = 0; later < reader->trace_count; later++) {
-		parents[later] = later;
-		for (size_t earlier = 0; earlier < later; earlier++) {
-			size_t a = root_of(parents, earlier);
-			size_t b = root_of(parents, later);
-
-			if (a != b && same_run(reader->traces[earlier], reader->traces[later]))
-				parents[a > b ? a : b] = a > b ? b : a;
-		}
-	}
-	reader->run_count = 0;
-	for (size_t i = 0; i < reader->trace_count; i++) {
-		size_t root = root_of(parents, i);
-
-		reader->traces[i]->process.run =
-			root == i ? reader->run_count++ : reader->traces[root]->process.run;
-		reader->traces[i]->process.launch = reader->traces[i]->process.run;
-	}
-}
-
-/* Processes of one run and host share a monotonic clock, which is more exact than their wall clocks. */
-static int64_t timeline_offset(const struct libtrace_reader *reader, const struct libtrace_process *process)
-{
-	const struct libtrace_process *reference = &reader->traces[0]->process;
-	const struct libtrace_process *first = reference;
+	const struct trace *reference = reader->traces[0];
+	const struct trace *first = reference;
 	int64_t offset_ns;
 
-	for (size_t i = 1; first->run != process->run || strcmp(first->host, process->host) != 0; i++)
-		first = &reader->traces[i]->process;
-	offset_ns = first->wall_offset_ns - reference->wall_offset_ns;
-	return !strcmp(first->host, reference->host) && llabs(offset_ns) < SLACK_NS ? 0 : offset_ns;
+	for (size_t i = 1; first->process.run != trace->process.run || !on_same_clock(first, trace); i++)
+		first = reader->traces[i];
+	if (first != trace)
+		return first->process.timeline_offset_ns;
+	offset_ns = trace->process.wall_offset_ns - reference->process.wall_offset_ns;
+	return on_same_clock(trace, reference) && llabs(offset_ns) < SLACK_NS ? 0 : offset_ns;
 }
 
 static int64_t later_by(int64_t ns, uint64_t delay_ns)
@@ -93,7 +41,7 @@ static void align(struct libtrace_reader *reader, int64_t *run_firsts)
 	for (size_t i = 0; i < reader->trace_count; i++) {
 		struct libtrace_process *process = &reader->traces[i]->process;
 
-		process->timeline_offset_ns = timeline_offset(reader, process);
+		process->timeline_offset_ns = timeline_offset(reader, reader->traces[i]);
 		if (process->first_ns + process->timeline_offset_ns < run_firsts[process->run])
 			run_firsts[process->run] = process->first_ns + process->timeline_offset_ns;
 	}
@@ -111,11 +59,10 @@ static void align(struct libtrace_reader *reader, int64_t *run_firsts)
 	}
 }
 
-/* Drops the traces that the filters leave out, and numbers the rest and their runs afresh. */
-static void select_traces(struct libtrace_reader *reader, size_t *new_runs)
+/* Drops the traces that are not `kept`, and numbers the rest and their runs afresh. */
+static void keep_traces(struct libtrace_reader *reader, const bool *kept, size_t *new_runs)
 {
-	size_t newest_run = reader->run_count - 1;
-	size_t kept = 0;
+	size_t count = 0;
 
 	memset(new_runs, 0, reader->run_count * sizeof(*new_runs));
 	reader->run_count = 0;
@@ -123,30 +70,74 @@ static void select_traces(struct libtrace_reader *reader, size_t *new_runs)
 		struct trace *trace = reader->traces[i];
 		struct libtrace_process *process = &trace->process;
 
-		if ((reader->filters.last && process->run != newest_run) ||
-		    !filters_keep_process(&reader->filters, process)) {
+		if (!kept[i]) {
 			trace_free(trace);
 			continue;
 		}
 		if (!new_runs[process->run])
 			new_runs[process->run] = ++reader->run_count;
 		process->run = new_runs[process->run] - 1;
-		process->index = kept;
-		reader->traces[kept++] = trace;
+		process->index = count;
+		reader->traces[count++] = trace;
 	}
-	reader->trace_count = kept;
+	reader->trace_count = count;
+}
+
+/* The ranks of a launch may differ in their ids, as with one `tracectl record` each. Any names them all. */
+static void choose_by_id(const struct libtrace_reader *reader, bool *kept, size_t *named_launches)
+{
+	const char *id = reader->filters.run_id;
+	uint64_t job = lineage_hash(id);
+
+	memset(named_launches, 0, reader->trace_count * sizeof(*named_launches));
+	for (size_t i = 0; i < reader->trace_count; i++) {
+		const struct trace *trace = reader->traces[i];
+
+		kept[i] = !strcmp(trace->process.run_id, id) || (job && trace->lineage.job == job);
+		named_launches[trace->process.launch] |= kept[i] && trace_has_rank(trace);
+	}
+	for (size_t i = 0; i < reader->trace_count; i++)
+		kept[i] |= named_launches[reader->traces[i]->process.launch] &&
+			   trace_has_rank(reader->traces[i]);
+}
+
+static int select_traces(struct libtrace_reader *reader, bool *kept, void *scratch)
+{
+	if (reader->filters.run_id) {
+		choose_by_id(reader, kept, scratch);
+		keep_traces(reader, kept, scratch);
+		if (!reader->trace_count)
+			return reader_fail(reader, "no trace belongs to run %s", reader->filters.run_id);
+	}
+	align(reader, scratch);
+	for (size_t i = 0; i < reader->trace_count; i++) {
+		const struct libtrace_process *process = &reader->traces[i]->process;
+
+		kept[i] = (!reader->filters.last || process->run == reader->run_count - 1) &&
+			  filters_keep_process(&reader->filters, process);
+	}
+	keep_traces(reader, kept, scratch);
+	return reader->trace_count ? 0 : reader_fail(reader, "no process has that pid or rank");
 }
 
 int runs_assign(struct libtrace_reader *reader)
 {
+	struct sets sets = {reader->traces, reader->trace_count,
+			    calloc(reader->trace_count, sizeof(struct member))};
 	void *scratch = calloc(reader->trace_count, sizeof(int64_t));
+	bool *kept = calloc(reader->trace_count, sizeof(*kept));
+	int result;
 
-	if (!scratch)
-		return reader_fail(reader, "out of memory");
-	qsort(reader->traces, reader->trace_count, sizeof(struct trace *), compare_starts);
-	number_runs(reader, scratch);
-	align(reader, scratch);
-	select_traces(reader, scratch);
+	if (sets.members && scratch && kept) {
+		qsort(reader->traces, reader->trace_count, sizeof(struct trace *), compare_starts);
+		ranks_settle(&sets);
+		reader->run_count = runs_number(&sets);
+		result = select_traces(reader, kept, scratch);
+	} else {
+		result = reader_fail(reader, "out of memory");
+	}
+	free(sets.members);
 	free(scratch);
-	return reader->trace_count ? 0 : reader_fail(reader, "no process has that pid or rank");
+	free(kept);
+	return result;
 }

@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A collector notes the time every second. The rest allows for a file system's caches and for two wall
+ * clocks. */
+#define LONGEST_SILENCE_NS (120 * (int64_t)NS_PER_SECOND)
+
 static int take_text(struct trace *trace, const char **field, const char *text)
 {
 	char *copy = utf8_duplicate(text, strlen(text));
@@ -46,14 +50,6 @@ static int take_fact(struct trace *trace, const struct libtrace_args *arg)
 		process->parent_pid = (uint32_t)arg->value.u;
 	else if (!strcmp(arg->key, "mode"))
 		trace->is_flight = !strcmp(arg->text, "flight");
-	else if (!strcmp(arg->key, "family"))
-		trace->family = arg->value.u;
-	else if (!strcmp(arg->key, "birth"))
-		trace->birth = arg->value.u;
-	else if (!strcmp(arg->key, "rank"))
-		process->rank = arg->value.i < 0 ? -1 : arg->value.i;
-	else if (!strcmp(arg->key, "world_size"))
-		process->world_size = arg->value.u;
 	else if (!strcmp(arg->key, "exit_code"))
 		process->exit_code = (int)arg->value.i;
 	else if (!strcmp(arg->key, "exit_signal"))
@@ -65,14 +61,14 @@ static int take_note(const struct libtrace_event *note, void *context)
 {
 	struct trace *trace = context;
 	struct libtrace_args arg;
+	bool is_status = !strcmp(note->label->name, "run");
 	int result = 0;
 
-	if (!strcmp(note->label->name, "run"))
-		trace->process.has_status = true;
-	else if (strcmp(note->label->name, "process") != 0)
-		return 0;
-	for (libtrace_args_begin(&arg, note); !result && libtrace_args_next(&arg);)
-		result = take_fact(trace, &arg);
+	trace->process.has_status |= is_status;
+	if (is_status || !strcmp(note->label->name, "process"))
+		for (libtrace_args_begin(&arg, note); !result && libtrace_args_next(&arg);)
+			result = take_fact(trace, &arg);
+	lineage_take_note(trace, note);
 	return result;
 }
 
@@ -93,6 +89,7 @@ int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *
 	trace->is_imported = importer;
 	trace->file_path = strdup(path);
 	process->rank = -1;
+	lineage_begin(trace);
 	process->command = calloc(1, sizeof(*process->command));
 	if (!trace->file_path || !process->command || take_text(trace, &process->path, path) ||
 	    take_text(trace, &process->host, "") || take_text(trace, &process->run_id, ""))
@@ -120,7 +117,7 @@ char *trace_sibling(const struct trace *trace, const char *suffix)
 	return path;
 }
 
-static bool is_finished(const struct trace *trace)
+bool trace_is_finished(const struct trace *trace)
 {
 	return trace->flags & (FILE_CLEAN_EXIT | FILE_RINGS_FOLDED);
 }
@@ -155,9 +152,17 @@ static void check_rings(struct trace *trace, const struct ring_copy *rings)
 	if (rings && rings->page.flags & PAGE_TRACE_FAILED)
 		trace->flags |= FILE_WRITE_FAILED;
 	/* Without its head, a file cannot say whether it was finished; that is already counted as damage. */
-	if (is_finished(trace) || trace->lost_head || (rings && !(rings->page.flags & PAGE_BLOCKS_IN_MEMORY)))
+	if (trace_is_finished(trace) || trace->lost_head ||
+	    (rings && !(rings->page.flags & PAGE_BLOCKS_IN_MEMORY)))
 		return;
 	trace->lost_rings = true;
+	if (trace->process.state_unknown) {
+		reader_warn(
+			trace->reader,
+			"%s: its last events may be missing: the process may still be running on %s, where its rings are",
+			trace->file_path, trace->process.host);
+		return;
+	}
 	reader_warn(
 		trace->reader,
 		"%s: its last events may be missing: the process did not exit cleanly, and its rings %s%s",
@@ -173,7 +178,7 @@ static int catch_up(struct trace *trace)
 	struct buffer circle = {0};
 	int result = 0;
 
-	if (!is_finished(trace)) {
+	if (!trace_is_finished(trace)) {
 		trace->has_circle = trace->is_flight && circle_try_copy(trace, &circle);
 		result = index_update(trace);
 	}
@@ -185,8 +190,8 @@ static int catch_up(struct trace *trace)
 
 static void check_circle(const struct trace *trace)
 {
-	if (trace->is_flight && !trace->has_circle && !is_finished(trace) && !trace->process.live &&
-	    !trace->process.has_status)
+	if (trace->is_flight && !trace->has_circle && !trace_is_finished(trace) && !trace->process.live &&
+	    !trace->process.state_unknown && !trace->process.has_status)
 		reader_warn(trace->reader,
 			    "%s: its latest history may be missing: no " CIRCLE_SUFFIX " file is beside it",
 			    trace->file_path);
@@ -201,27 +206,57 @@ static int64_t now_for(const struct libtrace_process *process)
 	return by_wall_ns < ns ? by_wall_ns : ns;
 }
 
+/*
+ * A free lock shows that a process is dead only to its own kernel. From elsewhere, so does a ring file whose
+ * clock has stopped. A container shares our kernel, but not its /dev/shm.
+ */
+static bool may_live_unseen(const struct trace *trace, const struct ring_copy *rings)
+{
+	const struct libtrace_process *process = &trace->process;
+	int64_t silence_ns = (int64_t)clock_ns(CLOCK_REALTIME) - process->wall_offset_ns - process->alive_ns;
+
+	if (process->live || process->has_status || trace_is_finished(trace) || trace->lost_head ||
+	    !trace->lineage.host)
+		return false;
+	if (rings)
+		return trace->rings_are_copied_live ||
+		       (trace->is_elsewhere && silence_ns < LONGEST_SILENCE_NS);
+	/* With our own name, it may have been this machine before it went down. */
+	return trace->lineage.host != trace->reader->host ||
+	       (trace->is_elsewhere && silence_ns < (int64_t)clock_ns(CLOCK_BOOTTIME));
+}
+
+static void judge_life(struct trace *trace, const struct ring_copy *rings, int64_t now_ns)
+{
+	struct libtrace_process *process = &trace->process;
+
+	process->clean_exit = trace->flags & FILE_CLEAN_EXIT;
+	process->live = rings && rings->live && !process->clean_exit;
+	trace->is_elsewhere = trace->lineage.boot ? trace->lineage.boot != trace->reader->boot
+						  : trace->lineage.host != trace->reader->host;
+	if (rings)
+		trace_seen_alive(trace, rings->page.lines[rings->page.current_line % 2].newer.monotonic_ns);
+	if (process->live && !trace->is_elsewhere)
+		trace_seen_alive(trace, (uint64_t)now_ns);
+	process->state_unknown = may_live_unseen(trace, rings);
+}
+
 int trace_complete(struct trace *trace)
 {
 	struct libtrace_process *process = &trace->process;
 	int64_t now_ns = now_for(process);
 	uint32_t replay_from = last_replay_point(trace);
-	struct ring_copy *rings = is_finished(trace) ? NULL : rings_copy(trace);
+	struct ring_copy *rings = trace_is_finished(trace) ? NULL : rings_copy(trace);
 	int result = catch_up(trace);
 
 	trace->has_rings = rings;
-	process->clean_exit = trace->flags & FILE_CLEAN_EXIT;
-	process->live = rings && rings->live && !process->clean_exit;
+	judge_life(trace, rings, now_ns);
 	if (!result) {
 		check_tail(trace);
 		check_rings(trace, rings);
 		check_circle(trace);
 		result = leftover_encode(trace, rings, replay_from);
 	}
-	if (rings)
-		trace_seen_alive(trace, rings->page.lines[rings->page.current_line % 2].newer.monotonic_ns);
-	if (process->live)
-		trace_seen_alive(trace, (uint64_t)now_ns);
 	rings_free(rings);
 	if (!process->first_ns)
 		process->first_ns = process->start_ns;
@@ -246,5 +281,6 @@ void trace_free(struct trace *trace)
 	free(trace->space.modules);
 	free(trace->chunks);
 	free(trace->memory);
+	buffer_free(&trace->warnings);
 	free(trace);
 }

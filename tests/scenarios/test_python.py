@@ -242,7 +242,7 @@ def test_bad_input_names_its_cause(path, keywords, cause):
 def test_a_copy_beside_its_original():
     annotated("with range('a', n=1): pass")
     shutil.copytree(OUT, "copy")
-    assert libtrace.read([OUT, "copy"]).with_args("n").arg_n.tolist() == [1, 1]
+    assert libtrace.read([OUT, "copy"]).with_args("n").arg_n.tolist() == [1]
 
 
 def test_importing_needs_no_pandas():

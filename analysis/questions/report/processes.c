@@ -10,11 +10,15 @@ enum {
 	OPEN_RANGES_SHOWN = 200
 };
 
+static const char *state_of(const struct libtrace_process *process)
+{
+	if (process->state_unknown)
+		return "may be running elsewhere";
+	return process->live ? "running" : process->clean_exit ? "exited" : "killed, _exit or exec";
+}
+
 static void add_process(struct answer *answer, struct table *table, const struct libtrace_process *process)
 {
-	const char *state = process->live         ? "running"
-			    : process->clean_exit ? "exited"
-						  : "killed, _exit or exec";
 	struct table *words = fields_new(answer, TABLE_OF_ARRAYS);
 	SCOPED char *line = process_command_line(process);
 
@@ -38,27 +42,47 @@ static void add_process(struct answer *answer, struct table *table, const struct
 	row_add(table, "records", "recorded", value_count(process->recorded));
 	row_add(table, NULL, "dropped", value_count(process->dropped));
 	row_add(table, NULL, "path", value_text(process->path));
+	row_add_optional(table, "state_unknown", known_if(process->state_unknown, value_flag(true)));
 	row_add(table, "span", NULL, value_duration(process->last_ns - process->first_ns));
-	row_add(table, "state", NULL, value_text(state));
+	row_add(table, "state", NULL, value_text(state_of(process)));
 	row_add(table, "command", NULL, value_text(line));
+}
+
+/* How the command of `tracectl record` ended, if badly. Each rank may have had a command of its own. */
+static void say_bad_ending(const struct report *report)
+{
+	const struct libtrace_process *failed = NULL;
+	const struct libtrace_process *process;
+	SCOPED char *ending = NULL;
+	bool all_alike = true;
+
+	for (size_t i = 0; !ending && (failed = libtrace_process_at(report->reader, i)); i++)
+		ending = bad_ending(failed->exit_signal, failed->exit_code);
+	if (!ending)
+		return;
+	for (size_t i = 0; (process = libtrace_process_at(report->reader, i)); i++)
+		all_alike &= !process->has_status || (process->exit_signal == failed->exit_signal &&
+						      process->exit_code == failed->exit_code);
+	if (all_alike || failed->rank < 0)
+		answer_say(report->answer, "The command %s.", ending);
+	else
+		answer_say(report->answer, "The command of rank %" PRId64 " %s.", failed->rank, ending);
 }
 
 struct table *report_processes(const struct report *report)
 {
-	const struct libtrace_process *first = libtrace_process_at(report->reader, 0);
 	size_t count = libtrace_process_count(report->reader);
 	struct answer *answer = report->answer;
 	struct table *table = table_new(answer, TABLE_PLAIN);
-	SCOPED char *ending = count ? bad_ending(first->exit_signal, first->exit_code) : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		add_process(answer, table, libtrace_process_at(report->reader, i));
 	answer_show(answer, "Processes", table);
 	if (count > PROCESSES_SHOWN)
 		answer_say(answer, "... and %zu more processes", count - PROCESSES_SHOWN);
-	/* How the command of `tracectl record` ended, if badly. Of several runs it could mean any. */
-	if (libtrace_run_count(report->reader) == 1 && ending)
-		answer_say(answer, "The command %s.", ending);
+	/* Of several runs it could mean any. */
+	if (libtrace_run_count(report->reader) == 1)
+		say_bad_ending(report);
 	return table;
 }
 
@@ -108,6 +132,7 @@ struct table *report_open_ranges(const struct report *report)
 
 	for (size_t i = 0; i < summary->open_listed; i++) {
 		const struct open_range *range = &summary->open_ranges[i];
+		SCOPED char *title = name_title(range->domain, range->name);
 
 		row_begin(table, i < OPEN_RANGES_SHOWN ? FOR_ALL : FOR_PROGRAMS);
 		row_add(table, NULL, "cat", value_text(range->category));
@@ -119,8 +144,9 @@ struct table *report_open_ranges(const struct report *report)
 		row_add(table, "depth", "depth",
 			shown_as(range->async ? "-" : NULL, value_integer(range->depth)));
 		row_add(table, NULL, "async", value_flag(range->async));
-		row_add(table, "name", NULL, value_text(range->name));
+		row_add(table, "name", NULL, value_text(title));
 		row_add(table, "open for", "dur_ns", value_duration(range->age_ns));
+		row_add_optional(table, "domain", known_if(*range->domain, value_text(range->domain)));
 	}
 	answer_show(report->answer, "Open ranges: where each thread was last", table);
 	if (summary->open > OPEN_RANGES_SHOWN)
