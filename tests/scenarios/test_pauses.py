@@ -99,6 +99,7 @@ def test_a_long_name_is_whole_or_flagged():
     assert found == [("a" * 300, False), ("€" * 128, True)]
 
 
+@pytest.mark.deselect_if(EMULATOR, reason="the emulator cannot start a thread after a fork")
 def test_other_apis_keep_their_arguments_and_a_child_keeps_none():
     source = """
         import threading

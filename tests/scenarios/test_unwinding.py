@@ -116,7 +116,7 @@ def test_a_thread_that_ends_inside_a_call(leave):
         }}
         int main() {{ pthread_t t; inside = leave; pthread_create(&t, 0, worker, 0); return pthread_join(t, 0); }}
     """
-    trace([client("app", source, cxx=False)])
+    trace([client("app", source, cxx=False)], categories="onnxifi")
     assert calls() == [("onnxWaitEvent", 0, True), *INFERENCE]
 
 
