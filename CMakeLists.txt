@@ -54,7 +54,7 @@ target_link_libraries(common PUBLIC product ${LZ4_ARCHIVE})
 sources_in(recording_sources preload/record runtime collector)
 add_library(recording OBJECT ${recording_sources})
 target_link_libraries(recording PUBLIC common ${CMAKE_DL_LIBS})
-target_compile_options(recording PUBLIC -fno-plt)
+target_compile_options(recording PUBLIC ${no_plt})
 
 # A preload library of the hook and the APIs in the given folders.
 function(add_preload target)

@@ -1,10 +1,15 @@
 # One library without the notes for IBT and the shadow stack switches them off for the whole process, and one without
 # the note for BTI is itself unprotected.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  # libgcc's out-of-line atomics have a constructor, which may lack its landing pad.
-  set(landing_pads -mbranch-protection=standard -mno-outline-atomics)
-  set(protection_notes LINKER:-z,force-bti)
+  # libgcc's out-of-line atomics have a constructor, which may lack its landing pad. Without a PLT, even a call into
+  # a static library is indirect here, so the note cannot be forced on an lz4 that was compiled that way.
+  set(landing_pads -mbranch-protection=standard -mno-outline-atomics -fplt)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} --reloc ${LZ4_ARCHIVE} OUTPUT_VARIABLE relocations)
+  if(NOT relocations MATCHES "GOT_PAGE +LZ4_")
+    set(protection_notes LINKER:-z,force-bti)
+  endif()
 else()
+  set(no_plt -fno-plt)
   set(landing_pads -fcf-protection=full)
   set(protection_notes LINKER:-z,ibt,-z,shstk)
 endif()
