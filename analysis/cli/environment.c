@@ -1,7 +1,9 @@
 #include "analysis/cli/environment.h"
 
 #include "abi/nvtx.h"
+#include "analysis/cli/open_mpi.h"
 #include "analysis/cli/standin.h"
+#include "common/launchers.h"
 #include "common/settings.h"
 
 #include <ctype.h>
@@ -59,16 +61,41 @@ static void set_preload(const char *library, const char *directory)
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 }
 
-static void supply_standin(const struct invocation *invocation, const char *library_directory)
+/* Gives whether any word of the command is a program that may need it. */
+static bool supply_standin(const struct invocation *invocation, const char *library_directory)
 {
 	SCOPED char *directory = standin_directory(library_directory);
 
 	if (!directory)
-		return;
+		return false;
 	add_to_variable("LD_LIBRARY_PATH", directory, false);
 	if (invocation->operand_count && !option_text(invocation, "quiet") &&
 	    standin_wanted_by(invocation->operands[0]))
 		warn("no ROCTX library is installed: supplying the stand-in in %s", directory);
+	for (size_t i = 0; i < invocation->operand_count; i++)
+		if (standin_wanted_by(invocation->operands[i]))
+			return true;
+	return false;
+}
+
+/* Another host has a search path of its own, which ours replaces only if the command needs that. */
+static void pass_to_other_hosts(const struct invocation *invocation, bool with_search_path)
+{
+	static const char *const settings[] = {
+#define X(name, value, fallback, meaning) SETTING_PREFIX #name,
+		SETTING_TABLE(X)
+#undef X
+	};
+	const char *names[SETTING_COUNT + 6] = {"LD_PRELOAD", "ASAN_OPTIONS", NVTX_VARIABLE, RECORD_VARIABLE};
+	size_t count = 4;
+
+	if (with_search_path)
+		names[count++] = "LD_LIBRARY_PATH";
+	/* Each launch sets these two. */
+	for (enum setting i = 0; i < SETTING_COUNT; i++)
+		if (i == SETTING_OUT || i == SETTING_RUN_ID || getenv(settings[i]))
+			names[count++] = settings[i];
+	open_mpi_forward(invocation, names);
 }
 
 static int export_setting(const struct given_option *option)
@@ -103,6 +130,6 @@ int environment_prepare(const struct invocation *invocation)
 		return fail("the loader cannot preload %s: its path has a colon", library);
 	directory = dirname(text_copy(library));
 	set_preload(library, directory);
-	supply_standin(invocation, directory);
+	pass_to_other_hosts(invocation, supply_standin(invocation, directory) || strchr(library, ' '));
 	return 0;
 }
