@@ -130,3 +130,10 @@ def test_downsampling_keeps_a_spike():
     assert (lows[0], max(highs)) == (0, 900000)
     seen = in_browser('return [texts(".charts h3"), texts(".charts text")[1], all("polyline")[0].points.length];')
     assert seen == [["queue <b>"], "900K", len(times)]
+
+
+def test_narrow_frames_show_where_long_names_differ():
+    kernels = ["k" * 200 + kind + "k" * 200 for kind in ("<float>", "<int>", "<half>")]
+    record([word for name in kernels for word in ("push", name, "work", 1000000, "pop")])
+    labels = in_browser('return texts("#flame button");')[1:]
+    assert sorted(re.search("<.", label[:30])[0] for label in labels) == ["<f", "<h", "<i"]

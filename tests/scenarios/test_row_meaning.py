@@ -130,6 +130,7 @@ def test_a_range_that_ends_inside_a_later_one_leaves_the_rest_nested():
     inner = f"push b read work {2 * MS} pop b"
     labelled(f"push a first push b read {inner} pop a {inner} work {1 * MS} pop b")
     assert ms(report()["ranges"])["read"] == 5
+    assert ms(report("--name", "read")["ranges"]) == {"read": 5}
 
 
 def test_operators_within_their_own_row_count_once():
