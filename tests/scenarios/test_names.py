@@ -108,8 +108,8 @@ def test_markdown_has_whole_tables_and_no_markup(awkward):
     unescaped = re.sub(r"\\.", "", output("report", "md"))
     assert not set("<>`[]") & set(unescaped)
     tables = re.findall(r"(?:^\|.*\n)+", unescaped, re.MULTILINE)
-    assert [len({row.count("|") for row in table.splitlines()}) for table in tables] == [1] * 4
-    assert [table.count("\n") - 2 for table in tables] == [1] + [len(NAMES)] * 3
+    assert [len({row.count("|") for row in table.splitlines()}) for table in tables] == [1] * 5
+    assert [table.count("\n") - 2 for table in tables[:4]] == [1] + [len(NAMES)] * 3
 
 
 def test_a_path_that_is_not_utf8_gives_valid_json():

@@ -50,13 +50,13 @@ START_TEST(only_successful_runs_have_a_latency)
 
 	add_success(&parts[0], 100, 20);
 	graphs_add(&parts[0], async_range("onnxifi", 120, 30, 0, arg_bool("upper_bound", true)));
-	graphs_add(&parts[0], async_range("onnxifi", 150, 50, 0, arg_signed("status", 0x406)));
+	graphs_add(&parts[1], async_range("onnxifi", 150, 50, 0, arg_signed("status", 0x406)));
 	graphs_add(&parts[0], async_range("onnxifi", 105, 5, 0, arg_bool("submitted", false)));
 	graphs_add(&parts[0], async_range("onnxifi", 90, 900, LIBTRACE_OPEN, arg_unsigned("run", 5)));
 	graphs_add(&parts[0], async_range("onnxifi", 300, 7, LIBTRACE_CUT, arg_bool("seen", false)));
-	graphs_add(&parts[0], async_range("onnxifi_backend", 100, 10, 0, arg_unsigned("run", 1)));
-	graphs_add(&parts[1], async_range("onnxifi_backend", 120, 15, 0, arg_unsigned("run", 2)));
-	graphs_add(&parts[1], async_range("onnxifi_backend", 121, 0, 0, arg_bool("instant", true)));
+	graphs_add(&whole, async_range("onnxifi_backend", 100, 10, 0, arg_unsigned("run", 1)));
+	graphs_add(&whole, async_range("onnxifi_backend", 120, 15, 0, arg_unsigned("run", 2)));
+	graphs_add(&whole, async_range("onnxifi_backend", 121, 0, 0, arg_bool("instant", true)));
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		graphs_merge(&whole, &parts[i]);
 		graphs_free(&parts[i]);
