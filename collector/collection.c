@@ -86,7 +86,7 @@ void collection_start_thread(struct collector *collector)
 		return;
 	/* It inherits a full mask, so the program's signals go to the program's threads. */
 	undisturbed_begin_deaf(&saved);
-	if (fork_spared_libc() && !work_is_inherited(&collector->ring_set->draining) &&
+	if (fork_spared_loader() && !work_is_inherited(&collector->ring_set->draining) &&
 	    atomic_compare_exchange_strong(&collector->thread_state, &(uint32_t){THREAD_ABSENT},
 					   THREAD_RUNNING)) {
 		collector->program_mask = saved.mask;

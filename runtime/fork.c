@@ -2,9 +2,9 @@
 
 #include "common/buffer.h"
 #include "runtime/capture.h"
+#include "runtime/loader.h"
 #include "runtime/test_point.h"
 
-#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,11 +13,30 @@ static pid_t spared_pid TOUCHED_AT_LOAD;
 static bool loader_was_caught TOUCHED_AT_LOAD;
 static _Atomic uint32_t last_generation TOUCHED_AT_LOAD;
 
+/* glibc has it from 2.32. */
+extern char has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
+
+static __thread struct {
+	bool taken;
+	uint64_t value;
+} mark __attribute__((tls_model("initial-exec")));
+
+static AT_LOAD void before_fork(void)
+{
+	KEEP_ERRNO();
+
+	mark.taken = !&has_one_thread || !has_one_thread;
+	if (mark.taken)
+		mark.value = loader_mark();
+}
+
 static AT_LOAD void after_fork_in_child(void)
 {
 	KEEP_ERRNO();
 
 	spared_pid = getpid();
+	if (mark.taken && mark.value != loader_mark())
+		loader_was_caught = true;
 	if (_r_debug.r_state != RT_CONSISTENT) {
 		loader_was_caught = true;
 		/* NVTX opens us at its first call, and the loader would abort on finding itself at work. */
@@ -30,7 +49,7 @@ static AT_LOAD void after_fork_in_child(void)
 AT_LOAD void fork_watch(void)
 {
 	spared_pid = getpid();
-	pthread_atfork(NULL, NULL, after_fork_in_child);
+	pthread_atfork(before_fork, NULL, after_fork_in_child);
 }
 
 bool fork_spared_libc(void)

@@ -12,7 +12,8 @@
 void fork_watch(void);
 /* False in a child of _Fork or clone: the locks of malloc, threads and the loader may be held for good. */
 bool fork_spared_libc(void);
-/* False too if the fork caught the loader while it added or removed an object. */
+/* False too if the fork caught the loader adding or removing an object: dlopen() and new threads may abort.
+ */
 bool fork_spared_loader(void);
 
 uint32_t fork_begin_generation(void);

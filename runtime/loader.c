@@ -133,9 +133,6 @@ static NOINLINE void probe(void)
 			atomic_store(&scope_offset, offset);
 		find_lock_and_count(state, symbol.st_size);
 	}
-	if (!atomic_load(&scope_offset) || !atomic_load(&load_count))
-		say_once(
-			"this C library's loader is unknown; calls may be slow, or reach the wrong one of two libraries");
 	TEST_POINT("loader.probed");
 	/* Pairs with the loads of `probed`: the findings are stored. */
 	atomic_store(&probed, true);
@@ -149,6 +146,10 @@ uint64_t loader_load_count(void)
 	if (!atomic_load(&probed))
 		probe();
 	count = atomic_load(&load_count);
+	if (!count || !atomic_load(&scope_offset))
+		say_once(
+			"this C library's loader is unknown; calls may be slow, or reach the wrong one of two "
+			"libraries");
 	return count ? __atomic_load_n(count, __ATOMIC_RELAXED) : atomic_fetch_add(&asked, 1) + 1;
 }
 
@@ -159,6 +160,19 @@ static bool is_held_by_another(const pthread_mutex_t *lock)
 	return owner && owner != identity_tid();
 }
 
+uint64_t loader_mark(void)
+{
+	const uint64_t *count;
+	uint64_t loads;
+
+	if (!atomic_load(&probed))
+		probe();
+	count = atomic_load(&load_count);
+	/* Before the lock: a load that begins afterwards changes it. */
+	loads = count ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
+	return is_held_by_another(atomic_load(&thread_storage_lock) ?: atomic_load(&load_lock)) ? 0 : loads;
+}
+
 bool loader_is_busy(void)
 {
 	return is_held_by_another(atomic_load(&load_lock)) && fork_spared_loader();
@@ -166,7 +180,7 @@ bool loader_is_busy(void)
 
 bool loader_holds_up_threads(void)
 {
-	return is_held_by_another(atomic_load(&thread_storage_lock)) && fork_spared_libc();
+	return is_held_by_another(atomic_load(&thread_storage_lock)) && fork_spared_loader();
 }
 
 static size_t place_among(struct scope scope, const struct object *member)

@@ -26,6 +26,8 @@ bool loader_still_has(const struct loader_walk *walk);
 
 /* Changes with each object that is loaded. It makes no system call. */
 uint64_t loader_load_count(void);
+/* Equal before a fork and in the child, unless the fork may have caught the loading of an object. */
+uint64_t loader_mark(void);
 /* Whether another thread is in dlopen() or its like, so that ours would wait. */
 bool loader_is_busy(void);
 /* The same for pthread_create(), which from glibc 2.35 waits while an object is mapped or unmapped. */

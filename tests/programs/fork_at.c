@@ -36,6 +36,7 @@ static atomic_bool was_reached;
 static sem_t reached;
 static sem_t released;
 static int (*pair)(const char *name);
+static void (*mark)(const char *name);
 static char *guarded_name;
 static __thread bool starting_collector;
 
@@ -96,6 +97,11 @@ static void make_child(int signal_number)
 	}
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	must(pair("child") == OWN_ANSWER);
+	/* Only a library that cannot run yet defines this one. */
+	if (is(wanted, "program.relocating"))
+		mark("no library");
+	if (!is(how, "interrupt") && (!is(wanted, "program.") || is(wanted, "program.relocating")))
+		must(starting_collector == (is(how, "fork") && !is(wanted, "program.")));
 	/* What NVTX does at its first call. */
 	must(!is(how, "fork") || dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY));
 	if (is(how, "interrupt"))
@@ -127,7 +133,7 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *label)
 	return 1;
 }
 
-/* ./holding.so calls at_test_point() in its constructor and destructor. ./needy.so needs a FIFO. */
+/* ./holding.so calls at_test_point() as it is relocated, constructed and destroyed. ./needy.so needs a FIFO. */
 static void *use_loader(void *unused)
 {
 	Dl_info unmapped;
@@ -150,6 +156,7 @@ static void prepare(void)
 {
 	must(dlopen("./decoy.so", RTLD_NOW));
 	pair = dlsym(dlopen("./plugin.so", RTLD_NOW), "pair");
+	mark = dlsym(RTLD_DEFAULT, "roctxMarkA");
 	guarded_name = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	strcpy(guarded_name, "work");
 	mprotect(guarded_name, 1, PROT_NONE);
@@ -176,7 +183,7 @@ int main(int argc, char **argv)
 		raise(SIGUSR1);
 	else
 		make_child(0);
-	/* Nor does the parent wait for a thread that stays in the loader. */
+	/* Nor does the parent wait for good for a thread that stays in the loader. */
 	if (in_loader)
 		_exit(pair("work") != OWN_ANSWER);
 	sem_post(&released);

@@ -17,6 +17,10 @@ PLUGIN = """#include "roctx.h"
 int pair(const char *name) { int answer = roctxRangePushA(name); return answer + roctxRangePop(); }
 """
 HOLDING = """void at_test_point(const char *); int member = 1;
+void roctxMarkA(const char *name) { __builtin_trap(); }
+static void *choose(void) { at_test_point("program.relocating"); return roctxMarkA; }
+static void chosen(void) __attribute__((ifunc("choose")));
+void use(void) { chosen(); }
 __attribute__((constructor)) static void begin(void) { at_test_point("program.constructor"); }
 __attribute__((destructor)) static void end(void) { at_test_point("program.destructor"); }
 """
@@ -48,7 +52,7 @@ def fork_at(libraries, label, how):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout, f"{label} was never reached"
     found = events()
-    assert {event["site"] for event in found} == {"pair"}
+    assert {event["site"] for event in found if event["name"] != "no library"} == {"pair"}
     child = int(result.stdout)
     return [Counter(e["name"] for e in found if (e["pid"] == child) == wanted) for wanted in (False, True)]
 
@@ -79,7 +83,8 @@ def test_a_handler_forks_and_returns_to_the_call_that_it_interrupted(libraries, 
 
 
 @pytest.mark.parametrize("how", BY_ANOTHER_THREAD)
-@pytest.mark.parametrize("place", ["walk", "mapping", "constructor", "destructor", "unmapped"])
+@pytest.mark.parametrize("place", ["walk", "mapping", "relocating", "constructor", "destructor", "unmapped"])
 def test_a_fork_while_another_thread_is_in_the_loader(libraries, place, how):
-    assert fork_at(libraries, f"program.{place}", how) == [{"work": 1}, {"child": 1}]
+    marks = {"no library": 1} if place == "relocating" else {}
+    assert fork_at(libraries, f"program.{place}", how) == [{"work": 1}, {"child": 1, **marks}]
     assert losses(report()) == {}
