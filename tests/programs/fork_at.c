@@ -100,8 +100,11 @@ static void make_child(int signal_number)
 	/* Only a library that cannot run yet defines this one. */
 	if (is(wanted, "program.relocating"))
 		mark("no library");
-	if (!is(how, "interrupt") && (!is(wanted, "program.") || is(wanted, "program.relocating")))
-		must(starting_collector == (is(how, "fork") && !is(wanted, "program.")));
+	/* It gets a collector thread where that is safe, unless it is born into an exit. */
+	if (!is(how, "fork") || is(wanted, "program.relocating"))
+		must(!starting_collector || is(how, "interrupt"));
+	else if (is(wanted, "start.") || is(wanted, "look_up."))
+		must(starting_collector);
 	/* What NVTX does at its first call. */
 	must(!is(how, "fork") || dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY));
 	if (is(how, "interrupt"))
