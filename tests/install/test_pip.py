@@ -4,16 +4,14 @@ import os
 import platform
 import shutil
 import signal
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import harness
 import pytest
+from checkout import commit_working_tree, run
 
-# A shell in which nothing points to this checkout.
-BARE = {"PATH": os.defpath, "PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1"}
 PRELOAD = "libexec/libtrace/libtrace.so"
 ANNOTATED = """
 import libtrace
@@ -22,12 +20,6 @@ for batch in range(3):
         libtrace.mark("ready")
 """
 READ = "import libtrace; print(*libtrace.read('libtrace-out').ranges.name, libtrace.__file__)"
-
-
-def run(*command, status=0, cwd=None, **variables):
-    result = subprocess.run(command, env={**BARE, **variables}, cwd=cwd, capture_output=True, text=True)
-    assert result.returncode == status, result.stdout + result.stderr
-    return result
 
 
 class Environment:
@@ -44,17 +36,6 @@ class Environment:
     def counts(self):
         summary = harness.strict_json(self.run("tracectl", "report", harness.OUT, "--format=json").stdout)
         return harness.counts(summary)
-
-
-def commit_working_tree(path):
-    files = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(files, cwd=harness.SOURCE, text=True).split("\0"):
-        if (harness.SOURCE / name).is_file():
-            (path / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(harness.SOURCE / name, path / name)
-    for step in ("init", "add --all", "-c user.name=test -c user.email=test commit --message=all"):
-        run("git", *step.split(), cwd=path)
-    return path
 
 
 @pytest.fixture(scope="module")
