@@ -27,7 +27,7 @@ static int compare_fullest_first(const void *left, const void *right)
 
 	return compare_captures(a, b) ?: ORDER(is_whole(b), is_whole(a)) ?: ORDER(b->process.live, a->process.live)
 		?: ORDER(b->process.recorded, a->process.recorded) ?: ORDER(a->damaged, b->damaged)
-		?: ORDER(a->lost_rings, b->lost_rings) ?: ORDER(b->file_bytes, a->file_bytes)
+		?: ORDER(!!a->warnings.size, !!b->warnings.size) ?: ORDER(b->file_bytes, a->file_bytes)
 		?: ORDER(strlen(a->file_path), strlen(b->file_path)) ?: strcmp(a->file_path, b->file_path);
 }
 
