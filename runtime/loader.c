@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
 	MOST_RESTARTS = 32,
@@ -62,7 +64,9 @@ static bool try_step(struct loader_walk *walk)
 	bool read;
 
 	walk->previous = object->map;
-	*object = (struct object){.map = walk->next, .lasting = !walk->past_loader};
+	if (walk->past_loader && !walk->tid)
+		walk->tid = (pid_t)syscall(SYS_gettid);
+	*object = (struct object){.map = walk->next, .reader = walk->tid, .lasting = !walk->past_loader};
 	read = object_read(object, &map, (uintptr_t)object->map, sizeof(map));
 	walk->next = map.l_next;
 	walk->past_loader |= map.l_addr == _r_debug.r_ldbase && walk->previous;

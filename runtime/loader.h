@@ -17,6 +17,7 @@ struct loader_walk {
 	const struct link_map *next;
 	bool past_loader;
 	int restarts;
+	pid_t tid;
 };
 
 /* In the order of loading. If the list changes under it, the walk begins again, so objects may repeat. */

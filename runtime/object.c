@@ -24,7 +24,7 @@ static bool is_readable(uintptr_t address)
 bool object_read(const struct object *object, void *to, uintptr_t from, size_t size)
 {
 	if (!object->lasting) {
-		long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1,
+		long copied = syscall(SYS_process_vm_readv, object->reader, &(struct iovec){to, size}, 1,
 				      &(struct iovec){(void *)from, size}, 1, 0);
 
 		if (copied >= 0 || errno == EFAULT)

@@ -16,6 +16,7 @@ struct object {
 	uintptr_t dynamic;
 	uintptr_t start;
 	uintptr_t end;
+	pid_t reader; /* the id of the thread that found it */
 	bool lasting; /* it came with the program, and cannot be unloaded */
 };
 

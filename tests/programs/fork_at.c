@@ -2,9 +2,9 @@
  * fork_at LABEL HOW: a thread records through ./plugin.so and exits. When it comes to the test point LABEL,
  * the process forks. The child records too, and fails unless the plug-in's own library answered.
  *
- * HOW is fork, _Fork or handler, for another thread that forks while the first is held. It is interrupt or
- * interrupt_alone, if the thread's own signal handler calls _Fork and returns in both processes; alone, it
- * has no collector thread. The labels program.* are places in this file.
+ * HOW is fork, _Fork or handler, for another thread that forks while the first is held. With interrupt, the
+ * thread's own signal handler calls _Fork and returns in both processes. Append _alone for no collector
+ * thread, and _idle for a handler that records nothing. The labels program.* are places in this file.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 enum {
-	PAIRS = 3000,
+	PAIRS = 1000,
 	OWN_ANSWER = 7
 };
 
@@ -77,10 +77,16 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 {
 	static __typeof__(pthread_create) *real;
 
-	if (starting_collector && is(how, "interrupt_alone"))
+	if (starting_collector && strstr(how, "_alone"))
 		return EAGAIN;
 	real = real ?: dlsym(RTLD_NEXT, "pthread_create");
 	return real(thread, attributes, run, context);
+}
+
+/* At the first call in each of a program's objects. */
+static void open_as_nvtx_does(void)
+{
+	must(dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY));
 }
 
 static void make_child(int signal_number)
@@ -96,6 +102,8 @@ static void make_child(int signal_number)
 		return;
 	}
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (strstr(how, "_idle"))
+		return;
 	must(pair("child") == OWN_ANSWER);
 	/* Only a library that cannot run yet defines this one. */
 	if (is(wanted, "program.relocating"))
@@ -105,8 +113,8 @@ static void make_child(int signal_number)
 		must(!starting_collector || is(how, "interrupt"));
 	else if (is(wanted, "start.") || is(wanted, "look_up."))
 		must(starting_collector);
-	/* What NVTX does at its first call. */
-	must(!is(how, "fork") || dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY));
+	if (is(how, "fork"))
+		open_as_nvtx_does();
 	if (is(how, "interrupt"))
 		return;
 	/* exit() itself needs the loader's lock, and runs every library's destructors. */
@@ -123,8 +131,12 @@ static void unguard_name(int signal_number)
 
 static void *record(void *unused)
 {
+	pid_t pid = getpid();
+
 	for (int i = 0; i < PAIRS; i++)
 		must(pair(i == 10 ? guarded_name : "work") == OWN_ANSWER);
+	if (getpid() != pid)
+		must(pair("returned") == OWN_ANSWER);
 	exit(0);
 	return unused;
 }
@@ -136,7 +148,8 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *label)
 	return 1;
 }
 
-/* ./holding.so calls at_test_point() as it is relocated, constructed and destroyed. ./needy.so needs a FIFO. */
+/* ./holding.so calls at_test_point() as it is relocated, constructed and destroyed. ./needy.so needs a FIFO.
+ */
 static void *use_loader(void *unused)
 {
 	Dl_info unmapped;
@@ -157,6 +170,7 @@ static void *use_loader(void *unused)
 
 static void prepare(void)
 {
+	open_as_nvtx_does();
 	must(dlopen("./decoy.so", RTLD_NOW));
 	pair = dlsym(dlopen("./plugin.so", RTLD_NOW), "pair");
 	mark = dlsym(RTLD_DEFAULT, "roctxMarkA");

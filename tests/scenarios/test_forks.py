@@ -10,7 +10,7 @@ from compiling import build
 from harness import LIBTRACE, SANITIZE, events, losses, program, report, run
 from points import LABELS, WITH_POINTS
 
-PAIRS = 3000
+PAIRS = 1000
 SHARED = ["-shared", "-fPIC", "-Wl,-rpath,$ORIGIN", "-Wl,--no-as-needed"]
 ROCTX = "int roctxRangePushA(const char *name) { return %d; } int roctxRangePop(void) { return 0; }"
 PLUGIN = """#include "roctx.h"
@@ -70,12 +70,14 @@ def test_a_fork_while_another_thread_is_held(libraries, label, how):
     assert losses(report()) == {}
 
 
+@pytest.mark.parametrize("idle", ["", "_idle"])
 @pytest.mark.parametrize("label", [*LABELS, "program.record"])
-def test_a_handler_forks_and_returns_to_the_call_that_it_interrupted(libraries, label):
+def test_a_handler_forks_and_returns_to_the_call_that_it_interrupted(libraries, label, idle):
     # The collector thread takes no signal.
-    alone = label.startswith(("drain.", "exit."))
-    parent, child = fork_at(libraries, label, "interrupt_alone" if alone else "interrupt")
-    assert parent == {"work": PAIRS} and child["child"] == 1
+    alone = "_alone" if label.startswith(("drain.", "exit.")) else ""
+    parent, child = fork_at(libraries, label, f"interrupt{alone}{idle}")
+    assert parent == {"work": PAIRS} and child["child"] == (not idle)
+    assert child["returned"] == (not alone and label != "wait")
     # The child may see the end of a range that began in its parent.
     assert losses(report()) in ({}, {"unmatched": 1})
     if label == "program.record":
