@@ -67,7 +67,7 @@ void capture_follow_fork(void)
 	}
 	close_inherited_files();
 	/* For kernels and emulators that do not wipe the epoch page. */
-	memset(&epoch_page, 0, offsetof(struct epoch_page, window_lock) + sizeof(epoch_page.window_lock));
+	memset(&epoch_page, 0, sizeof(epoch_page));
 }
 
 static uint64_t new_capture_id(void)
