@@ -4,6 +4,9 @@
 #include "analysis/util/units.h"
 #include "common/basics.h"
 
+enum {
+	GAPS_TOLD = 3
+};
 #define FOLDED "digits are folded to #; --group folds by pattern"
 
 void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context)
@@ -50,6 +53,25 @@ static void take_count(const struct taker *taker, const char *what, uint64_t cou
 		taker->take(sentence, taker->context);
 }
 
+static void take_gaps(const struct taker *taker, const struct gaps *gaps, enum gap_kind kind)
+{
+	const struct gap_description *about = &gap_kinds[kind];
+	size_t found = 0;
+
+	if (about->meaning)
+		take_count(taker, about->heading, gaps_count(gaps, kind), about->meaning);
+	for (size_t i = 0; about->heading && !about->meaning && i < gaps->count && found <= GAPS_TOLD; i++) {
+		SCOPED char *sentence = NULL;
+
+		if (gaps->items[i].kind != kind)
+			continue;
+		sentence = text_format("%s: %s", about->heading,
+				       found++ < GAPS_TOLD ? gaps->items[i].what
+							   : "and more, which the JSON of `report` lists");
+		taker->take(sentence, taker->context);
+	}
+}
+
 void caveats_each(struct gathered gathered, void (*take)(const char *sentence, void *context), void *context)
 {
 	const struct summary *summary = gathered.summary ?: &(struct summary){0};
@@ -79,9 +101,7 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 	take_count(&taker, "Several runs", runs > 1 ? runs : 0,
 		   "all are counted together; --last picks the newest");
 	for (enum gap_kind kind = 0; kind < GAP_KINDS; kind++)
-		if (gap_kinds[kind].heading)
-			take_count(&taker, gap_kinds[kind].heading, gaps_count(&gaps, kind),
-				   gap_kinds[kind].meaning);
+		take_gaps(&taker, &gaps, kind);
 	gaps_free(&gaps);
 	for (size_t i = 0; i < COUNT_OF(caveats); i++)
 		take_count(&taker, caveats[i].what, caveats[i].count, caveats[i].meaning);

@@ -34,7 +34,7 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"keep the .flight files with the traces", NULL, NULL},
 	[GAP_MISSING_RANKS] = {"missing_ranks", GAP_PARTIAL, true,
 		"gather the traces of all ranks, or choose some with --rank",
-		"Missing ranks", "the figures are those of the other ranks"},
+		"Missing ranks", NULL},
 	[GAP_OVERWRITTEN] = {"overwritten", GAP_PARTIAL, true,
 		"record without --mode flight and --trigger, or with a larger --flight-size",
 		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},

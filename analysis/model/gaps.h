@@ -43,7 +43,7 @@ extern const struct gap_description {
 	/* Every reader warns "HEADING: COUNT (MEANING)". NULL for what its tables, or only a verdict, tell.
 	 */
 	const char *heading;
-	const char *meaning;
+	const char *meaning; /* NULL has them warn "HEADING: WHAT" of each gap */
 } gap_kinds[GAP_KINDS];
 
 struct gap {

@@ -79,6 +79,7 @@ def test_missing_ranks():
         record(lookup(MS), RANK=rank, WORLD_SIZE=4, run_id="job")
     assert "ranks 2-3 of 4" in check("lookup:max<1s", status=2).stderr
     assert "ranks 2-3 of 4" in diff(base=OUT, new=OUT, status=2)["broken"]
+    assert "Missing ranks: ranks 2-3 of 4" in tracectl("report", OUT).stdout
     check("lookup:max<1us", status=1)
     check("lookup:max<1s", flags=["--rank", "0-1"])
 
