@@ -47,10 +47,30 @@ static void settle_late_rank(const struct sets *sets, struct trace *parent)
 	}
 }
 
-static bool is_worker_of(const struct rank *worker, const struct rank *task)
+/* A shell or a fork server may stand between the two. */
+static bool is_worker_of(const struct trace *worker, const struct trace *spawner)
 {
-	return worker->number >= 0 &&
-	       (worker->launcher != task->launcher || (worker->local >= 0 && task->local < 0));
+	const struct rank *inner = &worker->lineage.rank;
+	const struct rank *outer = &spawner->lineage.rank;
+	bool same_launcher = inner->launcher == outer->launcher;
+	bool in_its_task = same_launcher
+				   ? inner->task == outer->task && have_same_ids(worker, spawner)
+				   : inner->other == outer->number && inner->other_size == outer->tasks &&
+					     worker->lineage.allocation == spawner->lineage.allocation;
+
+	if (inner->number < 0 || (same_launcher && (inner->local < 0 || outer->local >= 0)))
+		return false;
+	return is_parent_of(spawner, worker) ||
+	       (in_its_task && on_same_machine(worker, spawner) && lived_together(worker, spawner));
+}
+
+/* Otherwise LOCAL_RANK may be a mere copy of each task's place on its node. */
+static bool is_known_to_nest(const struct sets *sets, const struct trace *trace)
+{
+	for (size_t i = 0; i < sets->count; i++)
+		if (rank_of(sets, i)->nested && have_same_ids(sets->traces[i], trace))
+			return true;
+	return false;
 }
 
 /*
@@ -66,13 +86,14 @@ static void settle_spawner(const struct sets *sets, struct trace *parent)
 	for (size_t i = 0; i < sets->count; i++) {
 		const struct rank *worker = rank_of(sets, i);
 
-		if (!is_parent_of(parent, sets->traces[i]) || !is_worker_of(worker, own))
+		if (!is_worker_of(sets->traces[i], parent))
 			continue;
 		are_several |= first && (worker->number != first->number || worker->local != first->local);
 		if (!first || worker->local < first->local)
 			first = worker;
 	}
-	if (first && first->local == 1 && first->launcher == own->launcher && own->number >= 0) {
+	if (first && first->local == 1 && first->launcher == own->launcher &&
+	    is_known_to_nest(sets, parent)) {
 		*own = *first;
 		own->local = 0;
 	} else if (are_several) {

@@ -74,7 +74,7 @@ enum libtrace_flag {
 	LIBTRACE_CUT = 4,       /* it began or ended while nothing was recorded, so its duration is partial */
 	LIBTRACE_TRUNCATED = 8, /* its name or arguments were too long */
 	LIBTRACE_FORWARDED = 16, /* the same call again, one library further in */
-	LIBTRACE_CROSSING = 32,  /* it ended inside a later range of another API or domain */
+	LIBTRACE_CROSSING = 32,  /* it ended while a later range stayed open */
 };
 
 /* What many events share. */

@@ -76,6 +76,19 @@ def test_helpers_have_their_worker_s_rank_and_the_spawner_has_none():
     assert ranks_by_mark("--last") == {"spawner": None, "w0": 0, "w0-loader": 0, "w1": 1, "w1-loader": 1}
 
 
+def test_a_spawner_with_a_fork_server():
+    inner = "fork set RANK {0} mark w{0} end"
+    steps = f"mark spawner fork {inner.format(0)} {inner.format(1)} end"
+    trace(spawner(steps), SLURM_PROCID=1, SLURM_NTASKS=2, **STEP)
+    assert ranks_by_mark() == {"spawner": None, "w0": 0, "w1": 1}
+
+
+def test_a_wrapper_that_copies_the_local_id_for_its_one_child():
+    steps = "mark wrapper{0} fork set LOCAL_RANK {0} mark child{0} end wait"
+    together(*[(spawner(steps.format(n)), {"SLURM_PROCID": n, **STEP}) for n in range(2)])
+    assert ranks_by_mark() == {"wrapper0": 0, "child0": 0, "wrapper1": 1, "child1": 1}
+
+
 def test_a_spawner_that_is_the_first_worker():
     together(*[(spawner(f"mark n{n}w0 {workers(f'n{n}w', [1])} wait"), {"SLURM_PROCID": n, **STEP}) for n in range(2)])
     assert ranks_by_mark() == {"n0w0": 0, "n0w1": 1, "n1w0": 2, "n1w1": 3}
