@@ -40,7 +40,8 @@ def drawn(calls, depth):
 def call_trees(compiler, *flags):
     app = build("app", PROGRAM, "-finstrument-functions", "-rdynamic", *flags, "-ldl", compiler=compiler, suffix=".cc")
     result = run([app], True, **FAKE_CLOCK, categories="host")
-    assert (result.returncode, result.stderr) == (0, "")
+    # AddressSanitizer warns of any swapcontext.
+    assert (result.returncode, [line for line in result.stderr.splitlines() if "swapcontext" not in line]) == (0, [])
     assert losses(report()) == {}
     calls, trees = events(), []
     while calls:
