@@ -29,6 +29,10 @@ static ALWAYS_INLINE struct entry entry_named(unsigned kind, uint8_t channel, co
 			      .name_bytes = size};
 }
 
+/* Else GCC also keeps what it was made from, and a wrapper that holds a call site then has to save registers.
+ */
+#define KEEP_IN_ONE_REGISTER(value) __asm__("" : "+r"(value))
+
 /* Where a fast path writes. */
 struct fast_path {
 	struct producer *self;
@@ -51,11 +55,14 @@ static ALWAYS_INLINE bool fast_path_enter(struct fast_path *path, uint8_t channe
 		return false;
 	thread_set_idle(NULL);
 	path->channel = &path->self->channels[channel];
+	if (!__builtin_constant_p(channel))
+		KEEP_IN_ONE_REGISTER(path->channel);
 	/* First, because a forked child has no blocks. */
 	if (UNLIKELY(path->channel->epoch != atomic_load_explicit(&epoch_page.epoch, memory_order_relaxed)))
 		return fast_path_leave(path, false);
 	path->block = path->self->ring.block;
 	path->used = atomic_load_explicit(&path->block->used, memory_order_relaxed);
+	KEEP_IN_ONE_REGISTER(path->used);
 	return LIKELY(path->used + size <= BLOCK_END) || fast_path_leave(path, false);
 }
 

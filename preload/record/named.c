@@ -9,7 +9,7 @@ struct named_range {
 	uint8_t channel;
 };
 
-static uint64_t hash_of(const char *name)
+__attribute__((flatten)) static uint64_t hash_of(const char *name)
 {
 	return XXH3_64bits(name, strlen(name));
 }
@@ -71,7 +71,7 @@ static size_t innermost(struct producer *self, uint8_t channel, uint32_t depth)
 	return 0;
 }
 
-static int take(struct producer *self, uint8_t channel, const char *name)
+static NOINLINE int take(struct producer *self, uint8_t channel, const char *name)
 {
 	uint32_t depth = channel_depth(&self->channels[channel]);
 	size_t top = depth ? innermost(self, channel, depth) : 0;
@@ -98,6 +98,23 @@ static int take(struct producer *self, uint8_t channel, const char *name)
 	return NAMED_NOT_OPEN;
 }
 
+/* Nearly every pop is for the latest range. */
+static ALWAYS_INLINE bool try_take_latest(struct producer *self, uint8_t channel, uint64_t hash)
+{
+	struct buffer *list = &self->ring.lists[LIST_NAMED];
+	const struct named_range *latest;
+
+	if (!list->size)
+		return false;
+	latest = (const struct named_range *)(list->bytes + list->size) - 1;
+	if (latest->hash != hash || latest->channel != channel ||
+	    latest->depth != channel_depth(&self->channels[channel]))
+		return false;
+	self->named_by_hash[hash % NAMED_HASH_BINS]--;
+	list->size -= sizeof(*latest);
+	return true;
+}
+
 int named_take(uint8_t channel, const char *name)
 {
 	struct producer *self = thread_try_enter();
@@ -105,7 +122,7 @@ int named_take(uint8_t channel, const char *name)
 
 	if (!self)
 		return thread_is_busy() ? 0 : NAMED_NOT_OPEN;
-	above = take(self, channel, name);
+	above = name && try_take_latest(self, channel, hash_of(name)) ? 0 : take(self, channel, name);
 	thread_set_idle(self);
 	return above;
 }
