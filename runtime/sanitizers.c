@@ -31,7 +31,7 @@ void sanitizers_avoid(void)
 #else
 
 /* NOLINTBEGIN: the linker, the C library and LeakSanitizer name these. */
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+extern char __ehdr_start[] __attribute__((visibility("hidden"))); /* not const: Clang would drop our stores */
 extern const char backtrace_symbols[] __attribute__((weak)), __backtrace_symbols[] __attribute__((weak)),
 	__lsan_disable[] __attribute__((weak));
 /* NOLINTEND */
@@ -78,7 +78,7 @@ __attribute__((ifunc("hide_name"), visibility("hidden"))) void sanitizers_show_n
 
 static char *own_address(uintptr_t offset)
 {
-	return (char *)&__ehdr_start + offset;
+	return __ehdr_start + offset;
 }
 
 static uintptr_t dynamic_value(ElfW(Sxword) tag)
@@ -140,10 +140,11 @@ static void rebind(const ElfW(Rela) * relocations, size_t bytes)
 /* The pages that the loader made read-only after it had relocated them. */
 static int protect_relocated(int protection)
 {
-	const ElfW(Phdr) *segments = (const void *)own_address(__ehdr_start.e_phoff);
+	const ElfW(Ehdr) *head = (const void *)own_address(0);
+	const ElfW(Phdr) *segments = (const void *)own_address(head->e_phoff);
 	uintptr_t page_mask = -(uintptr_t)getpagesize();
 
-	for (size_t i = 0; i < __ehdr_start.e_phnum; i++) {
+	for (size_t i = 0; i < head->e_phnum; i++) {
 		uintptr_t start = segments[i].p_vaddr & page_mask;
 		uintptr_t end = (segments[i].p_vaddr + segments[i].p_memsz) & page_mask;
 
