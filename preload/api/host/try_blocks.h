@@ -9,7 +9,7 @@
 
 /*
  * `sharing` are the functions of one frame, outermost first. Returns how many lie outside the `try`: all of
- * them if it cannot tell. `thrown` is what __cxa_begin_catch() got, and `catch_site` is where that returns
+ * them if it cannot tell. `thrown` is what __cxa_begin_catch got, and `catch_site` is where that returns
  * to.
  */
 size_t try_block_survivors(const struct frame *sharing, size_t count, const void *thrown,
