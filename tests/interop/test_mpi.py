@@ -55,7 +55,8 @@ def test_a_hung_job_is_read_while_it_hangs(client):
     def is_stuck():
         result = harness.run([harness.TRACECTL, "ranks", harness.OUT, "--format", "json"])
         answer = {} if result.returncode else harness.strict_json(result.stdout)
-        return answer.get("rounds") == 15 and [rank["inside"] for rank in answer["ranks"]] == places
+        hung = (answer.get("verdict"), answer.get("stragglers"), answer.get("rounds")) == ("hung", [1], 15)
+        return hung and [rank["inside"] for rank in answer["ranks"]] == places
 
     with harness.start(job(client, "hang", 1), traced=False) as process:
         try:

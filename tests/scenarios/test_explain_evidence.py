@@ -2,7 +2,7 @@
 
 import pytest
 from exact_times import FAKE_CLOCK, MS, SECOND, US, idle, record, span, work
-from harness import run, script, trace_files
+from harness import program, run, script, trace_files
 from test_explain import SLOW, about, causes, explain, request, serve, text
 
 FLOOD = ["unique", 60000, "op %ld %x"]
@@ -102,3 +102,17 @@ def test_async_ranges_that_all_overlap_are_sampled():
     answer = explain("job")
     assert (list(causes(answer)), answer["slow_count"]) == ([("range", "flush")], 10)
     assert 32 <= answer["typical_count"] < 100
+
+
+def test_equal_names_in_two_domains_are_kept_apart():
+    def ranged(domain, name, *bodies):
+        return ["push", domain, name, *(word for body in bodies for word in body), "pop", domain]
+
+    steps = ranged("batch", "request", work(SECOND))
+    for i in range(100):
+        steps += ranged("web", "request", ranged("disk", "read", work(MS + 3 * MS * (i == 9))), ranged("net", "read"))
+    assert run([program("labelled"), *steps], traced=True, **FAKE_CLOCK).returncode == 0
+    answer = explain("request")
+    assert (answer["domain"], answer["count"], explain("batch:request")["count"]) == ("web", 100, 1)
+    assert [(part["domain"], part["extra_ns"]) for part in answer["parts"] if part["cause"]] == [("disk", about(3 * MS))]
+    assert "'batch:request'" in text("request") and "is in the range 'disk:read'" in text("web:request")

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 from exact_times import FAKE_CLOCK, MS, SECOND, US, idle, span, work
-from harness import OUT, proceed, reach_wait, run, script, start, trace_files, wait_until
+from harness import OUT, proceed, program, reach_wait, run, script, start, trace_files, wait_until
 from test_ranks import STEPS, ranks, record_job, record_rank, text, verdict
 
-UNKNOWN, NONE = ("unknown", [], None, 0), ("none", [], None, 0)
+UNKNOWN = ("unknown", [], None, 0)
 # Shows that the process is alive, while its main thread does not move.
 A_MINUTE = [*idle(60 * SECOND), "thread", "mark", "alive", "end"]
 
@@ -37,9 +37,9 @@ def rank_2_is_slow(rank, index):
 
 
 def assert_cannot_tell(*words, arguments=()):
-    assert verdict(*arguments) == UNKNOWN
-    headline = text(*arguments).splitlines()[0]
-    assert headline == f"Cannot tell whether a rank holds the others up: {ranks(*arguments)['doubt']}."
+    answer, headline = ranks(*arguments), text(*arguments).splitlines()[0]
+    assert (answer["verdict"], answer["stragglers"], answer["phase"], answer["cost_ns"]) == UNKNOWN
+    assert headline == f"Cannot tell whether a rank holds the others up: {answer['doubt']}."
     assert all(word in headline for word in words), headline
 
 
@@ -88,11 +88,24 @@ def test_nanoseconds_are_noise_even_if_they_are_waited_for():
     assert_cannot_tell("noise")
 
 
-@pytest.mark.parametrize("hiccups, expected", [([30] * 3, UNKNOWN), ([900] + [9] * 5, UNKNOWN), ([30] * 6, None)])
-def test_hiccups_on_one_of_two_ranks_must_be_beyond_chance(hiccups, expected):
-    planned = dict(zip(range(1, STEPS, 3), hiccups))
-    record_steps(lambda rank, index: rank * planned.get(index, 0), size=2)
-    assert verdict() == (expected or ("rank", [1], "load", 180))
+@pytest.mark.parametrize(
+    "hiccups, blamed",
+    [
+        ({1: 30, 4: 30, 12: 30}, False),
+        ({1: 900, 4: 9, 7: 9, 10: 9, 13: 9, 16: 9}, False),
+        ({1: 30, 4: 30, 5: 30, 9: 30, 12: 30, 18: 30}, True),
+        ({4: 30, 9: 30, 14: 30}, True),
+    ],
+    ids=["few", "one dwarfs the rest", "many", "periodic"],
+)
+def test_hiccups_on_one_of_two_ranks_must_be_beyond_chance(hiccups, blamed):
+    record_steps(lambda rank, index: rank * hiccups.get(index, 0), size=2)
+    assert verdict() == (("rank", [1], "load", sum(hiccups.values())) if blamed else UNKNOWN)
+
+
+def test_a_few_hiccups_are_no_moving_straggler():
+    record_steps(lambda rank, index: 20 * (index == 5 * rank))
+    assert_cannot_tell("noise", "record more steps")
 
 
 @pytest.mark.parametrize("planted", [0, 4])
@@ -225,11 +238,12 @@ def test_a_job_may_hang_where_no_wait_is_known_and_in_its_first_named_one():
         ([stuck("allreduce", then=[]), stuck("load", then=[])], "none"),
         ([stuck("allreduce"), stuck("evaluate", then=span("batch", work(SECOND)) * 60)], "none"),
         ([stuck("allreduce"), stuck("evaluate", then=[*work(SECOND), "mark", "batch"] * 60)], "none"),
-        ([span("load", work(50 * SECOND)) + stuck("allreduce"), span("load", work(50 * SECOND)) + stuck()], "none"),
+        ([span("load", work(70 * SECOND)) + stuck("allreduce")] * 2, "none"),
+        ([span("load", work(50 * SECOND)) + stuck("allreduce")] * 2, "unknown"),
         ([["push", "leak", *A_MINUTE]] * 2, "none"),
         ([stuck("save")] * 2, "unknown"),
     ],
-    ids=["killed at work", "one is busy", "one makes marks", "as long as before", "a leak", "a new phase"],
+    ids=["killed at work", "one is busy", "one makes marks", "no longer than before", "longer", "a leak", "a new phase"],
 )
 def test_a_job_that_may_be_at_work_has_not_hung(endings, expected):
     record_ending(endings)
@@ -301,27 +315,28 @@ def test_a_window_by_name_needs_no_shared_clock():
 
 def flooded_step(rank, index, delays):
     """The higher its number, the sooner a rank's history is overwritten."""
-    return step_of(rank, delays, inside=["unique", 500 + 150 * rank, "%ld %x", *work(MS)])
+    noise = random.Random(index)
+    marks = [word for _ in range(12 + 4 * rank) for word in ("mark", f"{noise.getrandbits(2000):x}")]
+    return step_of(rank, delays, inside=marks)
 
 
 @pytest.mark.parametrize("delays", [checkpoints, rank_2_hiccups])
 def test_flight_histories_of_different_lengths_are_matched(delays):
-    record_steps(delays, count=120, step=flooded_step, mode="flight", flight_size="256k")
-    arguments = ["--group", "^[0-9]=op"]
-    assert 10 < ranks(*arguments)["rounds"] < 100
+    record_steps(delays, count=80, step=flooded_step, mode="flight", flight_size="256k")
+    assert 10 < ranks()["rounds"] < 60
     if delays is checkpoints:
-        assert_cannot_tell("overwrote", "--flight-size", arguments=arguments)
+        assert_cannot_tell("overwrote", "--flight-size")
     else:
-        assert verdict(*arguments)[:3] == ("rank", [2], "load")
+        assert verdict()[:3] == ("rank", [2], "load")
 
 
 def test_damage_allows_blame_but_no_all_clear():
     for delays, expected in [(checkpoints, ("unknown", [])), (rank_2_hiccups, ("rank", [2]))]:
-        record_steps(delays, count=120, step=flooded_step)
+        record_steps(delays, count=80, step=flooded_step)
         damaged = bytearray(trace_files()[1].read_bytes())
         damaged[len(damaged) // 2] ^= 1
         trace_files()[1].write_bytes(damaged)
-        assert verdict("--group", "^[0-9]=op")[:2] == expected
+        assert verdict()[:2] == expected
         shutil.rmtree(OUT)
 
 
@@ -331,3 +346,15 @@ def test_dropped_events_are_no_all_clear():
         variables = {**FAKE_CLOCK, "RANK": rank, "WORLD_SIZE": 2, "run_id": "job", "max_size": "256k"}
         assert run(script(steps), traced=True, **variables).returncode == 0
     assert_cannot_tell("dropped")
+
+
+def test_equal_names_in_two_domains_are_two_phases():
+    for rank in range(2):
+        parts = [("disk", "read", 2 + 5 * rank), ("net", "read", 7), ("disk", "sync", 1), ("net", "sync", 6 - 5 * rank)]
+        step = [word for domain, name, ms in parts for word in ("push", domain, name, *work(ms * MS), "pop", domain)]
+        variables = {**FAKE_CLOCK, "RANK": rank, "run_id": "job"}
+        assert run([program("labelled"), *step * STEPS], traced=True, **variables).returncode == 0
+    for arguments in [], ["--wait", "net:sync", "--step", "net:sync"]:
+        answer = ranks(*arguments)
+        assert (answer["phase"], answer["phase_domain"], answer["waits"]) == ("read", "disk", ["net:sync"])
+        assert "holds the others up, in 'disk:read'" in text(*arguments)

@@ -211,7 +211,7 @@ static char *doubt_of(const struct job *job)
 			"the delays are too few or too short to be told from noise; record more steps, or name a longer one with --step");
 	case DOUBT_STANDSTILL:
 		return text_format(
-			"no rank has moved for %s, but none is in a range that is known to end sooner; record a range around each collective, and name it with --wait",
+			"no rank has moved for %s, which may be a hang or a long phase; let it run longer, with a range around each collective that --wait names",
 			human_time(job->still_ns).text);
 	case DOUBT_SILENT_RANK:
 		subject = silent_ranks(job);

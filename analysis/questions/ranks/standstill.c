@@ -3,9 +3,12 @@
 
 #include <math.h>
 
-/* A rank stands still after this long, and after this many times the longest that any rank had taken. */
-static const double LEAST_STILL_NS = 1e9;
+/* A job hangs once it has stood still this long, and this many times the longest that any rank had taken. */
+static const double HUNG_AFTER_NS = 1e9;
 static const double TIMES_THE_USUAL = 2;
+/* Before that, it is in doubt once it has stood still longer than ever, and longer than a busy host explains.
+ */
+static const double IN_DOUBT_AFTER_NS = 2e8;
 /* A living process gives one at least each second. */
 static const double SIGN_OF_LIFE_NS = 1.5e9;
 
@@ -102,9 +105,11 @@ void job_find_standstill(struct job *job)
 		some_wait |= rank->waits_in != NULL;
 	}
 	still_ns = job_still_ns(job);
-	if (!unfinished || still_ns < fmax(LEAST_STILL_NS, TIMES_THE_USUAL * usual_ns))
+	if (!unfinished || still_ns < fmax(IN_DOUBT_AFTER_NS, usual_ns))
 		return;
 	job->still_ns = still_ns;
+	if (still_ns < fmax(HUNG_AFTER_NS, TIMES_THE_USUAL * usual_ns))
+		return;
 	for (size_t i = 0; i < job->compared_count; i++)
 		job->hung |= is_overdue(job, job->compared[i]);
 	for (size_t i = 0; i < job->set.count; i++)

@@ -16,10 +16,13 @@ static const double MOST = 0.75;           /* of the rounds, or of the delay */
 static const double WORTH_NAMING = 0.05;   /* of the job's time */
 static const double MOVING_FRACTION = 0.1; /* likewise */
 static const double FALSE_ALARMS = 0.05;   /* of jobs, at worst */
-static const double LEAST_NS = 5000;       /* in a step: caches and the tracer itself differ by less */
+static const double CHANCE_AT_MOST = 0.1;  /* by a bound that is seldom near the truth */
+static const double CHANCE_IF_PERIODIC = 0.4;
+static const double LEAST_NS = 5000; /* in a step: caches and the tracer itself differ by less */
 
 enum {
-	CLEAR_ROUNDS_MIN = 3
+	CLEAR_ROUNDS_MIN = 3,
+	MOVING_THROWS = 8
 };
 
 struct round {
@@ -125,17 +128,33 @@ static bool blamed_are_one_host(const struct job *job)
 	return true;
 }
 
-/*
- * Chernoff's bound on the chance that one of the ranks gets this share of the delays, if each strikes any
- * rank alike. Unequal delays count as fewer: one that dwarfs the rest is a single throw of the dice.
- */
-static double chance_of_share(const struct job *job, double share, double total, double squares)
+/* Chernoff's bound on the chance that some rank gets this share of the delays, if each strikes any alike. */
+static double chance_of_share(const struct job *job, double share, double throws)
 {
 	double fair = 1 / (double)job->compared_count;
 	double surprise =
 		share * log(share / fair) + (share < 1 ? (1 - share) * log((1 - share) / (1 - fair)) : 0);
 
-	return exp(-total * total / squares * surprise) / fair;
+	return exp(-throws * surprise) / fair;
+}
+
+/* Whether the rank is clearly late every so many rounds, as for a checkpoint, and in no others. */
+static bool is_periodic(const struct job *job, const struct round *rounds, size_t rank)
+{
+	size_t latest = SIZE_MAX;
+	size_t period = 0;
+
+	for (size_t i = 0; i < job->rounds.count; i++) {
+		size_t slot = job->rounds.slots[i];
+
+		if (rounds[i].delay_ns <= 0 || rounds[i].slowest != rank)
+			continue;
+		if (period && slot - latest != period)
+			return false;
+		period = latest == SIZE_MAX ? 0 : slot - latest;
+		latest = slot;
+	}
+	return period > 1;
 }
 
 /* No rank is late in most rounds: one may still be now and then, or they may take turns. */
@@ -147,6 +166,7 @@ static enum job_verdict blame_the_occasional(struct job *job, const struct round
 	size_t worst = 0;
 	double total = 0;
 	double squares = 0;
+	double throws;
 
 	for (size_t i = 0; i < job->rounds.count; i++) {
 		delays[rounds[i].slowest] += rounds[i].delay_ns;
@@ -158,14 +178,18 @@ static enum job_verdict blame_the_occasional(struct job *job, const struct round
 	}
 	for (size_t i = 0; i < job->rounds.count; i++)
 		worst_rounds += rounds[i].delay_ns > 0 && rounds[i].slowest == worst;
+	if (clear_rounds < CLEAR_ROUNDS_MIN ||
+	    (delays[worst] < MOST * total && total < MOVING_FRACTION * job->length_ns))
+		return VERDICT_NONE;
+	/* Unequal delays count as fewer: one that dwarfs the rest is a single throw of the dice. */
+	throws = total * total / squares;
 	if (delays[worst] < MOST * total)
-		return clear_rounds >= CLEAR_ROUNDS_MIN && total >= MOVING_FRACTION * job->length_ns
-			       ? VERDICT_MOVING
-			       : VERDICT_NONE;
+		return throws >= fmin(MOVING_THROWS, (double)job->rounds.count / 3) ? VERDICT_MOVING
+										    : VERDICT_UNKNOWN;
 	if (worst_rounds < CLEAR_ROUNDS_MIN || delays[worst] < WORTH_NAMING * job->length_ns)
 		return VERDICT_NONE;
-	/* The bound overstates the chance, by about this much where it is tightest. */
-	if (chance_of_share(job, delays[worst] / total, total, squares) > 2 * FALSE_ALARMS)
+	if (chance_of_share(job, delays[worst] / total, throws) >
+	    (is_periodic(job, rounds, worst) ? CHANCE_IF_PERIODIC : CHANCE_AT_MOST))
 		return VERDICT_UNKNOWN;
 	job->compared[worst]->blamed = true;
 	return VERDICT_RANK;
