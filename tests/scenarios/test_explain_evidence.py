@@ -114,5 +114,5 @@ def test_equal_names_in_two_domains_are_kept_apart():
     assert run([program("labelled"), *steps], traced=True, **FAKE_CLOCK).returncode == 0
     answer = explain("request")
     assert (answer["domain"], answer["count"], explain("batch:request")["count"]) == ("web", 100, 1)
-    assert [(part["domain"], part["extra_ns"]) for part in answer["parts"] if part["cause"]] == [("disk", about(3 * MS))]
+    assert {part["domain"]: part["extra_ns"] for part in answer["parts"] if part["cause"]} == {"disk": about(3 * MS)}
     assert "'batch:request'" in text("request") and "is in the range 'disk:read'" in text("web:request")

@@ -242,8 +242,9 @@ def test_a_job_may_hang_where_no_wait_is_known_and_in_its_first_named_one():
         ([span("load", work(50 * SECOND)) + stuck("allreduce")] * 2, "unknown"),
         ([["push", "leak", *A_MINUTE]] * 2, "none"),
         ([stuck("save")] * 2, "unknown"),
+        ([stuck("allreduce", then=["pause", "self", *A_MINUTE])] * 2, "none"),
     ],
-    ids=["killed at work", "one is busy", "one makes marks", "no longer than before", "longer", "a leak", "a new phase"],
+    ids=["killed at work", "one is busy", "marks", "as long as before", "longer", "a leak", "a new phase", "paused"],
 )
 def test_a_job_that_may_be_at_work_has_not_hung(endings, expected):
     record_ending(endings)

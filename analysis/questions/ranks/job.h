@@ -104,14 +104,14 @@ enum job_verdict {
 
 /* Why the verdict is unknown. */
 enum job_doubt {
+	DOUBT_NONE,
 	DOUBT_NO_WAIT,
 	DOUBT_FURTHER_WAIT, /* job.suspect looks like one */
 	DOUBT_WORK_IN_WAIT,
 	DOUBT_NOISE,
 	DOUBT_STANDSTILL,
 	DOUBT_SILENT_RANK,
-	DOUBT_LOSS, /* job.loss */
-	DOUBT_NONE
+	DOUBT_LOSS /* job.loss */
 };
 
 struct ranks_request {
@@ -131,7 +131,7 @@ struct job {
 	struct gaps gaps;
 	const struct gap *loss; /* the worst of those that took events away, or NULL */
 	bool has_cuts;
-	bool may_lack_steps; /* for that, or by a time filter */
+	bool may_lack_steps; /* through either, or a time filter */
 
 	struct rows phases;
 	struct job_phase **columns; /* the phases that are told apart */

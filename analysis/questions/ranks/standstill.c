@@ -6,10 +6,9 @@
 /* A job hangs once it has stood still this long, and this many times the longest that any rank had taken. */
 static const double HUNG_AFTER_NS = 1e9;
 static const double TIMES_THE_USUAL = 2;
-/* Before that, it is in doubt once it has stood still longer than ever, and longer than a busy host explains.
- */
+/* Before that it is in doubt, once it has stood longer than ever, and than a busy host explains. */
 static const double IN_DOUBT_AFTER_NS = 2e8;
-/* A living process gives one at least each second. */
+/* A living process shows that it lives at least once a second. */
 static const double SIGN_OF_LIFE_NS = 1.5e9;
 
 /* One that has outlasted a step is a push that leaked, or a frame such as "train". */

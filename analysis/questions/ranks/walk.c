@@ -61,6 +61,8 @@ void walk_range(struct walk *walk, const struct libtrace_event *range)
 	}
 	outer = (struct job_phase *)ancestry_derive(&walk->ancestry, range, (uintptr_t)walk->between, enter,
 						    walk);
+	if (!outer)
+		__builtin_unreachable();
 	phase = (struct job_phase *)enter((uintptr_t)outer, range, walk);
 	advance(walk, phase, range->ts_ns + range->dur_ns);
 	if (range->flags & LIBTRACE_CUT && walk->hooks->interrupt)
