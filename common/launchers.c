@@ -51,7 +51,7 @@ static int32_t size_in(const struct launch_numbers *numbers, enum launch_variabl
 int32_t launcher_size(const struct launch_numbers *numbers, enum launch_variable launcher)
 {
 	/* PALS gives none. PMIx gives none either, but Slurm does when it is Slurm's. */
-	static const uint8_t sizes[NO_LAUNCHER + 1] = {
+	static const uint8_t sizes[NO_LAUNCHER] = {
 		[VARIABLE_RANK] = VARIABLE_WORLD_SIZE,
 		[VARIABLE_OMPI_COMM_WORLD_RANK] = VARIABLE_OMPI_COMM_WORLD_SIZE,
 		[VARIABLE_PMI_RANK] = VARIABLE_PMI_SIZE,
@@ -60,7 +60,7 @@ int32_t launcher_size(const struct launch_numbers *numbers, enum launch_variable
 		[VARIABLE_PMIX_RANK] = VARIABLE_SLURM_STEP_NUM_TASKS,
 		[VARIABLE_SLURM_PROCID] = VARIABLE_SLURM_NTASKS};
 
-	return sizes[launcher] ? size_in(numbers, sizes[launcher]) : 0;
+	return launcher < NO_LAUNCHER && sizes[launcher] ? size_in(numbers, sizes[launcher]) : 0;
 }
 
 /* The step of salloc's shell has a number too great to be taken. */

@@ -9,6 +9,8 @@
 /* Equal for all processes of one running kernel, whatever their host name. */
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 #define BOOT_ID_BYTES 37
+/* A process's birth is its start time above this many bits of its pid. */
+#define BIRTH_PID_BITS 22
 
 /* clang-format off */
 /* The ranks come first, and the most specific first of all: torchrun under srun has a rank from each. */

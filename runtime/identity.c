@@ -1,5 +1,6 @@
 #include "runtime/identity.h"
 
+#include "common/launchers.h"
 #include "runtime/capture.h"
 
 #include <stdio.h>
@@ -12,8 +13,7 @@
 enum {
 	/* In /proc/PID/stat, counted from the name. */
 	FIELD_PARENT = 2,
-	FIELD_START_TIME = 20,
-	PID_BITS = 22
+	FIELD_START_TIME = 20
 };
 
 static uint64_t stat_field(const char *status, int number)
@@ -33,7 +33,8 @@ struct birth identity_birth(pid_t pid)
 	if (pid)
 		snprintf(path, sizeof(path), "/proc/%d/stat", (int)pid);
 	read_small_file(path, status, sizeof(status));
-	return (struct birth){stat_field(status, FIELD_START_TIME) << PID_BITS | strtoull(status, NULL, 10),
+	return (struct birth){stat_field(status, FIELD_START_TIME) << BIRTH_PID_BITS |
+				      strtoull(status, NULL, 10),
 			      (pid_t)stat_field(status, FIELD_PARENT)};
 }
 

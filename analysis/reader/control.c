@@ -2,10 +2,10 @@
 
 #include "analysis/reader/recovery.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -46,7 +46,7 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 
 	if (trace->process.clean_exit)
 		return OUTCOME_ENDED;
-	if (trace->process.state_unknown)
+	if (trace->process.state_unknown && trace->has_rings)
 		return OUTCOME_NO_RINGS;
 	if (!trace->process.live && (trace->has_rings || trace->flags & FILE_RINGS_FOLDED))
 		return OUTCOME_DEAD;
@@ -78,20 +78,9 @@ static bool answers_in_time(const struct posted_request *posted, uint64_t deadli
 
 static enum control_outcome why_silent(const struct trace *trace)
 {
-	char text[128] = "";
-	const char *state;
-	FILE *file;
-
 	if (access(trace->ring_path, F_OK))
 		return OUTCOME_ENDED;
-	snprintf(text, sizeof(text), "/proc/%u/stat", trace->process.pid);
-	file = fopen(text, "re");
-	if (!file)
-		return OUTCOME_SILENT;
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
-	fclose(file);
-	state = strrchr(text, ')') ?: "";
-	return strncasecmp(state, ") t", 3) ? OUTCOME_SILENT : OUTCOME_STOPPED;
+	return tolower(state_in_proc(trace)) == 't' ? OUTCOME_STOPPED : OUTCOME_SILENT;
 }
 
 int control_request(struct libtrace_reader *reader, unsigned request, uint64_t timeout_ns,

@@ -2,6 +2,8 @@
 #include "analysis/reader/internal.h"
 #include "common/settings.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -168,4 +170,27 @@ bool have_same_ids(const struct trace *a, const struct trace *b)
 	       a->lineage.allocation == b->lineage.allocation &&
 	       a->lineage.repetition == b->lineage.repetition && a->lineage.requeues == b->lineage.requeues &&
 	       a->lineage.restarts == b->lineage.restarts;
+}
+
+char state_in_proc(const struct trace *trace)
+{
+	uint64_t birth = trace->lineage.birth;
+	char text[512];
+	uint64_t start;
+	char state;
+	FILE *file;
+
+	snprintf(text, sizeof(text), "/proc/%" PRIu64 "/stat", birth % (1U << BIRTH_PID_BITS));
+	file = trace->is_elsewhere ? NULL : fopen(text, "re");
+	if (!file)
+		return '\0';
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote it. */
+	if (sscanf(strrchr(text, ')') ?: "",
+		   ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
+		   &state, &start) != 2 ||
+	    start != birth >> BIRTH_PID_BITS || state == 'Z')
+		return '\0';
+	return state;
 }

@@ -46,6 +46,8 @@ bool on_same_clock(const struct trace *a, const struct trace *b);
 bool is_parent_of(const struct trace *parent, const struct trace *child);
 /* Whether all their launchers' names and counts agree, whichever `tracectl record` started each. */
 bool have_same_ids(const struct trace *a, const struct trace *b);
+/* Its letter in /proc, such as T for stopped; 0 unless it, or a later image of it, is alive here. */
+char state_in_proc(const struct trace *trace);
 
 /* true_ranks.c: gives each process the rank that the others show it to have. */
 void ranks_settle(struct sets *sets);

@@ -159,7 +159,7 @@ static void check_rings(struct trace *trace, const struct ring_copy *rings)
 	if (trace->process.state_unknown) {
 		reader_warn(
 			trace->reader,
-			"%s: its last events may be missing: the process may still be running on %s, where its rings are",
+			"%s: its last events may be missing: the process may still be running on %s, and its rings are out of reach",
 			trace->file_path, trace->process.host);
 		return;
 	}
@@ -218,6 +218,9 @@ static bool may_live_unseen(const struct trace *trace, const struct ring_copy *r
 	if (process->live || process->has_status || trace_is_finished(trace) || trace->lost_head ||
 	    !trace->lineage.host)
 		return false;
+	/* Where the lock can be trusted, what lives on under its pid is a later image. */
+	if ((!rings || trace->lineage.host != trace->reader->host) && state_in_proc(trace))
+		return true;
 	if (rings)
 		return trace->rings_are_copied_live ||
 		       (trace->is_elsewhere && silence_ns < LONGEST_SILENCE_NS);

@@ -103,12 +103,12 @@ static void settle_spawner(const struct sets *sets, struct trace *parent)
 
 static bool are_peers(const struct trace *a, const struct trace *b)
 {
-	bool are_siblings = a->process.parent_pid == b->process.parent_pid &&
-			    a->lineage.boot == b->lineage.boot && lived_nearly_together(a, b);
+	bool are_siblings =
+		a->process.parent_pid == b->process.parent_pid && a->lineage.boot == b->lineage.boot;
 
 	return a->lineage.rank.number >= 0 && b->lineage.rank.number >= 0 &&
 	       a->lineage.rank.launcher == b->lineage.rank.launcher && have_same_ids(a, b) &&
-	       (are_siblings || lived_together(a, b));
+	       (are_siblings || a->lineage.job ? lived_nearly_together(a, b) : lived_together(a, b));
 }
 
 /* All have one rank from their first launcher, and differ in the next one's. */

@@ -53,7 +53,7 @@ struct libtrace_process {
 	int64_t from_ns;            /* the window that the filters ask for */
 	int64_t to_ns;
 	size_t launch; /* a run may start the same ranks several times; a later start has a greater number */
-	bool state_unknown; /* it has not exited, and is on a host where we cannot see whether it lives */
+	bool state_unknown; /* it has not exited, and may live where we cannot see, as on another host */
 	int64_t alive_ns;   /* the latest time at which it is known to have been alive; at least last_ns */
 };
 

@@ -34,7 +34,7 @@ def states():
 def test_a_living_process_elsewhere_is_not_called_killed(host):
     with start(on_another_machine(script("mark a wait")), ring_dir="/dev/shm", **host) as process:
         reach_wait(process)
-        assert "may be running elsewhere" in states() and "killed" not in states()
+        assert "may be running" in states() and "killed" not in states()
         assert report()["processes"][0]["state_unknown"]
         assert "may still be running on" in tracectl("report", OUT).stderr
         assert "not on this host" in tracectl("pause", OUT, status=2).stdout
@@ -44,8 +44,8 @@ def test_a_living_process_elsewhere_is_not_called_killed(host):
 def test_a_lock_that_does_not_reach_us_proves_nothing():
     with start(on_another_machine(script("mark a wait kill"), own_memory=False)) as process:
         reach_wait(process)
-        assert "running" in states() and "elsewhere" not in states()
-    assert "may be running elsewhere" in states()
+        assert "running" in states() and "may be" not in states()
+    assert "may be running" in states()
 
 
 def test_a_copy_of_a_living_process_is_not_called_killed():
@@ -85,3 +85,11 @@ def test_rings_on_a_shared_disk_are_not_swept():
     trace_files()[0].unlink()
     run(script("mark b"), True, ring_dir="shared", LD_PRELOAD=ON_DISK, FAKE_DISK=DISKS["NFS"])
     assert len(ring_files("shared")) == 1
+
+
+def test_a_living_process_whose_ring_is_gone():
+    with start(script("mark a wait kill")) as process:
+        reach_wait(process)
+        ring_files()[0].unlink()
+        assert "may be running" in states()
+    assert "killed" in states()

@@ -13,7 +13,7 @@ enum {
 static const char *state_of(const struct libtrace_process *process)
 {
 	if (process->state_unknown)
-		return "may be running elsewhere";
+		return "may be running";
 	return process->live ? "running" : process->clean_exit ? "exited" : "killed, _exit or exec";
 }
 
