@@ -75,6 +75,7 @@ static int add_range(const struct libtrace_event *range, void *share)
 	node = outer ? (struct tree_node *)node_of(outer, range, tree) : NULL;
 	if (!node)
 		return PASS_TOO_MANY_NAMES;
+	tree->overlaps |= range->flags & LIBTRACE_CROSSING;
 	node->count++;
 	node->self_ns += (uint64_t)range->self_ns;
 	/* Directly below OTHER_NAMES, the enclosing range brings this time to the same node. */
@@ -115,6 +116,7 @@ static int merge(void *whole, void *share)
 		node->merged->total_ns += node->total_ns;
 		node->merged->self_ns += node->self_ns;
 	}
+	into->overlaps |= from->overlaps;
 	into->truncated |= from->truncated;
 	return check_size(into);
 }
@@ -137,12 +139,20 @@ static int compare_nodes(const void *left, const void *right, void *context)
 		       ?: row_key_order(a->row, b->row);
 }
 
-static void settle(struct tree_node *node, enum metric order)
+static void settle(const struct tree *tree, struct tree_node *node, enum metric order)
 {
 	uint64_t inside_ns = node->self_ns;
 
-	for (size_t i = 0; i < node->child_count; i++)
-		inside_ns += node->children[i]->total_ns;
+	node->below_ns = node->self_ns;
+	for (size_t i = 0; i < node->child_count; i++) {
+		const struct tree_node *child = node->children[i];
+
+		node->below_ns += child->below_ns;
+		/* The totals of ranges that overlap add up to more time than there was. */
+		inside_ns += tree->overlaps ? child->below_ns : child->total_ns;
+		if (node->total_ns < child->total_ns)
+			node->total_ns = child->total_ns;
+	}
 	if (node->total_ns < inside_ns)
 		node->total_ns = inside_ns;
 	if (node->child_count)
@@ -159,7 +169,7 @@ int tree_gather(struct tree *tree, struct libtrace_reader *reader, enum metric o
 	if (pass_gather(reader, pass, tree))
 		return -1;
 	for (size_t i = tree->nodes.count; i--;)
-		settle(tree->nodes.values[i], order);
+		settle(tree, tree->nodes.values[i], order);
 	return 0;
 }
 

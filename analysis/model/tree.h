@@ -13,13 +13,15 @@ enum {
 
 /*
  * The finished, nested ranges with one path. A range that is open or filtered out still gives its children
- * their path: total_ns is never less than self_ns and the children's totals together.
+ * their path: total_ns is never less than self_ns and the children's totals together, unless
+ * ranges overlap.
  */
 struct tree_node {
 	const struct row_key *row;
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t self_ns;
+	uint64_t below_ns; /* the self time of this node and of all below it */
 	struct tree_node **children;
 	size_t child_count;
 	struct tree_node *parent; /* NULL for the root */
@@ -29,6 +31,7 @@ struct tree_node {
 
 struct tree {
 	struct tree_node *root; /* has an empty name; its children are the outermost ranges */
+	bool overlaps; /* a range ended while a later one stayed open */
 	bool truncated;         /* some paths end in OTHER_NAMES */
 	struct rows names;
 	struct dictionary nodes;
