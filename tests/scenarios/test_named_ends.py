@@ -8,7 +8,23 @@ from pathlib import Path
 
 import pytest
 from exact_times import FAKE_CLOCK, MS, record, work
-from harness import OUT, PRELOAD, events, library, losses, report, run, script, tracectl
+from harness import (
+    OUT,
+    PRELOAD,
+    counts,
+    events,
+    library,
+    losses,
+    proceed,
+    reach_wait,
+    report,
+    run,
+    script,
+    start,
+    trace_files,
+    tracectl,
+    wait_until,
+)
 
 # The two long ones are equal as far as names are recorded.
 NAMES = ["a", "b", "c", "é", "", "y" * 33, "z" * 4096 + "1", "z" * 4096 + "2"]
@@ -42,14 +58,10 @@ def test_each_keeps_its_own_cpu_time():
     assert in_ms(report(), "cpu_ns") == {"setup": 12, "solve": 202}
 
 
-def test_a_window_stops_with_the_region_that_it_names():
-    record("open a open last open b close a mark in close last mark out close b".split(), stop="last")
-    assert [(event["name"], "cut" in event["args"]) for event in events()] == [
-        ("a", False),
-        ("last", False),
-        ("b", True),
-        ("in", False),
-    ]
+@pytest.mark.parametrize("steps", ["open last open b", "open a open last close a"])
+def test_a_window_stops_with_the_region_that_it_names(steps):
+    record(f"{steps} mark in close last mark out".split(), stop="last")
+    assert (counts(report())["last"], counts(report(), "marks")) == (1, {"in": 1})
 
 
 @pytest.mark.parametrize(("name", "fired"), [("setup", []), ("solve", ["solve"])])
@@ -65,11 +77,17 @@ def test_a_flight_recorder_that_lost_the_pushes():
 
 
 def test_regions_that_end_while_records_are_dropped():
-    steps = script("open a open b open c pairs 20000 x close a open d open e close d close b close e close c")
-    slow_disk = {"LD_PRELOAD": f"{PRELOAD}:{library('slow_disk')}", "on_full": "drop", "buffer": "1k"}
-    assert run(steps, True, **slow_disk).returncode == 0
+    steps = script("open a open b open c pairs 20000 x close a open d open e close d wait close b close e close c")
+    Path("blocked").touch()
+    with start(steps, LD_PRELOAD=f"{PRELOAD}:{library('slow_disk')}", on_full="drop", buffer="1k") as process:
+        reach_wait(process)
+        before = trace_files()[0].stat().st_size
+        Path("blocked").unlink()
+        wait_until(lambda: trace_files()[0].stat().st_size > before + 1000 and report()["dropped"])
+        proceed(process)
     summary = report()
-    assert summary["dropped"] > 0 and (summary["unmatched"], summary["open"]) == (0, 0)
+    assert (summary["unmatched"], summary["open"]) == (0, 0)
+    assert not counts(summary).keys() & {"a", "d", "e"}
 
 
 def test_a_region_below_more_than_a_thread_can_follow():
