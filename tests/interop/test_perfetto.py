@@ -182,3 +182,10 @@ def test_hosts_line_up_by_their_wall_clocks(form):
     assert [event["name"] for event in harness.events()] == ["first", "third", "second"]
     slices = export(form, slices=SLICES + " order by ts")["slices"]
     assert [row["name"] for row in slices] == ["first", "second", "third"]
+
+
+def test_regions_that_overlap(form):
+    harness.trace(harness.script("open all " + "open a open b close a open c mark m close b close c " * 3 + "close all"))
+    slices = export(form, slices=SLICES)["slices"]
+    expected = Counter((event["name"], event.get("dur_ns", 0)) for event in harness.events())
+    assert Counter((row["name"], row["dur"]) for row in slices) == expected and len(slices) == 13
