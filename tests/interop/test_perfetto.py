@@ -185,7 +185,8 @@ def test_hosts_line_up_by_their_wall_clocks(form):
 
 
 def test_regions_that_overlap(form):
-    harness.trace(harness.script("open all " + "open a open b close a open c mark m close b close c " * 3 + "close all"))
+    chain = "open a open b close a open c mark m close b close c "
+    harness.trace(harness.script(f"open all {chain * 3} close all"))
     slices = export(form, slices=SLICES)["slices"]
     expected = Counter((event["name"], event.get("dur_ns", 0)) for event in harness.events())
     assert Counter((row["name"], row["dur"]) for row in slices) == expected and len(slices) == 13

@@ -1,6 +1,7 @@
 """With -finstrument-functions, a longjmp skips exit hooks, and so does an exception in Clang's code."""
 
 import json
+import shutil
 
 import pytest
 from compiling import build
@@ -38,6 +39,8 @@ def drawn(calls, depth):
 
 
 def call_trees(compiler, *flags):
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
     app = build("app", PROGRAM, "-finstrument-functions", "-rdynamic", *flags, "-ldl", compiler=compiler, suffix=".cc")
     result = run([app], True, **FAKE_CLOCK, categories="host")
     # AddressSanitizer warns of any swapcontext.

@@ -49,7 +49,7 @@ static void add_fields(struct answer *answer, struct table *table, const struct 
 /* The caller frees it. */
 static char *text_shown(const struct mismatch *group, enum mismatch_text which)
 {
-	const struct libtrace_label label = {.category = group->texts[MISMATCH_CATEGORY],
+	const struct libtrace_label label = {.category = group->texts[MISMATCH_CATEGORY] ?: "",
 					     .source = group->texts[MISMATCH_SOURCE] ?: ""};
 	SCOPED char *text =
 		name_title(which == MISMATCH_NAME ? label_domain(&label) : NULL, group->texts[which] ?: "-");
