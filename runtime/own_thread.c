@@ -1,16 +1,38 @@
 #include "runtime/own_thread.h"
 
-#include "common/basics.h"
+#include "runtime/fork.h"
+#include "runtime/sanitizers.h"
+#include "runtime/system.h"
 
 #include <link.h>
 #include <pthread.h>
+#include <time.h>
 
 enum {
 	/* Far more than we use: the functions that we call may be the program's, or a sanitizer's. */
-	ROOM_BYTES = 256 << 10
+	ROOM_BYTES = 256 << 10,
+	DISMISSAL_SECONDS = 5
 };
 
 static size_t stack_bytes TOUCHED_AT_LOAD;
+static _Atomic pthread_t latest;
+static _Atomic uint32_t latest_generation;
+static atomic_bool dismissed;
+
+/* The last thread runs the exit handlers, and those of a sanitizer fail on a thread that it does not know. */
+static void dismiss(void *unused)
+{
+	(void)unused;
+	atomic_store(&dismissed, true);
+	/* Pairs with own_thread_start(): `latest` is then of this process. */
+	if (atomic_load(&latest_generation) == fork_generation())
+		pthread_timedjoin_np(latest, NULL, &(struct timespec){time(NULL) + DISMISSAL_SECONDS, 0});
+}
+
+bool own_thread_is_dismissed(void)
+{
+	return atomic_load(&dismissed);
+}
 
 static AT_LOAD int add_thread_storage(struct dl_phdr_info *object, size_t size, void *total)
 {
@@ -23,12 +45,15 @@ static AT_LOAD int add_thread_storage(struct dl_phdr_info *object, size_t size, 
 
 AT_LOAD void own_thread_prepare(void)
 {
+	static _Atomic uint32_t exit_key;
 	size_t total = ROOM_BYTES;
 
 	if (stack_bytes)
 		return;
 	dl_iterate_phdr(add_thread_storage, &total);
 	stack_bytes = total;
+	if (sanitizers_avoided())
+		call_at_thread_end(&exit_key, dismiss, &exit_key);
 }
 
 int own_thread_start(void *(*run)(void *), void *context)
@@ -37,6 +62,8 @@ int own_thread_start(void *(*run)(void *), void *context)
 	pthread_t thread;
 	int error;
 
+	if (own_thread_is_dismissed())
+		return -EAGAIN;
 	/* Another library's constructor may call us before ours has run. */
 	own_thread_prepare();
 	pthread_attr_init(&attributes);
@@ -44,7 +71,13 @@ int own_thread_start(void *(*run)(void *), void *context)
 	error = pthread_create(&thread, &attributes, run, context);
 	pthread_attr_destroy(&attributes);
 	/* The C library can be tuned to set aside more for libraries that are yet to be opened. */
-	return -(error == EINVAL ? pthread_create(&thread, NULL, run, context) : error);
+	if (error == EINVAL)
+		error = pthread_create(&thread, NULL, run, context);
+	if (error)
+		return -error;
+	atomic_store(&latest, thread);
+	atomic_store(&latest_generation, fork_generation());
+	return 0;
 }
 
 static void *outlive(void *thread)
@@ -58,6 +91,8 @@ void *own_thread_leave(bool may_be_last)
 {
 	pthread_t heir;
 
+	if (sanitizers_avoided())
+		return NULL;
 	if (!may_be_last || pthread_create(&heir, NULL, outlive, (void *)pthread_self()))
 		pthread_detach(pthread_self());
 	return NULL;

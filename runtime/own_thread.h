@@ -10,5 +10,7 @@
 void own_thread_prepare(void);
 /* Returns 0, or a negative errno. `run` must end by returning own_thread_leave(). */
 int own_thread_start(void *(*run)(void *), void *context);
+/* Under a sanitizer, the main thread has called pthread_exit(), and waits for ours to leave for good. */
+bool own_thread_is_dismissed(void);
 /* The last thread of a process runs the program's exit handlers, which may need a whole stack. */
 void *own_thread_leave(bool may_be_last);
