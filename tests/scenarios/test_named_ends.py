@@ -43,6 +43,8 @@ def test_overlapping_timers_keep_their_own_times():
     assert losses(summary) == {}
     assert in_ms(summary, "total_ns") == {"all": 213, "setup": 12, "solve": 202}
     assert in_ms(summary, "self_ns") == {"all": 1, "setup": 10, "solve": 202}
+    (outer,) = report("--tree")["tree"]
+    assert in_ms({"ranges": [outer, *outer["children"]]}, "total_ns") == in_ms(summary, "total_ns")
 
 
 def test_the_chrome_export_has_both_with_slices_that_nest():
