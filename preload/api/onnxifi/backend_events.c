@@ -43,7 +43,7 @@ static _Atomic size_t awaited_count;
 /* What was last copied from an address: a failed inference leaves the earlier events in a reused list. */
 static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
 
-/* Between backend_events_prepare() and _submitted(). It is still set afterwards if the backend threw. */
+/* While an inference is being submitted. It is still set afterwards if the backend threw. */
 static __thread struct backend_list *submitting __attribute__((tls_model("initial-exec")));
 
 /* NULL only before the first list is taken, if there is no memory. */
