@@ -51,7 +51,7 @@ static int follow(struct live_view *view, struct invocation *invocation)
 {
 	enum screen_event event = screen_enter() ? SCREEN_FAILED : SCREEN_REDRAW;
 
-	while (event != SCREEN_QUIT && event != SCREEN_FAILED && view->running) {
+	while (event != SCREEN_QUIT && event != SCREEN_FAILED && view->running + view->elsewhere) {
 		draw(view);
 		event = screen_wait(REFRESH_MS);
 		if (event == SCREEN_TIMEOUT && refresh(view, invocation))

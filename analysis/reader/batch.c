@@ -123,6 +123,8 @@ int libtrace_batch_add(struct libtrace_batch *batch, size_t process, size_t chun
 	if (chunk >= libtrace_chunk_count(reader, process))
 		return reader_fail(reader, "there is no chunk %zu in process %zu", chunk, process);
 	trace = reader->traces[process];
+	if (!chunk && trace->overwritten_until_ns)
+		reader_warn(reader, "%s: the flight recorder overwrote some of its events", trace->file_path);
 	if (batch->matcher.trace != trace || batch->next_chunk > chunk)
 		rewind_to(batch, trace);
 	while (batch->next_chunk < chunk)

@@ -64,7 +64,7 @@ def partitions_of(reader: Reader, records: int) -> list[Partition]:
         facts = {name: process[name] for name in ("process", "pid", "rank", "from_ns", "to_ns")}
         facts["path"] = os.path.join(os.getcwd(), process["path"])
         stretches, count = reader.split(index, records), reader.chunk_counts[index]
-        whole = process["live"] or len(stretches) < 2
+        whole = process["live"] or process["state_unknown"] or len(stretches) < 2
         partitions += [Partition(facts, None, count)] if whole else [Partition(facts, s, count) for s in stretches]
     return partitions
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import EMULATOR, SOURCE, counts, events, library, losses, program, report, run
+from harness import EMULATOR, SOURCE, events, library, losses, program, report, run
 
 RECORDS_PER_ROUND = 5
 # A race ends the program with a status. The sanitizer's pause at exit would only fill the disk.
@@ -103,8 +103,10 @@ def check_apis(route, *apis, **settings):
     assert (result.returncode, result.stderr) == (0, ""), result.stderr
     summary = report()
     for index, kind in enumerate(("ranges", "marks")):
-        # A function's name is followed by its line.
-        found = {name.partition(" (")[0]: count for name, count in counts(summary, kind).items()}
+        found = Counter()
+        # Each domain has a row of its own, and a function's name is followed by its line.
+        for row in summary[kind]:
+            found[row["name"].partition(" (")[0]] += row["count"]
         assert found == {name: count for api in apis for name, count in RECORDED[api][index].items()}
     assert losses(summary) == {}
     if "onnxifi" in apis:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import OUT, TRACECTL, proceed, reach_wait, run, script, start, tracectl, wait_until
+from jobs import on_another_machine
 
 UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1}
 
@@ -114,3 +115,9 @@ def test_it_follows_the_program_through_a_resize_to_its_end(watched):
     proceed(watched)
     assert "1 ended" in screen_with("status 0")
     assert tmux("display-message", "-p", "#{alternate_on}") == "0\n"
+
+
+def test_a_process_on_another_machine_is_not_counted_as_ended():
+    with start(on_another_machine(script("push waiting wait")), ring_dir="/dev/shm") as process:
+        reach_wait(process)
+        assert "0 ended, 1 perhaps running elsewhere" in tracectl("top", OUT, "--once").stdout

@@ -38,9 +38,9 @@ static const struct {
 	{"second 210 90 90 1 0\n", 1 << 2},
 	{"mark 320 0 0 2 0\n", 1 << 2},
 	{"third 310 90 90 1 0\n", 1 << 3},
-	{"async 200 210 210 0 1\n", 1 << 1 | 1 << 3},
 	{"late 420 0 0 1 0\n", 1 << 3},
 	{"outer 100 400 200 0 0\n", 1 << 4},
+	{"async 200 210 210 0 1\n", 1 << 1 | 1 << 3},
 };
 
 static struct buffer file;

@@ -20,6 +20,7 @@ int live_view_make(struct live_view *view, struct libtrace_reader *reader, uint6
 		struct process_state state = control_state(reader, i);
 
 		view->running += process->live;
+		view->elsewhere += process->state_unknown;
 		view->paused += state.paused;
 		if (state.now_ns + process->timeline_offset_ns > now_ns)
 			now_ns = state.now_ns + process->timeline_offset_ns;
@@ -38,10 +39,12 @@ int live_view_make(struct live_view *view, struct libtrace_reader *reader, uint6
 static void add_head(const struct live_view *view, struct answer *answer)
 {
 	const struct summary *summary = &view->summary;
+	struct short_text elsewhere = short_format(", %zu perhaps running elsewhere", view->elsewhere);
 
-	answer_add(answer, BLOCK_LINE, "Processes: %zu recording, %zu paused, %zu ended",
+	answer_add(answer, BLOCK_LINE, "Processes: %zu recording, %zu paused, %zu ended%s",
 		   view->running - view->paused, view->paused,
-		   libtrace_process_count(view->reader) - view->running);
+		   libtrace_process_count(view->reader) - view->running - view->elsewhere,
+		   view->elsewhere ? elsewhere.text : "");
 	answer_add(answer, BLOCK_LINE, "Last %s: %s stalls. In all: %s dropped, %s damaged",
 		   human_time((double)view->span_ns).text, human_count(summary->stalls.count).text,
 		   human_count(summary->losses.dropped).text, human_count(summary->losses.damaged).text);
@@ -101,7 +104,7 @@ static size_t list_threads(const struct summary *summary, struct open_range *inn
 		const struct open_range *range = &summary->open_ranges[i];
 		const struct open_range *last = count ? &innermost[count - 1] : NULL;
 
-		if (range->async || !range->process->live)
+		if (range->async || !(range->process->live || range->process->state_unknown))
 			continue;
 		count += !last || last->process != range->process || last->thread != range->thread;
 		innermost[count - 1] = *range;

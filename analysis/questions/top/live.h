@@ -9,7 +9,8 @@ struct live_view {
 	struct summary summary;
 	int64_t span_ns; /* the window, or less if the capture is younger */
 	size_t running;
-	size_t paused; /* of those running */
+	size_t paused;    /* of those running */
+	size_t elsewhere; /* not exited, and out of sight */
 };
 
 /* Free its summary whatever the result. */
