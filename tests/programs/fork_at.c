@@ -79,7 +79,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 	if (starting_collector && strstr(how, "_alone"))
 		return EAGAIN;
-	real = real ?: dlsym(RTLD_NEXT, "pthread_create");
+	if (!real)
+		real = dlsym(RTLD_NEXT, "pthread_create");
 	return real(thread, attributes, run, context);
 }
 
@@ -177,8 +178,8 @@ static void prepare(void)
 	guarded_name = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	strcpy(guarded_name, "work");
 	mprotect(guarded_name, 1, PROT_NONE);
-	signal(SIGSEGV, unguard_name);
-	signal(SIGUSR1, make_child);
+	sigaction(SIGSEGV, &(struct sigaction){.sa_handler = unguard_name}, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = make_child}, NULL);
 	sem_init(&reached, 0, 0);
 	sem_init(&released, 0, 0);
 }

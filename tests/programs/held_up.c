@@ -81,7 +81,7 @@ static void *follow(void *unused)
 
 int main(int argc, char **argv)
 {
-	pthread_t second;
+	pthread_t second = 0;
 
 	sem_init(&reached, 0, 0);
 	sem_init(&awaited, 0, 0);
