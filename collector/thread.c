@@ -140,6 +140,12 @@ void *collector_main(void *context)
 			atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
 			return own_thread_leave(false);
 		}
+		if (own_thread_is_dismissed()) {
+			/* In this order, so that no thread is left waiting for us. */
+			atomic_store(&collector->thread_state, THREAD_FORBIDDEN);
+			collection_drain_here(collector, DRAIN_TIMED);
+			return own_thread_leave(false);
+		}
 		now_ns = monotonic_ns();
 		control_answer(collector);
 		if (counters_ns && now_ns >= counters_due_ns) {

@@ -20,5 +20,7 @@ static __attribute__((constructor)) void on_load(void)
 #include "preload/hook/each_row.h"
 #define PROBE(symbol) resolve_if_linked(CALL_##symbol);
 #include "preload/hook/each_row.h"
-	dlerror();
+	/* A second call frees the message, which a leak checker would report. */
+	while (dlerror())
+		;
 }
