@@ -248,3 +248,10 @@ def test_a_copy_beside_its_original():
 def test_importing_needs_no_pandas():
     source = "import sys, libtrace; print({'numpy', 'pandas', 'dask'} & set(sys.modules), 'read' in dir(libtrace))"
     assert run([sys.executable, "-c", source], **READING).stdout == "set() True\n"
+
+
+@reads_in_process
+def test_overwritten_events_draw_a_warning():
+    assert run(script("unique 150000 n%ld-%x"), True, mode="flight", flight_size="256k").returncode == 0
+    with pytest.warns(libtrace.LossWarning, match="flight recorder overwrote"):
+        assert len(libtrace.read(OUT).ranges) < 150000
