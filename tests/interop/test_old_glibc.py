@@ -5,7 +5,7 @@ import platform
 
 import pytest
 from foreign import CLIENTS, conda_environment
-from harness import OUT, SANITIZE, SOURCE, counts, losses, program, report, run, strict_json
+from harness import OUT, SANITIZE, SOURCE, counts, events, losses, program, report, run, strict_json
 
 pytestmark = [
     pytest.mark.deselect_if(SANITIZE, reason="it makes a build of its own, without sanitizers"),
@@ -39,7 +39,8 @@ def old(tmp_path_factory):
     flags = ["-D_GNU_SOURCE", f"-I{SOURCE}/include", f"-I{SOURCE}/tests/libraries", "-fPIC", "-pthread", loader]
     roctx = [f"-L{build}/standin", "-lroctx64", f"-Wl,-rpath,{build}/standin"]
     succeed(compiler, CLIENTS / "old_glibc.c", "-o", build / "client", *flags, "-ldl", *roctx)
-    succeed(compiler, SOURCE / "tests/programs/opener.c", "-o", build / "opener", *flags, "-ldl")
+    opener = [SOURCE / "tests/programs/opener.c", CLIENTS / "into_the_gap.c"]
+    succeed(compiler, *opener, "-o", build / "opener", *flags, "-ldl")
     succeed(compiler, SOURCE / "tests/libraries/plugin.c", "-shared", "-o", build / "plugin.so", *flags, *roctx)
     return build
 
@@ -55,11 +56,11 @@ def test_linked_calls_and_handles_in_a_parent_and_its_child(old):
         assert (counts(summary), losses(summary)) == ({"linked": 1, "child": 1, "by handle": 2}, {})
 
 
-def test_a_plug_in_with_a_library_of_its_own(old):
+def test_a_plug_in_that_lies_within_the_loader_is_told_from_it(old):
     command = [old / "opener", "plugin", old / "plugin.so"]
     result = succeed(*command, LD_PRELOAD=old / "libtrace.so")
     assert (result.stdout, result.stderr) == (succeed(*command).stdout, "")
-    assert counts(old_report(old)) == {"opened": 1}
+    assert [(event["name"], event["site"]) for event in events()] == [("opened", "plugin_push")]
 
 
 def test_the_demo_is_recorded_and_exported(old):

@@ -106,6 +106,7 @@ static void take(const char *step)
 		on_threads(lose_a_block);
 	if (!strcmp(step, "overrun") && (block = malloc(8)))
 		block[8] = 1;
+	/* NOLINTNEXTLINE: the error is the point. */
 	if (!strcmp(step, "unset") && (block = malloc(8)) && block[0] == 1)
 		puts("one");
 	if (!strcmp(step, "overflow"))
