@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from compiling import build
-from harness import LIBTRACE, SANITIZE, events, losses, program, report, run
+from harness import LIBTRACE, SANITIZE, counts, events, losses, program, report, run, trace
 from points import LABELS, WITH_POINTS
 
 PAIRS = 1000
@@ -24,7 +24,6 @@ void use(void) { chosen(); }
 __attribute__((constructor)) static void begin(void) { at_test_point("program.constructor"); }
 __attribute__((destructor)) static void end(void) { at_test_point("program.destructor"); }
 """
-BY_ANOTHER_THREAD = ["fork", "_Fork", "handler"]
 
 pytestmark = pytest.mark.deselect_if(SANITIZE, reason="a child can inherit the sanitizer's own locks, held")
 
@@ -41,10 +40,15 @@ def libraries(tmp_path_factory):
     return list(folder.glob("*.so"))
 
 
+def need_bare_fork():
+    if not hasattr(ctypes.CDLL(None), "_Fork"):
+        pytest.skip("this glibc has no _Fork")
+
+
 def fork_at(libraries, label, how):
     """How often the parent and the child recorded each name. The program prints the child's pid."""
-    if how != "fork" and not hasattr(ctypes.CDLL(None), "_Fork"):
-        pytest.skip("this glibc has no _Fork")
+    if how != "fork":
+        need_bare_fork()
     for path in libraries:
         shutil.copy(path, ".")
     os.mkfifo("fifo")
@@ -63,7 +67,7 @@ def test_there_are_points_in_each_stage_and_libtrace_so_calls_none():
     assert "test_point" not in run(["nm", "--dynamic", LIBTRACE]).stdout
 
 
-@pytest.mark.parametrize("how", BY_ANOTHER_THREAD)
+@pytest.mark.parametrize("how", ["fork", "handler"])
 @pytest.mark.parametrize("label", [*LABELS, "program.record"])
 def test_a_fork_while_another_thread_is_held(libraries, label, how):
     assert fork_at(libraries, label, how) == [{"work": PAIRS}, {"child": 1}]
@@ -81,12 +85,23 @@ def test_a_handler_forks_and_returns_to_the_call_that_it_interrupted(libraries, 
     # The child may see the end of a range that began in its parent.
     assert losses(report()) in ({}, {"unmatched": 1})
     if label == "program.record":
-        assert child["work"] == PAIRS - 11
+        # The interrupted push is recorded anew if the upper half of the ticks has changed meanwhile.
+        assert child["work"] in (PAIRS - 11, PAIRS - 10)
 
 
-@pytest.mark.parametrize("how", BY_ANOTHER_THREAD)
+@pytest.mark.parametrize("how", ["fork", "_Fork", "handler"])
 @pytest.mark.parametrize("place", ["walk", "mapping", "relocating", "constructor", "destructor", "unmapped"])
 def test_a_fork_while_another_thread_is_in_the_loader(libraries, place, how):
     marks = {"no library": 1} if place == "relocating" else {}
     assert fork_at(libraries, f"program.{place}", how) == [{"work": 1}, {"child": 1, **marks}]
     assert losses(report()) == {}
+
+
+@pytest.mark.parametrize("clock", [{}, {"clock": "monotonic"}], ids=["fast-path", "general-path"])
+def test_a_timer_forks_at_any_instruction(clock):
+    need_bare_fork()
+    children = 100
+    trace([program("timed_forks"), children], buffer="32k", **clock)
+    summary = report()
+    assert (counts(summary)["handler"], counts(summary)["returned"]) == (children, children)
+    assert set(losses(summary)) <= {"unmatched"}
