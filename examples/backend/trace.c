@@ -12,13 +12,26 @@ static uint64_t nanoseconds(clockid_t clock)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* Losing the processor between the two readings makes it too small, so the greatest of a few is taken. */
+static uint64_t epoch_offset(void)
+{
+	uint64_t greatest = 0;
+
+	for (int i = 0; i < 4; i++) {
+		uint64_t wall = nanoseconds(CLOCK_REALTIME);
+		uint64_t offset = wall - nanoseconds(CLOCK_MONOTONIC);
+
+		greatest = offset > greatest ? offset : greatest;
+	}
+	return greatest;
+}
+
 struct trace trace_begin(struct trace_list *list, size_t capacity)
 {
 	if (!list)
 		return (struct trace){0};
 	*list = (struct trace_list){.events = calloc(capacity, sizeof(struct trace_event *))};
-	return (struct trace){list->events ? list : NULL,
-			      nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC)};
+	return (struct trace){list->events ? list : NULL, epoch_offset()};
 }
 
 uint64_t trace_now(const struct trace *trace)

@@ -3,8 +3,9 @@
 from collections import Counter
 
 import pytest
+from compiling import build
 from demo import SERVER
-from harness import PYTHON, events, library, losses, report, run, trace
+from harness import PRELOAD, PYTHON, events, library, losses, report, run, trace
 
 PRELUDE = """
 import sys, time
@@ -149,3 +150,24 @@ def test_the_demo_with_supplied_lists():
     runs = Counter(inference["args"]["run"] for inference in events("--name", "inference"))
     assert Counter(span["args"]["run"] for span in spans if span["name"] == "mlp") == runs
     assert len(runs) == 50
+
+
+def test_threads_that_lose_the_processor_between_two_clocks():
+    source = """
+        #include <sys/syscall.h>
+        #include <time.h>
+        #include <unistd.h>
+        int clock_gettime(clockid_t clock, struct timespec *now) {
+            static __thread __attribute__((tls_model("initial-exec"))) int readings;
+            int result = syscall(SYS_clock_gettime, clock, now);
+            if (clock == CLOCK_REALTIME && readings++ % 5 == 0) usleep(30000);
+            return result;
+        }
+    """
+    preload = f"{PRELOAD}:{build('preempting.so', source, '-shared', '-fPIC')}"
+    result = run([SERVER, "--requests", 6, "--width", 16], True, LD_PRELOAD=preload, backend_events="on")
+    assert (result.returncode, result.stderr) == (0, "")
+    inferences = {event["args"]["run"]: event for event in events("--name", "inference")}
+    wholes = [(span, inferences[span["args"]["run"]]) for span in recorded() if span["name"] == "mlp"]
+    assert len(wholes) == 6
+    assert all(-10**6 < span["ts_ns"] - outer["ts_ns"] < outer["dur_ns"] + 10**6 for span, outer in wholes)

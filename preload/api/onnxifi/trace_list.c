@@ -7,12 +7,11 @@
 
 #include "abi/onnxifi.h"
 #include "common/buffer.h"
-#include "runtime/system.h"
+#include "runtime/clock.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -123,10 +122,9 @@ static int read_events(const struct onnxifi_trace_list *list, enum trace_layout 
 
 static uint64_t wall_zero_ns(void)
 {
-	uint64_t before = monotonic_ns();
-	uint64_t wall_ns = (uint64_t)clock_ns(CLOCK_REALTIME);
+	struct clock_triple now = clock_read_triple(false);
 
-	return wall_ns - (before + monotonic_ns()) / 2;
+	return now.wall_ns - now.monotonic_ns;
 }
 
 static int to_monotonic(struct time_base base, uint64_t time, uint64_t *ns)
