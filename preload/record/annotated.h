@@ -103,6 +103,11 @@ static ALWAYS_INLINE void annotated_record(struct annotated event, annotation_re
 			return;
 		}
 	}
+	if (event.kind == RECORD_PUSH && !event.count) {
+		if (UNLIKELY(!event_try_push(event.channel, event.site, event.name)))
+			event_push(event.channel, event.site, event.name);
+		return;
+	}
 	if (UNLIKELY(!annotated_try(&event, read))) {
 		/* A copy, so that the fast path can keep the original in registers. */
 		struct annotated copy = event;

@@ -3,13 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-struct named_range {
-	uint64_t hash;
-	uint32_t depth; /* its channel's, while it is the innermost there */
-	uint8_t channel;
-};
-
-__attribute__((flatten)) static uint64_t hash_of(const char *name)
+static uint64_t hash_of(const char *name)
 {
 	return XXH3_64bits(name, strlen(name));
 }
@@ -24,7 +18,7 @@ static size_t count_of(const struct producer *self)
 	return self->ring.lists[LIST_NAMED].size / sizeof(struct named_range);
 }
 
-static ALWAYS_INLINE void forget(struct producer *self, size_t index)
+static void forget(struct producer *self, size_t index)
 {
 	struct named_range *ranges = ranges_of(self);
 	struct named_range ended = ranges[index];
@@ -37,21 +31,37 @@ static ALWAYS_INLINE void forget(struct producer *self, size_t index)
 	}
 }
 
+static void keep_hash(struct producer *self, struct named_range *range, const char *name)
+{
+	range->hash = hash_of(name);
+	range->name_bytes = NAMED_HASHED;
+	self->named_by_hash[range->hash % NAMED_HASH_BINS]++;
+}
+
+/* The ranges that still have their texts are always the latest. */
+static void hash_all(struct producer *self)
+{
+	struct named_range *ranges = ranges_of(self);
+
+	for (size_t i = count_of(self); i > 0 && ranges[i - 1].name_bytes != NAMED_HASHED; i--)
+		keep_hash(self, &ranges[i - 1], (const char *)ranges[i - 1].name);
+}
+
 void named_add(uint8_t channel, const char *name)
 {
 	struct producer *self = thread_try_enter();
-	struct named_range range = {.hash = hash_of(name ?: ""), .channel = channel};
-	struct named_range *place;
+	struct named_range *range;
+	uint32_t depth;
 
 	if (!self)
 		return;
-	range.depth = channel_depth(&self->channels[channel]);
-	place = range.depth && count_of(self) < OPEN_RANGES_MAX
-			? producer_list_add(self, LIST_NAMED, sizeof(range))
-			: NULL;
-	if (place) {
-		*place = range;
-		self->named_by_hash[range.hash % NAMED_HASH_BINS]++;
+	hash_all(self);
+	depth = channel_depth(&self->channels[channel]);
+	if (depth && count_of(self) < OPEN_RANGES_MAX &&
+	    (range = producer_list_add(self, LIST_NAMED, sizeof(*range)))) {
+		range->depth = depth;
+		range->channel = channel;
+		keep_hash(self, range, name ?: "");
 	}
 	thread_set_idle(self);
 }
@@ -71,7 +81,7 @@ static size_t innermost(struct producer *self, uint8_t channel, uint32_t depth)
 	return 0;
 }
 
-static NOINLINE int take(struct producer *self, uint8_t channel, const char *name)
+static int take(struct producer *self, uint8_t channel, const char *name)
 {
 	uint32_t depth = channel_depth(&self->channels[channel]);
 	size_t top = depth ? innermost(self, channel, depth) : 0;
@@ -98,23 +108,6 @@ static NOINLINE int take(struct producer *self, uint8_t channel, const char *nam
 	return NAMED_NOT_OPEN;
 }
 
-/* Nearly every pop is for the latest range. */
-static ALWAYS_INLINE bool try_take_latest(struct producer *self, uint8_t channel, uint64_t hash)
-{
-	struct buffer *list = &self->ring.lists[LIST_NAMED];
-	const struct named_range *latest;
-
-	if (!list->size)
-		return false;
-	latest = (const struct named_range *)(list->bytes + list->size) - 1;
-	if (latest->hash != hash || latest->channel != channel ||
-	    latest->depth != channel_depth(&self->channels[channel]))
-		return false;
-	self->named_by_hash[hash % NAMED_HASH_BINS]--;
-	list->size -= sizeof(*latest);
-	return true;
-}
-
 int named_take(uint8_t channel, const char *name)
 {
 	struct producer *self = thread_try_enter();
@@ -122,7 +115,8 @@ int named_take(uint8_t channel, const char *name)
 
 	if (!self)
 		return thread_is_busy() ? 0 : NAMED_NOT_OPEN;
-	above = name && try_take_latest(self, channel, hash_of(name)) ? 0 : take(self, channel, name);
+	hash_all(self);
+	above = take(self, channel, name);
 	thread_set_idle(self);
 	return above;
 }

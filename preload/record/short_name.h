@@ -1,4 +1,4 @@
-/* Copies a short name and measures it in one step, with two vector loads. */
+/* Copies and measures a short name, or compares it, in one step, with two vector loads. */
 #pragma once
 
 #include "format/args.h"
@@ -24,6 +24,14 @@ static ALWAYS_INLINE bool short_name_readable(const char *name)
 #endif
 }
 
+#ifndef __x86_64__
+/* Narrows the outcome of a comparison to four bits for each byte. */
+static ALWAYS_INLINE uint64_t short_name_mask(uint8x16_t outcome)
+{
+	return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(outcome), 4)), 0);
+}
+#endif
+
 /* Stores SHORT_NAME_BYTES at `out`. False if the name goes on beyond them. */
 static ALWAYS_INLINE bool short_name_copy(uint8_t *out, const char *name, size_t *size)
 {
@@ -41,11 +49,8 @@ static ALWAYS_INLINE bool short_name_copy(uint8_t *out, const char *name, size_t
 #else
 	uint8x16_t low = vld1q_u8((const uint8_t *)name);
 	uint8x16_t high = vld1q_u8((const uint8_t *)name + 16);
-	/* Narrowing leaves four bits for each byte. */
-	uint64_t low_ends =
-		vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(vceqzq_u8(low)), 4)), 0);
-	uint64_t high_ends =
-		vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(vceqzq_u8(high)), 4)), 0);
+	uint64_t low_ends = short_name_mask(vceqzq_u8(low));
+	uint64_t high_ends = short_name_mask(vceqzq_u8(high));
 
 	vst1q_u8(out, low);
 	vst1q_u8(out + 16, high);
@@ -55,4 +60,26 @@ static ALWAYS_INLINE bool short_name_copy(uint8_t *out, const char *name, size_t
 			 : 16 + (unsigned)__builtin_ctzll(high_ends) / 4;
 #endif
 	return true;
+}
+
+/* How many bytes, up to SHORT_NAME_BYTES, agree with a copy before the first that does not. */
+static ALWAYS_INLINE size_t short_name_agreement(const uint8_t *copy, const char *name)
+{
+#ifdef __x86_64__
+	const __m128i *one = (const __m128i *)copy;
+	const __m128i *other = (const __m128i *)name;
+	uint32_t low =
+		(uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(one), _mm_loadu_si128(other)));
+	uint32_t high = (uint32_t)_mm_movemask_epi8(
+		_mm_cmpeq_epi8(_mm_loadu_si128(one + 1), _mm_loadu_si128(other + 1)));
+
+	return (unsigned)__builtin_ctzll(~(uint64_t)(low | high << 16));
+#else
+	uint64_t low = ~short_name_mask(vceqq_u8(vld1q_u8(copy), vld1q_u8((const uint8_t *)name)));
+	uint64_t high = ~short_name_mask(vceqq_u8(vld1q_u8(copy + 16), vld1q_u8((const uint8_t *)name + 16)));
+
+	return low    ? (unsigned)__builtin_ctzll(low) / 4
+	       : high ? 16 + (unsigned)__builtin_ctzll(high) / 4
+		      : SHORT_NAME_BYTES;
+#endif
 }

@@ -34,6 +34,12 @@ int omnitrace_user_push_annotated_region(const char *name, struct annotation *an
 	return 0;
 }
 
+int omnitrace_user_push_region(const char *name)
+{
+	(void)name;
+	return 0;
+}
+
 int omnitrace_user_pop_region(const char *name)
 {
 	(void)name;

@@ -44,6 +44,7 @@ static const struct workload {
 		 {"dlsym", through_dlsym},
 		 {"nvtx", through_nvtx},
 		 {"onnxifi", onnxifi_calls},
+		 {"regions", plain_regions},
 		 {"annotated", annotated_regions},
 		 {"pytorch", pytorch_names},
 		 {"random", random_names},

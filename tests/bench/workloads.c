@@ -93,6 +93,16 @@ void onnxifi_calls(unsigned long pairs)
 		get_state(names[pair % NAMES], &state);
 }
 
+void plain_regions(unsigned long pairs)
+{
+	for (unsigned long first = 0; first < pairs; first += DEPTH) {
+		for (unsigned long pair = first; pair < first + DEPTH; pair++)
+			omnitrace_user_push_region(names[pair % NAMES]);
+		for (unsigned long pair = first + DEPTH; pair-- > first;)
+			omnitrace_user_pop_region(names[pair % NAMES]);
+	}
+}
+
 void annotated_regions(unsigned long pairs)
 {
 	size_t bytes = 4096;

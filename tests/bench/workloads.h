@@ -18,6 +18,7 @@ void random_names_with_gaps(unsigned long pairs);
 void through_dlsym(unsigned long pairs);
 void through_nvtx(unsigned long pairs);
 void onnxifi_calls(unsigned long pairs);
+void plain_regions(unsigned long pairs);
 void annotated_regions(unsigned long pairs);
 
 /* These make no range: each finds `count` names that no tracer wants. */
