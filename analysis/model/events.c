@@ -27,6 +27,14 @@ uint64_t integer_arg(const struct libtrace_event *event, const char *key)
 	return libtrace_args_find(&arg, event, key) ? arg.value.u : 0;
 }
 
+bool ended_late(const struct libtrace_event *range)
+{
+	/* The search is quick, and sets ours apart from a program's own argument "late". */
+	return range->encoded_sizes[1] &&
+	       memmem(range->encoded_args[1], range->encoded_sizes[1], "unwound", strlen("unwound")) &&
+	       integer_arg(range, "late");
+}
+
 struct short_text arg_literal(const struct libtrace_args *arg)
 {
 	if (arg->type == LIBTRACE_ARG_DOUBLE)

@@ -19,6 +19,8 @@ static inline int64_t range_self_ns(const struct libtrace_event *range)
 const char *event_type_name(const struct libtrace_event *event);
 bool is_inference(const struct libtrace_event *event);
 bool is_backend_event(const struct libtrace_event *event);
+/* Whether a jump left the range unseen, so that its duration is an upper bound. */
+bool ended_late(const struct libtrace_event *range);
 /* An integer or boolean argument; 0 if it is absent. */
 uint64_t integer_arg(const struct libtrace_event *event, const char *key);
 /* A number, an address or a flag, without quotes. */

@@ -46,6 +46,8 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"Open ranges", "never ended, so not in the statistics"},
 	[GAP_CUT] = {"cut", GAP_HARMLESS, false, "record them whole, with no pause or window's edge inside",
 		"Cut ranges", "began or ended unrecorded, so not in the statistics"},
+	[GAP_LATE] = {"late", GAP_HARMLESS, false, "record a run in which they return",
+		"Ranges that ended late", "a jump left them unseen, so their times are upper bounds"},
 };
 /* clang-format on */
 
@@ -256,6 +258,8 @@ struct gaps gaps_find(struct libtrace_reader *reader, const struct summary *summ
 	add_counted(&search, GAP_OPEN, summary ? summary->open : 0, "ranges never ended", "ranges");
 	add_counted(&search, GAP_CUT, summary ? summary->cut : 0, "ranges began or ended unrecorded",
 		    "ranges");
+	add_counted(&search, GAP_LATE, summary ? summary->late : 0,
+		    "a jump left ranges unseen, so their times are upper bounds", "ranges");
 	return search.gaps;
 }
 

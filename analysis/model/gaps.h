@@ -26,6 +26,7 @@ enum gap_kind {
 	GAP_UNMATCHED,
 	GAP_OPEN,
 	GAP_CUT,
+	GAP_LATE,
 	GAP_KINDS
 };
 

@@ -160,6 +160,7 @@ static int add_event(const struct libtrace_event *event, void *context)
 		return 0;
 	}
 	tally_add_range(tally, &summary->totals, event);
+	summary->late += ended_late(event);
 	/* OTHER_NAMES holds both kinds. */
 	if (tally->feeds_graphs && graphs_need(event->label->category, event->label->name))
 		graphs_add(&summary->graphs, event);
@@ -220,6 +221,7 @@ static int merge(void *whole, void *share)
 	histogram_merge(&into->stalls, &from->stalls);
 	into->open += from->open;
 	into->cut += from->cut;
+	into->late += from->late;
 	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) || into->totals.needs_order
 		       ? PASS_TOO_MANY_ROWS
 		       : 0;

@@ -4,7 +4,7 @@
  * Where an API's libraries are layered, one call of the program's is seen again at each layer. The thread
  * therefore notes which library it is in, and what one library calls in another is flagged as forwarded.
  *
- * An exception or a cancellation that unwinds through a wrapper ends its visit: see unwind.c.
+ * A wrapper need not return: unwind.c ends the visits that an exception, a cancellation or a longjmp skips.
  */
 #pragma once
 
@@ -24,33 +24,47 @@ enum {
 	VISITS_KEPT = 8
 };
 
+/* Where a wrapper keeps its return address, and the low half of that. */
+struct return_slot {
+	const uint32_t *at;
+	uint32_t address;
+};
+
 /* Copies, because a longjmp would leave a pointer into a wrapper's frame dangling. */
 extern __thread struct open_visits {
 	uint32_t count;
 	struct visit kept[VISITS_KEPT];
+	struct return_slot slots[VISITS_KEPT];
 } open_visits __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
-static ALWAYS_INLINE struct visit *visit_kept_at(uint32_t level)
-{
-	return &open_visits.kept[level < VISITS_KEPT ? level : VISITS_KEPT - 1];
-}
+#ifdef __x86_64__
+#define RETURN_SLOT ((const uint32_t *)__builtin_dwarf_cfa() - 2)
+#else
+#define RETURN_SLOT ((const uint32_t *)__builtin_frame_address(0) + 2)
+#endif
+
+/* Adds a visit where others are open, once it has ended those whose wrappers are gone from the stack. */
+struct visit visit_add_nested(const uint32_t *slot, uint8_t channel, bool layered);
+/* Ends the visits that were skipped inside this one. False if it has been ended itself. */
+bool visit_try_uncover(uint32_t level);
 
 static ALWAYS_INLINE struct visit visit_begin(struct library *library, const void *site, const char *name,
 					      bool layered)
 {
-	struct visit visit = {this_thread.serving, this_thread.forwarding, layered, library_channel(library),
-			      open_visits.count};
+	struct visit visit = {.layered = layered, .channel = library_channel(library)};
 
 	/* Names the personality routine of the function that this is inlined in, as a 32-bit offset. */
 	__asm__ volatile(".cfi_personality 0x1b, visit_personality");
-	open_visits.count = visit.level + 1;
-	/* Around the outermost there is nothing to put back. */
-	if (LIKELY(!visit.level))
+	if (UNLIKELY(open_visits.count)) {
+		visit = visit_add_nested(RETURN_SLOT, visit.channel, layered);
+	} else {
+		/* Around the outermost there is nothing to put back. */
+		open_visits.slots[0] = (struct return_slot){RETURN_SLOT, *RETURN_SLOT};
+		/* Pairs with visit_add_nested() in a signal handler. */
+		atomic_signal_fence(memory_order_release);
+		open_visits.count = 1;
 		open_visits.kept[0].channel = visit.channel;
-	else
-		*visit_kept_at(visit.level) = visit;
-	if (layered && UNLIKELY(visit.outer) && library_channel(visit.outer) != visit.channel)
-		this_thread.forwarding = true;
+	}
 	if (layered)
 		this_thread.serving = library;
 	event_record_inline(&(struct entry){
@@ -69,6 +83,8 @@ static ALWAYS_INLINE void visit_end(struct visit visit, const struct arg *args, 
 				    .args = args,
 				    .arg_count = count};
 
+	if (UNLIKELY(open_visits.count - 1 != visit.level) && !visit_try_uncover(visit.level))
+		return;
 	if (count <= INLINE_ARGS_MAX)
 		event_record_inline(&entry);
 	else

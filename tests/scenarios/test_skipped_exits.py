@@ -6,7 +6,7 @@ import shutil
 import pytest
 from compiling import build
 from exact_times import FAKE_CLOCK, MS
-from harness import SOURCE, events, losses, report, run
+from harness import OUT, SOURCE, events, losses, report, run, tracectl
 
 PROGRAM = (SOURCE / "tests/programs/skipping.cc").read_text()
 # Each function with its milliseconds, and its calls in brackets.
@@ -68,3 +68,5 @@ def test_after_a_jump_that_was_not_seen_they_end_at_the_next_hook(compiler, way,
     late = {"late": "57[middle:53[thrower:51] after:4]", "inlined": "7[folded:7[thrower:1 after:4]]"}
     assert trees.items() >= (EXPECTED | late).items()
     assert {json.dumps(event["args"]) for event in events("--name=middle*")} == {'{"unwound": true, "late": true}'}
+    late_count = sum("late" in event["args"] for event in events())
+    assert f"Ranges that ended late: {late_count} (" in tracectl("report", OUT).stdout

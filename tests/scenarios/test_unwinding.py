@@ -1,4 +1,4 @@
-"""An exception or a cancellation that unwinds through a wrapper ends its range, and later calls are as usual."""
+"""An exception, a cancellation or a longjmp that skips a wrapper ends its range, and later calls are as usual."""
 
 import pytest
 from compiling import build
@@ -118,6 +118,46 @@ def test_a_thread_that_ends_inside_a_call(leave):
     """
     trace([client("app", source, cxx=False)], categories="onnxifi")
     assert calls() == [("onnxWaitEvent", 0, True), *INFERENCE]
+
+
+JUMPING = """
+    #include <setjmp.h>
+    static jmp_buf target;
+    static void leave(void) { longjmp(target, 1); }
+    __attribute__((noinline)) static void below(size_t bytes, void (*call)(void)) {
+        char *volatile used = __builtin_alloca(bytes);
+        __builtin_memset(used, 0, bytes);
+        call();
+        used = 0;
+    }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    "steps",
+    ["submit(); else infer()", "below(99999, submit); else infer()"]
+    + [f"submit(); else below({size}, infer)" for size in (100, 99999)],
+)
+def test_a_longjmp(steps, level):
+    source = f"int main() {{ inside = leave; if (!setjmp(target)) {steps}; }}"
+    trace([client("app", JUMPING + source, level, cxx=False)])
+    assert calls() == [("onnxSetIOAndRunGraph", 0, True), *INFERENCE]
+    assert [event["args"].get("late") for event in events("--name=onnx*")] == [True, None, None]
+
+
+def test_a_longjmp_into_an_outer_call_over_many_and_a_large_frame():
+    source = """
+        static int depth;
+        static void wait(void) { onnxWaitEvent(1); }
+        static void descend(void) {
+            if (++depth == 20) leave();
+            if (depth != 2 || !setjmp(target)) below(9999, wait);
+        }
+        int main() { inside = descend; wait(); infer(); }
+    """
+    trace([client("app", JUMPING + source, cxx=False)])
+    assert calls() == [*(("onnxWaitEvent", depth, depth >= 2) for depth in range(20)), *INFERENCE]
 
 
 @needs_cxx
