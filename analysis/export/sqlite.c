@@ -23,10 +23,11 @@ static const char schema[] =
 	" open INTEGER, parent_ts_ns INTEGER, args TEXT, domain TEXT);"
 	"CREATE TABLE marks (" EVENT_COLUMNS ", args TEXT, domain TEXT);"
 	"CREATE TABLE counters (" EVENT_COLUMNS ", key TEXT, value NUMERIC, domain TEXT);"
-	/* A range adds no time if an earlier one of its name on its thread, or its backend's lane, reaches as
-	   far. */
+	/* `reach_ns` is the latest end among the earlier ranges of its name, on its thread or its backend's
+	   lane. */
 	"CREATE VIEW totals AS SELECT cat, domain, name, count(*) AS count,"
-	" sum(CASE WHEN reach_ns >= ts_ns + dur_ns AND (NOT async OR cat = 'onnxifi_backend') THEN 0 ELSE dur_ns END)"
+	" sum(CASE WHEN reach_ns >= ts_ns + dur_ns AND (NOT async OR cat = 'onnxifi_backend') THEN 0"
+	" WHEN reach_ns > ts_ns AND NOT async THEN ts_ns + dur_ns - reach_ns ELSE dur_ns END)"
 	" AS total_ns, sum(self_ns) AS self_ns, max(async) AS async"
 	" FROM (SELECT *, max(ts_ns + dur_ns) OVER (PARTITION BY process, cat, domain, name, async,"
 	" CASE WHEN async THEN json_extract(args, '$.run', '$.lane') ELSE tid END"

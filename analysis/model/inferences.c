@@ -42,12 +42,19 @@ static struct graph *graph_for(struct graphs *graphs, const struct libtrace_proc
 	return graph;
 }
 
-static void add_operator(struct graphs *graphs, const struct graph *graph, const struct libtrace_event *range)
+static struct graph_operator *operator_for(struct graphs *graphs, const struct graph *graph, const char *name)
 {
 	struct graph_operator *op = rows_get_or_other(
-		&graphs->operators, (struct row_key){.name = range->label->name, .scope = (uintptr_t)graph});
+		&graphs->operators, (struct row_key){.name = name, .scope = (uintptr_t)graph});
 
 	op->graph = graph;
+	return op;
+}
+
+static void add_operator(struct graphs *graphs, const struct graph *graph, const struct libtrace_event *range)
+{
+	struct graph_operator *op = operator_for(graphs, graph, range->label->name);
+
 	histogram_add(&op->durations, range->dur_ns);
 	totals_add(&graphs->totals, &op->total, range);
 }
@@ -177,11 +184,21 @@ void graphs_merge(struct graphs *into, struct graphs *from)
 
 		merge_graph(graph_for(into, part->process, part->number), part);
 	}
+	for (size_t i = 0; i < from->operators.all.count; i++) {
+		struct graph_operator *part = from->operators.all.values[i];
+		const struct graph *graph = graph_for(into, part->graph->process, part->graph->number);
+		struct graph_operator *op = operator_for(into, graph, part->row.name);
+
+		histogram_merge(&op->durations, &part->durations);
+		total_merge(&op->total, &part->total);
+	}
+	totals_merge(&into->totals, &from->totals);
 }
 
 bool graphs_are_full(const struct graphs *graphs)
 {
-	return graphs->graphs.count >= GRAPHS_MAX;
+	return graphs->graphs.count >= GRAPHS_MAX || graphs->operators.all.count >= OPERATORS_MAX ||
+	       graphs->totals.needs_order;
 }
 
 static int compare_graphs(const void *left, const void *right)

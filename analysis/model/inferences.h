@@ -54,9 +54,8 @@ struct graphs {
 bool graphs_need(const char *category, const char *name);
 /* All of a process's inferences must go to one `graphs`, with no other process's among them. */
 void graphs_add(struct graphs *graphs, const struct libtrace_event *range);
-/* It leaves out operators: they need a pass in order. */
 void graphs_merge(struct graphs *into, struct graphs *from);
-/* Whether the limit on graphs is reached. */
+/* Whether a limit is reached, so that only a pass in order gives the same result each time. */
 bool graphs_are_full(const struct graphs *graphs);
 /* Orders the dictionaries' values by process and graph, and a graph's operators by total time. */
 void graphs_finish(struct graphs *graphs);

@@ -8,14 +8,20 @@ enum {
 	WAITING_MAX = 100000
 };
 
-void operators_add(struct operators *operators, const struct libtrace_event *event, uint64_t inference,
-		   void *row)
+void operators_take(struct operators *operators, uint64_t inference, struct backend_operator op)
 {
 	if (inference != operators->inference || operators->count == WAITING_MAX)
 		operators_flush(operators);
 	operators->inference = inference;
-	*APPEND(operators->waiting, operators->count) = (struct backend_operator){
-		row, event->id, event->ts_ns, event->ts_ns + event->dur_ns, event->dur_ns, NULL};
+	*APPEND(operators->waiting, operators->count) = op;
+}
+
+void operators_add(struct operators *operators, const struct libtrace_event *event, uint64_t inference,
+		   void *row)
+{
+	operators_take(operators, inference,
+		       (struct backend_operator){row, event->id, event->ts_ns, event->ts_ns + event->dur_ns,
+						 event->dur_ns, NULL});
 }
 
 static int compare_operators(const void *left, const void *right)

@@ -28,5 +28,7 @@ struct operators {
 /* `inference` is any number that tells the event's inference from the one before. */
 void operators_add(struct operators *operators, const struct libtrace_event *event, uint64_t inference,
 		   void *row);
+/* The same for one that was taken out of `waiting`. */
+void operators_take(struct operators *operators, uint64_t inference, struct backend_operator op);
 /* Hands over those that wait, and frees them. */
 void operators_flush(struct operators *operators);

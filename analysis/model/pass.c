@@ -110,15 +110,11 @@ int pass_in_order(struct libtrace_reader *reader, unsigned types, libtrace_handl
 }
 
 /* Changes the pass so that it gets further than it did when it was stopped with `reason`. */
-static int relax(struct libtrace_reader *reader, struct pass *pass, int reason, struct dictionary *chosen)
+static int relax(struct libtrace_reader *reader, struct pass *pass, int reason)
 {
-	if (reason == PASS_TOO_MANY_NAMES && pass->fold_digits) {
-		pass->chosen = chosen;
-		return names_choose(chosen, reader, pass);
-	}
 	if (reason == PASS_TOO_MANY_NAMES)
-		pass->fold_digits = true;
-	else if (reason == PASS_TOO_MANY_COUNTERS && !pass->fold_counters)
+		return naming_narrow(reader, pass);
+	if (reason == PASS_TOO_MANY_COUNTERS && !pass->fold_counters)
 		pass->fold_counters = true;
 	else
 		pass->order = PASS_IN_ORDER;
@@ -127,16 +123,13 @@ static int relax(struct libtrace_reader *reader, struct pass *pass, int reason, 
 
 int pass_gather(struct libtrace_reader *reader, struct pass pass, void *whole)
 {
-	struct dictionary chosen = {0};
-	int result;
-
 	for (;;) {
+		int result;
+
 		pass.share.begin(memset(whole, 0, pass.share.bytes), &pass);
 		result = pass_read(reader, &pass, whole);
-		if (result <= 0 || (result = relax(reader, &pass, result, &chosen)))
-			break;
+		if (result <= 0 || (result = relax(reader, &pass, result)))
+			return result;
 		pass.share.release(whole);
 	}
-	dictionary_free(&chosen);
-	return result;
 }

@@ -6,8 +6,8 @@
  * needs, and the less that is, the more cores can help.
  *
  * A limit on rows keeps whichever come first, which would make the result a matter of luck. So a share that
- * reaches a limit gives up, and pass_gather() reads again: with digits folded, then with names that
- * are chosen beforehand, or else in order.
+ * reaches a limit gives up, and pass_gather() reads again: with fewer names, as names.h
+ * tells, or else in order.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ enum pass_order {
 
 /* What `visit` and `merge` may stop a pass with. */
 enum {
-	PASS_TOO_MANY_NAMES = 1, /* folding digits may help */
+	PASS_TOO_MANY_NAMES = 1,
 	PASS_TOO_MANY_ROWS,
 	PASS_TOO_MANY_COUNTERS, /* their names have a limit of their own */
 };
@@ -33,11 +33,9 @@ enum {
 struct pass {
 	unsigned types;
 	enum pass_order order;
-	bool names_enclosing; /* ranges that the filters leave out need names too, as in a call path */
-	/* For `begin` to heed. */
-	bool fold_digits;
-	bool fold_counters;
-	const struct dictionary *chosen; /* lasts as long as the pass */
+	bool names_enclosing;  /* ranges that the filters leave out need names too, as in a call path */
+	struct naming *naming; /* allocated by the caller, if too many names may stop pass_gather() */
+	bool fold_counters;    /* for `begin` to heed */
 	const void *context;
 	libtrace_handler visit;
 	/* If this is left out, `visit` gets the whole on every worker. */

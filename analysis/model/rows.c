@@ -15,33 +15,53 @@ enum {
 	KEY_BYTES = sizeof(uint64_t) + CATEGORY_BYTES + DETAIL_BYTES + DOMAIN_BYTES + NAME_BYTES
 };
 
+/* Returns the end. */
+static char *put_folded(char *at, const char *name)
+{
+	for (const char *end = at + NAME_BYTES - 1; *name && at < end; at++) {
+		bool is_digit = *name >= '0' && *name <= '9';
+
+		*at = (char)(is_digit ? '#' : *name);
+		name += is_digit ? strspn(name, "0123456789") : 1;
+	}
+	return at;
+}
+
+uint64_t family_hash(const char *name)
+{
+	char folded[NAME_BYTES];
+
+	return XXH64(folded, (size_t)(put_folded(folded, name) - folded), 0);
+}
+
 /* The scope, then the category, the detail, the domain and the name, with zeros between. Returns the size. */
-static size_t pack(char *packed, struct row_key key, bool fold_digits)
+static size_t pack(char *packed, const struct rows *rows, struct row_key key)
 {
 	char *at = mempcpy(packed, &key.scope, sizeof(key.scope));
 
 	at = stpcpy(stpcpy(at, key.category ?: "") + 1, key.detail ?: "") + 1;
 	at = stpcpy(at, key.domain ?: "") + 1;
-	for (size_t left = NAME_BYTES - 1; *key.name && left; left--) {
-		size_t digits = fold_digits ? strspn(key.name, "0123456789") : 0;
+	if (rows->fold_digits) {
+		char *end = put_folded(at, key.name);
+		uint64_t family = XXH64(at, (size_t)(end - at), 0);
 
-		*at++ = (char)(digits ? '#' : *key.name);
-		key.name += digits ? digits : 1;
+		if (!rows->naming || dictionary_find(&rows->naming->folded, &family, sizeof(family)))
+			return (size_t)(end - packed);
 	}
-	return (size_t)(at - packed);
+	return (size_t)((char *)mempcpy(at, key.name, strnlen(key.name, NAME_BYTES - 1)) - packed);
 }
 
 void *rows_find(const struct rows *rows, struct row_key key)
 {
 	char packed[KEY_BYTES];
 
-	return dictionary_find(&rows->all, packed, pack(packed, key, rows->fold_digits));
+	return dictionary_find(&rows->all, packed, pack(packed, rows, key));
 }
 
 void *rows_force(struct rows *rows, struct row_key key)
 {
 	char packed[KEY_BYTES];
-	struct row_key *row = dictionary_get(&rows->all, packed, pack(packed, key, rows->fold_digits));
+	struct row_key *row = dictionary_get(&rows->all, packed, pack(packed, rows, key));
 
 	if (!row->name) {
 		row->scope = key.scope;
@@ -53,18 +73,19 @@ void *rows_force(struct rows *rows, struct row_key key)
 	return row;
 }
 
-uint64_t name_hash(struct row_key key)
+uint64_t name_hash(const struct rows *rows, struct row_key key)
 {
 	char packed[KEY_BYTES];
 
 	key.scope = 0;
-	return XXH64(packed, pack(packed, key, true), 0) ?: 1;
+	return XXH64(packed, pack(packed, rows, key), 0) ?: 1;
 }
 
 static bool may_add(const struct rows *rows, struct row_key key)
 {
-	if (rows->chosen)
-		return dictionary_find(rows->chosen, &(uint64_t){name_hash(key)}, sizeof(uint64_t));
+	if (rows_are_chosen(rows))
+		return dictionary_find(&rows->naming->chosen, &(uint64_t){name_hash(rows, key)},
+				       sizeof(uint64_t));
 	return rows->all.count < rows->limit;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Rows of statistics, found by name. Programs make up names without end, such as "request 4711", so a set of
  * rows has a limit. What happens there is the question's choice: it reads again with digits folded to '#',
- * counts those that names.h does not choose as OTHER_NAMES, or leaves further names out.
+ * has names.h survey the names, or leaves further names out.
  */
 #pragma once
 
@@ -22,13 +22,20 @@ struct row_key {
 	const char *domain; /* of NVTX */
 };
 
+/* What surveys have made of too many names. A family is the names that differ only in their digits. */
+struct naming {
+	unsigned surveys;
+	struct dictionary folded; /* by family_hash(): these alone lose their digits */
+	struct dictionary
+		chosen; /* by name_hash(): if there are any, these alone have rows, whatever the limit */
+};
+
 struct rows {
 	struct dictionary all;
 	size_t limit;
-	const struct dictionary
-		*chosen; /* if set, these names have rows, whatever the limit, and no others */
 	bool fold_digits;
-	bool overflowed; /* a row was wanted past the limit */
+	const struct naming *naming; /* may be NULL */
+	bool overflowed;             /* a row was wanted past the limit */
 };
 
 #define ROWS_OF(type, most) ((struct rows){.all = {.value_size = sizeof(type)}, .limit = (most)})
@@ -47,7 +54,13 @@ void *rows_get_or_other(struct rows *rows, struct row_key key);
 /* and this one pays it no heed. */
 void *rows_force(struct rows *rows, struct row_key key);
 
-/* What `chosen` knows a name by: digits are folded, and the scope is left out. Never 0. */
-uint64_t name_hash(struct row_key key);
+static inline bool rows_are_chosen(const struct rows *rows)
+{
+	return rows->naming && rows->naming->chosen.count;
+}
+
+uint64_t family_hash(const char *name);
+/* Of the row that the key would get, less its scope. Never 0. */
+uint64_t name_hash(const struct rows *rows, struct row_key key);
 /* By name, then category, domain and detail. */
 int row_key_order(const struct row_key *a, const struct row_key *b);

@@ -1,7 +1,7 @@
 #include "analysis/model/summary.h"
 
 #include "analysis/model/events.h"
-#include "analysis/model/pass.h"
+#include "analysis/model/names.h"
 #include "analysis/model/time_order.h"
 #include "analysis/util/memory.h"
 #include "common/basics.h"
@@ -30,7 +30,7 @@ const struct tally *summary_find(const struct summary *summary, const struct lib
 static struct tally *tally_for(struct summary *summary, struct row_key key)
 {
 	struct tally *tally =
-		(summary->tallies.chosen ? rows_get_or_other : rows_get)(&summary->tallies, key);
+		(rows_are_chosen(&summary->tallies) ? rows_get_or_other : rows_get)(&summary->tallies, key);
 
 	if (tally)
 		tally->feeds_graphs = graphs_need(tally->row.category, tally->row.name);
@@ -56,7 +56,7 @@ static bool try_count_name(struct summary *summary, const struct tally *tally)
 {
 	if (tally && (tally->count || tally->durations.count))
 		return true;
-	return summary->tallies.chosen || (tally && ++summary->name_count <= NAMES_MAX);
+	return rows_are_chosen(&summary->tallies) || (tally && ++summary->name_count <= NAMES_MAX);
 }
 
 /* NULL if there are too many. The process's own counters always have their rows. */
@@ -86,7 +86,7 @@ void tally_merge(struct tally *into, struct tally *from)
 	into->self_ns += from->self_ns;
 }
 
-static NOINLINE int add_counter(struct summary *summary, const struct libtrace_event *event)
+static int add_counter(struct summary *summary, const struct libtrace_event *event)
 {
 	struct row_key key = key_of_label(event->label, event->type);
 	struct libtrace_args arg;
@@ -133,9 +133,18 @@ static void add_unfinished(struct summary *summary, const struct libtrace_event 
 					    text_copy(label_domain(range->label))};
 }
 
-static int add_event(const struct libtrace_event *event, void *context)
+static int add_range(struct summary *summary, struct tally *tally, const struct libtrace_event *range)
 {
-	struct summary *summary = context;
+	tally_add_range(tally, &summary->totals, range);
+	summary->late += ended_late(range);
+	/* OTHER_NAMES holds both kinds. */
+	if (tally->feeds_graphs && graphs_need(range->label->category, range->label->name))
+		graphs_add(&summary->graphs, range);
+	return summary->totals.needs_order ? PASS_TOO_MANY_ROWS : 0;
+}
+
+static NOINLINE int add_any_event(const struct libtrace_event *event, struct summary *summary)
+{
 	struct tally *tally;
 
 	if (event->type == LIBTRACE_COUNTER)
@@ -155,16 +164,23 @@ static int add_event(const struct libtrace_event *event, void *context)
 	tally = tally_of(summary, event);
 	if (!try_count_name(summary, tally))
 		return PASS_TOO_MANY_NAMES;
-	if (event->type == LIBTRACE_MARK) {
-		tally->count++;
-		return 0;
-	}
+	if (event->type == LIBTRACE_RANGE)
+		return add_range(summary, tally, event);
+	tally->count++;
+	return 0;
+}
+
+/* Nearly every event is a plain range whose row has others. */
+static int add_event(const struct libtrace_event *event, void *context)
+{
+	struct summary *summary = context;
+	struct tally *tally = event->label->memo;
+
+	if (event->type != LIBTRACE_RANGE || event->flags || event->encoded_sizes[1] || !tally ||
+	    !tally->durations.count || tally->feeds_graphs)
+		return add_any_event(event, summary);
 	tally_add_range(tally, &summary->totals, event);
-	summary->late += ended_late(event);
-	/* OTHER_NAMES holds both kinds. */
-	if (tally->feeds_graphs && graphs_need(event->label->category, event->label->name))
-		graphs_add(&summary->graphs, event);
-	return summary->totals.needs_order ? PASS_TOO_MANY_ROWS : 0;
+	return 0;
 }
 
 static void begin(void *share, const struct pass *pass)
@@ -172,13 +188,13 @@ static void begin(void *share, const struct pass *pass)
 	struct summary *summary = share;
 
 	summary->tallies = ROWS_OF(struct tally, NAMES_MAX + OPEN_RANGES_MAX);
-	summary->tallies.fold_digits = pass->fold_digits;
-	summary->tallies.chosen = pass->chosen;
+	rows_follow_naming(&summary->tallies, pass);
 	summary->counter_tallies = ROWS_OF(struct tally, NAMES_MAX);
 	summary->counter_tallies.fold_digits = pass->fold_counters;
 	summary->takes_other_counters = pass->order == PASS_IN_ORDER && pass->fold_counters;
 	summary->totals = TOTALS(total_of, summary, pass->order == PASS_ANY_ORDER);
 	summary->graphs = GRAPHS_EMPTY;
+	summary->graphs.totals.any_order = summary->totals.any_order;
 	summary->mismatches.reader = (struct libtrace_reader *)pass->context;
 }
 
@@ -267,10 +283,13 @@ static int gather(struct summary *summary, struct libtrace_reader *reader, enum 
 	const struct pass pass = {.types = LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER |
 					   LIBTRACE_STALL | (with_mismatches ? LIBTRACE_UNMATCHED : 0),
 				  .context = with_mismatches ? reader : NULL,
+				  .naming = allocate(1, sizeof(struct naming)),
 				  .visit = add_event,
 				  .share = {sizeof(*summary), begin, merge, release}};
+	int result = pass_gather(reader, pass, summary);
 
-	if (pass_gather(reader, pass, summary))
+	summary->naming = pass.naming;
+	if (result)
 		return -1;
 	totals_finish(&summary->totals);
 	graphs_finish(&summary->graphs);
@@ -312,4 +331,5 @@ void summary_free(struct summary *summary)
 	totals_free(&summary->totals);
 	dictionary_free(&summary->counter_tallies.all);
 	dictionary_free(&summary->tallies.all);
+	naming_free(summary->naming);
 }

@@ -50,15 +50,15 @@ enum metric {
 
 uint64_t metric_of(const struct tally *tally, enum metric metric);
 
-static inline void tally_add_range(struct tally *tally, struct totals *totals,
-				   const struct libtrace_event *range)
+static ALWAYS_INLINE void tally_add_range(struct tally *tally, struct totals *totals,
+					  const struct libtrace_event *range)
 {
-	histogram_add(&tally->durations, range->dur_ns);
-	totals_add(totals, &tally->total, range);
 	if (range->flags & LIBTRACE_ASYNC)
 		tally->async_count++;
 	else
 		tally->self_ns += (uint64_t)range->self_ns;
+	histogram_add(&tally->durations, range->dur_ns);
+	totals_add(totals, &tally->total, range);
 }
 
 void tally_merge(struct tally *into, struct tally *from);
@@ -83,8 +83,9 @@ struct open_range {
 };
 
 struct summary {
-	struct rows tallies; /* of ranges and marks; one that only enclosed others is empty */
-	size_t name_count;   /* of those that are not empty */
+	struct rows tallies;   /* of ranges and marks; one that only enclosed others is empty */
+	size_t name_count;     /* of those that are not empty */
+	struct naming *naming; /* the whole owns it */
 	struct rows counter_tallies;
 	bool takes_other_counters;
 	struct totals totals;

@@ -3,20 +3,17 @@
 #include "analysis/model/events.h"
 #include "analysis/model/time_order.h"
 #include "analysis/util/memory.h"
-#include "common/basics.h"
 #include "format/decoder.h"
 
-#include <sys/param.h>
-
 enum {
-	LONG_RANGES_MAX = 200000
+	LONG_RANGES_MAX = 200000,
+	SPLIT_OPERATORS_MAX = 500000
 };
 
-struct enclosing {
-	int64_t ts_ns;
-	struct total *total;
-	struct spent before;                /* its total, when nothing within it had been added */
-	const struct libtrace_event *range; /* only while follow() works */
+/* Of an inference that may have more of them in another section. */
+struct split_operator {
+	uint64_t inference;
+	struct backend_operator op;
 };
 
 struct range_id {
@@ -31,6 +28,11 @@ struct long_range {
 	struct spent inside; /* what ranges within it have added to that */
 	struct spent whole;  /* zero unless it waits to be added */
 };
+
+static struct section section_of(const struct libtrace_event *event)
+{
+	return (struct section){event->process, event->chunk_ns, event->thread};
+}
 
 static void add(struct spent *into, const struct spent *amount)
 {
@@ -62,7 +64,7 @@ static void leave_thread(struct totals *totals)
 {
 	for (; totals->depth; totals->depth--) {
 		const struct enclosing *open = &totals->enclosing[totals->depth - 1];
-		struct range_id id = {totals->process, totals->thread, open->ts_ns};
+		struct range_id id = {totals->section.process, totals->section.thread, open->ts_ns};
 		struct spent inside;
 
 		if (!open->total || open->total->nested.ns == open->before.ns)
@@ -72,12 +74,10 @@ static void leave_thread(struct totals *totals)
 	}
 }
 
-static NOINLINE void switch_thread(struct totals *totals, const struct libtrace_event *range)
+static void switch_thread(struct totals *totals, const struct libtrace_event *range)
 {
 	leave_thread(totals);
-	totals->process = range->process;
-	totals->thread = range->thread;
-	totals->chunk_ns = range->chunk_ns;
+	totals->section = section_of(range);
 }
 
 static void enter(struct totals *totals, struct enclosing *open, const struct libtrace_event *range)
@@ -91,37 +91,44 @@ static void enter(struct totals *totals, struct enclosing *open, const struct li
 }
 
 /*
- * Brings `enclosing` up to date as far as the event's parent. Returns the place after that one's former
- * place, which is further in if a range has ended inside a later one.
+ * Fills `enclosing` from `place` to `end` with these ranges, which lie side by side, and keeps what is known
+ * of them from `old` on. Returns the place after the last one's former place, which is further in if a range
+ * has ended inside a later one.
  */
-static NOINLINE size_t follow(struct totals *totals, const struct libtrace_event *event)
+static size_t take_in(struct totals *totals, size_t place, size_t end, const struct libtrace_event *range,
+		      size_t old)
 {
-	size_t known = event->depth;
 	struct enclosing *open;
-	size_t old;
 
-	while (totals->room < event->depth)
+	while (totals->room < end)
 		APPEND(totals->enclosing, totals->room);
-	open = totals->enclosing;
-	for (const struct libtrace_event *range = event->parent;
-	     range && (known > totals->depth || open[known - 1].ts_ns != range->ts_ns); range = range->parent)
-		open[--known].range = range;
-	for (old = known; known < event->depth; known++, old++) {
-		while (old < totals->depth && open[old].ts_ns < open[known].range->ts_ns)
+	for (open = totals->enclosing; place < end; place++, old++, range++) {
+		while (old < totals->depth && open[old].ts_ns < range->ts_ns)
 			old++;
-		if (old < totals->depth && open[old].ts_ns == open[known].range->ts_ns)
-			open[known] = open[old];
+		if (old < totals->depth && open[old].ts_ns == range->ts_ns)
+			open[place] = open[old];
 		else
-			enter(totals, &open[known], open[known].range);
+			enter(totals, &open[place], range);
 	}
 	return old;
+}
+
+/* Brings `enclosing` up to date as far as the event's parent. */
+static size_t follow(struct totals *totals, const struct libtrace_event *event)
+{
+	const struct libtrace_event *outermost = event - event->depth;
+	size_t known = MIN(event->depth, totals->depth);
+
+	while (known && !totals_have(totals, known - 1, &outermost[known - 1]))
+		known--;
+	return take_in(totals, known, event->depth, outermost + known, known);
 }
 
 /* Adds what `inside` lacks of a range that began in an earlier chunk, or has it wait. */
 static struct spent rest_of_long_range(struct totals *totals, struct total *total, int64_t ts_ns,
 				       struct spent whole, const struct spent *inside)
 {
-	struct range_id id = {totals->process, totals->thread, ts_ns};
+	struct range_id id = {totals->section.process, totals->section.thread, ts_ns};
 	struct long_range *range = totals->any_order ? long_range_for(totals, id, total)
 						     : dictionary_find(&totals->long_ranges, &id, sizeof(id));
 
@@ -132,16 +139,40 @@ static struct spent rest_of_long_range(struct totals *totals, struct total *tota
 	return (struct spent){0};
 }
 
-/* Ranges that began after this one and are still open move out by one. It does not lie within them. */
-static void keep_crossed(struct totals *totals, size_t from, size_t to, const struct total *total,
-			 const struct spent *added)
+/* How many later ranges stay open. */
+static size_t count_crossed(const struct libtrace_event *range)
 {
-	for (; from < totals->depth; from++, to++) {
-		totals->enclosing[to] = totals->enclosing[from];
-		if (totals->enclosing[to].total == total)
-			add(&totals->enclosing[to].before, added);
-	}
-	totals->depth = to;
+	const char *outermost = (const char *)(range - range->depth);
+
+	return ((const struct decoder *)(outermost - offsetof(struct decoder, open)))->open_count -
+	       range->depth;
+}
+
+/* So far, all of the later range has been added to its total, as part of the one that it overlaps. */
+static void cover_overlap(struct totals *totals, struct enclosing *later, int64_t end_ns,
+			  const struct spent *added)
+{
+	struct range_id id = {totals->section.process, totals->section.thread, later->ts_ns};
+	struct long_range *earlier_part = dictionary_find(&totals->long_ranges, &id, sizeof(id));
+
+	totals->needs_order |= totals->any_order;
+	add(&later->before, added);
+	later->before.ns = later->total->nested.ns - (uint64_t)(end_ns - later->ts_ns);
+	if (earlier_part)
+		earlier_part->inside.ns = 0;
+}
+
+/* Ranges that began after this one and are still open move out by one. Those known lie at `from`. */
+static void keep_crossed(struct totals *totals, size_t from, const struct libtrace_event *range,
+			 const struct total *total, const struct spent *added)
+{
+	size_t depth = range->depth + count_crossed(range);
+
+	take_in(totals, range->depth, depth, range + 1, from);
+	totals->depth = depth;
+	for (size_t i = range->depth; i < depth; i++)
+		if (totals->enclosing[i].total == total)
+			cover_overlap(totals, &totals->enclosing[i], range->ts_ns + range->dur_ns, added);
 }
 
 /* They come lane by lane, and each before those within it. */
@@ -158,22 +189,36 @@ static void take_operator(const struct backend_operator *op, uint64_t inference,
 		*outer = (__typeof__(*outer)){inference, op->lane, op->start_ns, op->end_ns};
 }
 
-static NOINLINE uint64_t add_async(struct totals *totals, struct total *total,
-				   const struct libtrace_event *range)
+static void keep_split(struct totals *totals, uint64_t inference, struct backend_operator op)
 {
-	total->async_ns += (uint64_t)range->dur_ns;
-	if (is_backend_event(range)) {
-		/* An inference's events may be spread over chunks. */
-		totals->needs_order |= totals->any_order;
-		totals->operators.take = take_operator;
-		operators_add(&totals->operators, range,
-			      integer_arg(range, "run") ^ (uint64_t)range->process->index << 40, total);
-	}
-	return (uint64_t)range->dur_ns;
+	*APPEND(totals->split, totals->split_count) = (struct split_operator){inference, op};
+	totals->needs_order |= totals->split_count > SPLIT_OPERATORS_MAX;
 }
 
-static NOINLINE uint64_t add_nested(struct totals *totals, struct total *total,
-				    const struct libtrace_event *range)
+static void put_operators_by(struct totals *totals)
+{
+	for (size_t i = 0; i < totals->operators.count; i++)
+		keep_split(totals, totals->operators.inference, totals->operators.waiting[i]);
+	totals->operators.count = 0;
+}
+
+/* A section's first and last inference may go on in another worker's chunk, so they are nested at the end. */
+static void add_operator(struct totals *totals, struct total *total, const struct libtrace_event *range)
+{
+	uint64_t inference = integer_arg(range, "run") ^ (uint64_t)range->process->index << 40;
+	bool is_new = !is_in_section(&totals->operators_section, range);
+
+	if (totals->any_order &&
+	    (is_new || (totals->is_first_inference && inference != totals->operators.inference))) {
+		put_operators_by(totals);
+		totals->operators_section = section_of(range);
+		totals->is_first_inference = is_new;
+	}
+	totals->operators.take = take_operator;
+	operators_add(&totals->operators, range, inference, total);
+}
+
+static uint64_t add_nested(struct totals *totals, struct total *total, const struct libtrace_event *range)
 {
 	struct spent amount = {.ns = (uint64_t)range->dur_ns};
 	struct spent inside = {0};
@@ -187,53 +232,36 @@ static NOINLINE uint64_t add_nested(struct totals *totals, struct total *total,
 	if (place < totals->depth && totals->enclosing[place].ts_ns == range->ts_ns &&
 	    totals->enclosing[place++].total == total)
 		inside = less(total->nested, &totals->enclosing[place - 1].before);
-	if (range->ts_ns <= range->chunk_ns && range->self_ns < range->dur_ns)
+	if (range->ts_ns <= range->chunk_ns && (range->self_ns < range->dur_ns || !totals->any_order))
 		amount = rest_of_long_range(totals, total, range->ts_ns, amount, &inside);
 	else
 		amount = less(amount, &inside);
 	add(&total->nested, &amount);
 	if (range->flags & LIBTRACE_CROSSING)
-		keep_crossed(totals, place, range->depth, total, &amount);
+		keep_crossed(totals, place, range, total, &amount);
 	else
 		totals->depth = range->depth;
 	return amount.ns;
 }
 
-static bool is_at(const struct totals *totals, size_t depth, const struct libtrace_event *range)
+uint64_t totals_add_any(struct totals *totals, struct total *total, const struct libtrace_event *range)
 {
-	return depth < totals->depth && totals->enclosing[depth].ts_ns == range->ts_ns;
-}
-
-/* Most ranges have only a time to add, and all that lies within them is at hand. */
-uint64_t totals_add(struct totals *totals, struct total *total, const struct libtrace_event *range)
-{
-	size_t depth = range->depth;
-	uint64_t ns = (uint64_t)range->dur_ns;
-
-	if (range->flags & LIBTRACE_ASYNC)
-		return add_async(totals, total, range);
-	if (range->chunk_ns != totals->chunk_ns || range->thread != totals->thread ||
-	    range->process != totals->process)
-		switch_thread(totals, range);
-	if (range->flags & LIBTRACE_CROSSING || range->encoded_sizes[1] || range->ts_ns <= range->chunk_ns)
-		return add_nested(totals, total, range);
-	if (is_at(totals, depth, range)) {
-		if (totals->enclosing[depth].total == total)
-			ns -= MIN(ns, total->nested.ns - totals->enclosing[depth].before.ns);
-	} else if (range->self_ns < range->dur_ns) {
-		return add_nested(totals, total, range);
-	} else if (depth && !is_at(totals, depth - 1, range->parent)) {
-		follow(totals, range);
+	if (range->flags & LIBTRACE_ASYNC) {
+		total->async_ns += (uint64_t)range->dur_ns;
+		if (is_backend_event(range))
+			add_operator(totals, total, range);
+		return (uint64_t)range->dur_ns;
 	}
-	totals->depth = depth;
-	total->nested.ns += ns;
-	return ns;
+	if (!is_in_section(&totals->section, range))
+		switch_thread(totals, range);
+	return add_nested(totals, total, range);
 }
 
 void totals_free(struct totals *totals)
 {
 	free(totals->enclosing);
 	free(totals->operators.waiting);
+	free(totals->split);
 	dictionary_free(&totals->long_ranges);
 }
 
@@ -247,7 +275,14 @@ void total_merge(struct total *into, struct total *from)
 void totals_merge(struct totals *into, struct totals *from)
 {
 	leave_thread(from);
+	put_operators_by(from);
 	into->needs_order |= from->needs_order;
+	for (size_t i = 0; i < from->split_count; i++) {
+		struct backend_operator op = from->split[i].op;
+
+		op.row = ((struct total *)op.row)->merged;
+		keep_split(into, from->split[i].inference, op);
+	}
 	for (size_t i = 0; i < from->long_ranges.count; i++) {
 		const struct long_range *part = from->long_ranges.values[i];
 		struct long_range *range = long_range_for(into, part->id, part->total->merged);
@@ -265,12 +300,27 @@ static int compare_long_ranges(const void *left, const void *right)
 	return ORDER((uintptr_t)a->total, (uintptr_t)b->total) ?: THREAD_ORDER(&a->id, &b->id);
 }
 
+static int compare_split(const void *left, const void *right)
+{
+	return ORDER(((const struct split_operator *)left)->inference,
+		     ((const struct split_operator *)right)->inference);
+}
+
+static void finish_operators(struct totals *totals)
+{
+	totals->operators.take = take_operator;
+	SORT(totals->split, totals->split_count, compare_split);
+	for (size_t i = 0; i < totals->split_count; i++)
+		operators_take(&totals->operators, totals->split[i].inference, totals->split[i].op);
+	operators_flush(&totals->operators);
+}
+
 /* None of those that wait is in another's `inside`, so only the outermost are added. */
 void totals_finish(struct totals *totals)
 {
 	const struct long_range *outer = NULL;
 
-	operators_flush(&totals->operators);
+	finish_operators(totals);
 	SORT(totals->long_ranges.values, totals->long_ranges.count, compare_long_ranges);
 	for (size_t i = 0; i < totals->long_ranges.count; i++) {
 		const struct long_range *range = totals->long_ranges.values[i];

@@ -3,13 +3,19 @@
  *
  * A range comes after those within it, and adds only what they have not added to its total already: its own
  * length, less what that total has grown by since it began. So an outer range that is open, cut, filtered out
- * or lost needs no special care. It never comes, and the inner ones stand.
+ * or lost needs no special care. It never comes, and the inner ones stand. Ranges of one
+ * total that overlap on a thread count their common time once too.
+ *
+ * Ranges must be the reader's own, not copies: those around one lie before it, in the decoder's array.
  */
 #pragma once
 
 #include "analysis/model/operators.h"
 #include "analysis/model/usage.h"
 #include "analysis/util/dictionary.h"
+#include "common/basics.h"
+
+#include <sys/param.h>
 
 struct spent {
 	uint64_t ns;
@@ -34,6 +40,19 @@ static inline uint64_t total_ns(const struct total *total)
 	return total->nested.ns + total->async_ns;
 }
 
+struct enclosing {
+	int64_t ts_ns;
+	struct total *total;
+	struct spent before; /* its total, when nothing within it had been added */
+};
+
+/* One thread's part of one chunk. */
+struct section {
+	const struct libtrace_process *process;
+	int64_t chunk_ns;
+	uint32_t thread;
+};
+
 /* One for each share. */
 struct totals {
 	/* The total that an enclosing range will go to if it is counted, or NULL. It is asked once or so. */
@@ -41,22 +60,66 @@ struct totals {
 	void *context;
 	bool any_order; /* the share may lack some of a thread's chunks */
 
-	const struct libtrace_process *process;
-	uint32_t thread;
-	int64_t chunk_ns;
+	struct section section;
 	struct enclosing *enclosing; /* the ranges around the latest one, outermost first */
 	size_t depth;
 	size_t room;
 	struct dictionary long_ranges; /* what is known of those that outlast a chunk */
-	struct operators operators;    /* a backend's events, which are nested by their times */
 	bool needs_order;              /* it cannot go on in any order */
+
+	/* A backend's events, which are nested by their times. */
+	struct operators operators;
+	struct section operators_section;
+	bool is_first_inference; /* of that section */
+	struct split_operator *split;
+	size_t split_count;
 };
 
 #define TOTALS(of, its_context, in_any_order) \
 	((struct totals){.total_of = (of), .context = (its_context), .any_order = (in_any_order)})
 
-/* Counts a range, and returns the nanoseconds by which that made `total` grow for now. */
-uint64_t totals_add(struct totals *totals, struct total *total, const struct libtrace_event *range);
+static inline bool is_in_section(const struct section *section, const struct libtrace_event *event)
+{
+	return event->chunk_ns == section->chunk_ns && event->thread == section->thread &&
+	       event->process == section->process;
+}
+
+static inline bool totals_have(const struct totals *totals, size_t depth, const struct libtrace_event *range)
+{
+	return depth < totals->depth && totals->enclosing[depth].ts_ns == range->ts_ns;
+}
+
+uint64_t totals_add_any(struct totals *totals, struct total *total, const struct libtrace_event *range);
+
+/*
+ * Counts a range, and returns the nanoseconds by which that made `total` grow for now. Most have only a time
+ * to add, and all that lies within them is at hand.
+ */
+static ALWAYS_INLINE uint64_t totals_add(struct totals *totals, struct total *total,
+					 const struct libtrace_event *range)
+{
+	uint64_t ns = (uint64_t)range->dur_ns;
+	size_t depth = range->depth;
+
+	if (range->flags | range->encoded_sizes[1] || range->ts_ns <= range->chunk_ns)
+		return totals_add_any(totals, total, range);
+	/* With nothing around it or the one before, it does not matter whose thread it is. */
+	if (depth | totals->depth) {
+		if (!is_in_section(&totals->section, range))
+			return totals_add_any(totals, total, range);
+		if (!totals_have(totals, depth, range)) {
+			if (range->self_ns < range->dur_ns ||
+			    (depth && !totals_have(totals, depth - 1, range->parent)))
+				return totals_add_any(totals, total, range);
+		} else if (totals->enclosing[depth].total == total) {
+			ns -= MIN(ns, total->nested.ns - totals->enclosing[depth].before.ns);
+		}
+		totals->depth = depth;
+	}
+	total->nested.ns += ns;
+	return ns;
+}
+
 void totals_free(struct totals *totals);
 
 /* Merge each of a share's totals into the whole's, and then its `struct totals`. */

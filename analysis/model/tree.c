@@ -1,7 +1,7 @@
 #include "analysis/model/tree.h"
 
 #include "analysis/model/events.h"
-#include "analysis/model/pass.h"
+#include "analysis/model/names.h"
 #include "analysis/util/memory.h"
 
 /* It remembers its latest node, which spares most events a look-up. */
@@ -13,7 +13,7 @@ struct tree_name {
 /* NULL if there are too many names. */
 static struct tree_name *name_for(struct tree *tree, struct row_key key)
 {
-	return rows_get(&tree->names, key) ?: tree->names.chosen ? tree->other : NULL;
+	return rows_get(&tree->names, key) ?: rows_are_chosen(&tree->names) ? tree->other : NULL;
 }
 
 static struct tree_node *add_node(struct tree *tree, struct tree_node *parent, const struct tree_name *name)
@@ -90,8 +90,7 @@ static void begin(void *share, const struct pass *pass)
 
 	tree->in_order = pass->order == PASS_IN_ORDER;
 	tree->names = ROWS_OF(struct tree_name, NAMES_MAX + 1);
-	tree->names.fold_digits = pass->fold_digits;
-	tree->names.chosen = pass->chosen;
+	rows_follow_naming(&tree->names, pass);
 	tree->other = rows_force(&tree->names, (struct row_key){.name = OTHER_NAMES});
 	tree->nodes.value_size = sizeof(struct tree_node);
 	tree->root = dictionary_get(&tree->nodes, "", 0);
@@ -163,10 +162,13 @@ int tree_gather(struct tree *tree, struct libtrace_reader *reader, enum metric o
 {
 	const struct pass pass = {.types = LIBTRACE_RANGE,
 				  .names_enclosing = true,
+				  .naming = allocate(1, sizeof(struct naming)),
 				  .visit = add_range,
 				  .share = {sizeof(*tree), begin, merge, release}};
+	int result = pass_gather(reader, pass, tree);
 
-	if (pass_gather(reader, pass, tree))
+	tree->naming = pass.naming;
+	if (result)
 		return -1;
 	for (size_t i = tree->nodes.count; i--;)
 		settle(tree, tree->nodes.values[i], order);
@@ -180,4 +182,5 @@ void tree_free(struct tree *tree)
 	dictionary_free(&tree->nodes);
 	dictionary_free(&tree->names.all);
 	free(tree->ancestry.by_depth);
+	naming_free(tree->naming);
 }

@@ -31,9 +31,10 @@ struct tree_node {
 
 struct tree {
 	struct tree_node *root; /* has an empty name; its children are the outermost ranges */
-	bool overlaps; /* a range ended while a later one stayed open */
+	bool overlaps;          /* a range ended while a later one stayed open */
 	bool truncated;         /* some paths end in OTHER_NAMES */
 	struct rows names;
+	struct naming *naming; /* the whole owns it */
 	struct dictionary nodes;
 	struct tree_name *other;
 	struct ancestry ancestry;

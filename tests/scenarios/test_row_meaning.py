@@ -134,7 +134,8 @@ def test_a_range_that_ends_inside_a_later_one_leaves_the_rest_nested():
 
 
 def test_operators_within_their_own_row_count_once():
-    assert run([SERVER, "--requests", 20, "--width", 16], traced=True, backend_events=1).returncode == 0
+    """A small buffer puts some inferences' operators into two chunks."""
+    assert run([SERVER, "--requests", 500, "--width", 16], traced=True, backend_events=1, buffer="32K").returncode == 0
     arguments = ["--category", "onnxifi_backend", "--group", ".*=any"]
     summary, found = report(*arguments), events(*arguments)
     expected = outermost_time(found)
@@ -277,3 +278,48 @@ def test_values_past_the_limit_share_a_row():
     *rows, rest = report("--by", "arg:key", "--sort", "name")["split"]
     assert [(row["value"], row["count"]) for row in rows] == [(n, 1 + (n < 5)) for n in range(30000)]
     assert (rest["rest"], rest["count"]) == (True, 1000)
+
+
+@pytest.mark.parametrize(
+    "noise, folded",
+    [
+        (["unique", 11000, "request %ld"], {"request #": 11000}),
+        ([word for n in range(400) for word in ("unique", 30, f"{chr(0x4E00 + n)} %ld")], {"一 #": 30}),
+        (["unique", 12000, "request %ld %x", "unique", 200, "step %ld"], {"step #": 200}),
+    ],
+    ids=["one id", "many ids", "hex"],
+)
+def test_digits_that_are_no_ids_stay_among_too_many_names(noise, folded):
+    record(span("conv2d", work(MS)) + noise + span("conv3d", work(MS)) * 2 + span("conv2d", work(MS)) * 2)
+    summary = report("--tree", "--by", "process")
+    assert summary["digits_folded"] and summary == on_one_core("--tree", "--by", "process")
+    for rows in summary["ranges"], summary["tree"], summary["split"]:
+        assert figures(rows, "count").items() >= {"conv2d": 3, "conv3d": 2, **folded}.items()
+
+
+def test_overlapping_ranges_of_one_row_count_their_common_time_once():
+    timers = ["open", "a", *work(MS), "open", "b", *span("c", work(2 * MS)), "close", "a", *work(4 * MS), "close", "b"]
+    record(["open", "main", *timers, *work(8 * MS), "close", "main"])
+    for group, total in ("^[abc]$=x", 7), ("^(a|b|main)$=x", 15):
+        arguments = ["--group", group, "--category", "user"]
+        summary = report("--by", "thread", *arguments)
+        for rows in summary["ranges"], summary["split"], view_of_totals(*arguments):
+            assert ms(rows)["x"] == total
+
+
+def test_random_overlaps_across_chunks():
+    dice, steps, running = random.Random(5), [], []
+    for _ in range(9000):
+        ends = running and dice.random() < 0.3 + len(running) / 20
+        if not ends:
+            running.append(dice.choice("abc") + dice.choice("12"))
+        steps += ["close", running.pop(dice.randrange(len(running)))] if ends else ["open", running[-1]]
+        steps += work(dice.randrange(10, 99))
+    record(steps, buffer="16K")
+    covered, reach = Counter(), Counter()
+    for event in sorted(events(), key=lambda event: event["ts_ns"]):
+        row, end = event["name"][0], event["ts_ns"] + event["dur_ns"]
+        if not event["open"] and end > reach[row]:
+            covered[row] += end - max(reach[row], event["ts_ns"])
+            reach[row] = end
+    assert figures(report("--group", r"(.).=\1")["ranges"]) == covered
