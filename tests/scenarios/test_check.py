@@ -153,3 +153,15 @@ def test_a_refused_benchmark_leaves_the_old_file():
     Path("old.json").write_text("[]")
     assert "no finished range" in tracectl("report", OUT, "--format=benchmark", "-o", "old.json", status=2).stderr
     assert Path("old.json").read_text() == "[]"
+
+
+def test_a_rank_that_the_job_s_median_hides_is_named():
+    for rank, ms in enumerate([30, 1, 1, 30, 30, 1, 1]):
+        record(span("load", work(ms * MS)) * 4, RANK=rank, WORLD_SIZE=7)
+    rows = findings("load:median<20ms", "load:mean<20ms", "load:p90<40ms", "load:count>=28")
+    assert [row["verdict"] for row in rows] == ["passed"] * 4
+    assert [row.get("caveat") for row in rows] == ["not for ranks 0,3-4; --rank judges one alone"] * 2 + [None] * 2
+    arguments = ["check", OUT, "--budget", "load:median<20ms"]
+    assert "load:median<20ms holds for all ranks together, but not for ranks 0,3-4" in tracectl(*arguments).stderr
+    assert tracectl(*arguments, "--rank", "1-2").stderr == ""
+    tracectl(*arguments, "--rank", 3, status=1)

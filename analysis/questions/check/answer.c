@@ -51,6 +51,7 @@ static void add_finding(struct table *table, const struct finding *finding, cons
 	row_add(table, NULL, "metric", value_text(rule->metric));
 	row_add(table, NULL, "operator", value_text(rule->comparator));
 	row_add(table, NULL, "reason", value_text(finding->reason));
+	row_add_optional(table, "caveat", value_text(finding->caveat));
 	row_add_optional(table, "cat", value_text(row->category));
 	row_add_optional(table, "domain", known_if(*row->domain, value_text(row->domain)));
 	row_add_optional(table, "unit", known_if(value, value_text(units[finding->quantity])));
@@ -89,6 +90,9 @@ static void add_reasons(const struct audit *audit, struct answer *answer)
 				   finding->reason);
 		} else if (finding->reason) {
 			answer_say(answer, "%s fails: %s", finding->rule->text, finding->reason);
+		} else if (finding->caveat) {
+			answer_add(answer, BLOCK_WARNING, "%s holds for all ranks together, but %s",
+				   finding->rule->text, finding->caveat);
 		}
 	}
 	if (doubt) {

@@ -119,6 +119,8 @@ static int audit_capture(struct audit *audit, const struct rules *rules, struct 
 		return -1;
 	for (size_t i = 0; i < rules->count; i++)
 		judge_rule(audit, &rules->items[i]);
+	if (audit_each_rank(audit, reader))
+		return -1;
 	audit->status = overall_status(audit);
 	gaps_warn_of_unknown_ends(&audit->gaps);
 	caveats_warn(reader, &audit->summary);
@@ -132,8 +134,10 @@ int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_
 	int result = opened ? audit_capture(&audit, rules, reader) : 0;
 
 	audit_answer(&audit, answer);
-	for (size_t i = 0; i < audit.finding_count; i++)
+	for (size_t i = 0; i < audit.finding_count; i++) {
 		free(audit.findings[i].reason);
+		free(audit.findings[i].caveat);
+	}
 	free(audit.findings);
 	free(audit.broken);
 	unfinished_free(&audit.unfinished);

@@ -10,8 +10,8 @@ struct finding {
 	const struct rule *rule;
 	enum exit_status status;
 	char *reason; /* why it is unusable, or what a failure rests on if not on all the finished ranges */
-	bool lacks_evidence; /* it is unusable through no fault of the rule, so another's failure outranks it
-			      */
+	char *caveat; /* of a pass */
+	bool lacks_evidence;       /* through no fault of the rule, so another's failure outranks it */
 	const struct tally *tally; /* NULL if nothing was measured */
 	bool is_lower_bound;
 	enum quantity quantity;
@@ -40,3 +40,6 @@ void audit_add_problem(struct audit *audit, const struct rule *rule, char *probl
 void audit_tally(struct audit *audit, const struct rule *rule, const struct tally *tally);
 /* For the rows of the rule's name that have no finished range. False if there is none. */
 bool audit_unfinished(struct audit *audit, const struct rule *rule);
+
+/* A mean or a percentile of all ranks can hide a slow one. This gives such findings a caveat. */
+int audit_each_rank(struct audit *audit, struct libtrace_reader *reader);

@@ -1,6 +1,9 @@
 /* Holds one row to one rule, as far as the evidence goes. */
 #include "analysis/questions/check/budget.h"
 
+#include "analysis/model/rank_set.h"
+#include "analysis/model/split.h"
+
 #include <string.h>
 
 void audit_add_problem(struct audit *audit, const struct rule *rule, char *problem)
@@ -23,7 +26,7 @@ static enum quantity quantity_of(const struct rule *rule, const struct tally *ta
 static double value_of(const struct rule *rule, const struct tally *tally)
 {
 	const struct histogram *durations = &tally->durations;
-	bool is_range = tally->row.scope == LIBTRACE_RANGE;
+	bool is_range = durations->count;
 
 	switch (rule->statistic) {
 	case OF_TOTAL:
@@ -167,4 +170,64 @@ bool audit_unfinished(struct audit *audit, const struct rule *rule)
 						      gap_kinds[seen->open ? GAP_OPEN : GAP_CUT].advice));
 	}
 	return audit->finding_count > before;
+}
+
+static bool may_hide_a_rank(const struct finding *finding)
+{
+	return finding->status == STATUS_DONE && finding->tally->row.scope == LIBTRACE_RANGE &&
+	       !drift_of(finding->rule);
+}
+
+static bool has_several_ranks(const struct libtrace_reader *reader)
+{
+	int64_t seen = -1;
+
+	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
+		int64_t rank = libtrace_process_at(reader, i)->rank;
+
+		if (rank >= 0 && seen >= 0 && rank != seen)
+			return true;
+		seen = rank >= 0 ? rank : seen;
+	}
+	return false;
+}
+
+static char *breaking_ranks(const struct finding *finding, struct part_list parts)
+{
+	struct rank_spans ranks = {0};
+	SCOPED char *list = NULL;
+
+	for (size_t i = 0; i < parts.count; i++) {
+		const struct split_part *part = parts.items[i];
+
+		if (part->is_rest)
+			return text_copy(
+				"there are too many names to try it on each rank; --name leaves fewer");
+		if (part->place.rank >= 0 && stays_broken(finding, value_of(finding->rule, &part->tally), 0))
+			rank_spans_add(&ranks, (uint64_t)part->place.rank, (uint64_t)part->place.rank);
+	}
+	list = ranks.text;
+	return list ? text_format("not for rank%s %s; --rank judges one alone", ranks.count > 1 ? "s" : "",
+				  list)
+		    : NULL;
+}
+
+int audit_each_rank(struct audit *audit, struct libtrace_reader *reader)
+{
+	const struct split_request request = {.by = BY_RANK, .summary = &audit->summary, .reader = reader};
+	struct finding *end = audit->findings + audit->finding_count;
+	struct finding *finding = audit->findings;
+	struct split split;
+	int result;
+
+	while (finding < end && !may_hide_a_rank(finding))
+		finding++;
+	if (finding == end || !has_several_ranks(reader))
+		return 0;
+	result = split_gather(&split, request, METRIC_NONE);
+	for (; !result && finding < end; finding++)
+		if (may_hide_a_rank(finding))
+			finding->caveat = breaking_ranks(finding, split_parts(&split, finding->tally));
+	split_free(&split);
+	return result;
 }
