@@ -65,6 +65,20 @@ static void read_build_id(struct modules *modules, char *hex)
 	}
 }
 
+/* Another object may lie between this one's code and its data. */
+static uintptr_t end_of_code(const struct loader_walk *walk)
+{
+	uintptr_t end = walk->object.start;
+
+	for (size_t i = 0; i < walk->segments.count; i++) {
+		const ElfW(Phdr) *segment = &walk->segments.items[i];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			end = walk->object.bias + segment->p_vaddr + segment->p_memsz;
+	}
+	return end;
+}
+
 static int note_module(struct modules *modules, struct trace_file *file)
 {
 	const struct object *object = &modules->walk.object;
@@ -77,7 +91,8 @@ static int note_module(struct modules *modules, struct trace_file *file)
 		return 0;
 	return TRACE_FILE_NOTE(file, "module", arg_string("path", full_path(modules->name, file->note_text)),
 			       arg_string("build_id", build_id), arg_pointer("bias", object->bias),
-			       arg_pointer("start", object->start), arg_pointer("end", object->end));
+			       arg_pointer("start", object->start),
+			       arg_pointer("end", end_of_code(&modules->walk)));
 }
 
 void modules_note_new(struct modules *modules, struct trace_file *file)

@@ -225,11 +225,17 @@ size_t loader_place_in_scope(const struct link_map *root, const struct object *m
 	return place;
 }
 
+/* By segment, because older kernels leave a hole in the loader that a small library can fill. */
 bool loader_walk_to(struct loader_walk *walk, const void *address)
 {
 	while (loader_next(walk))
-		if (object_holds(&walk->object, address))
-			return true;
+		for (size_t i = 0; i < walk->segments.count; i++) {
+			const ElfW(Phdr) *segment = &walk->segments.items[i];
+
+			if (segment->p_type == PT_LOAD &&
+			    (uintptr_t)address - walk->object.bias - segment->p_vaddr < segment->p_memsz)
+				return true;
+		}
 	return false;
 }
 
@@ -250,7 +256,7 @@ static NOINLINE const struct link_map *object_by_walking(const void *address)
 	return fork_spared_loader() && dladdr1(address, &(Dl_info){0}, &map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
-const struct link_map *loader_object_at(const void *address)
+AT_LOAD const struct link_map *loader_object_at(const void *address)
 {
 	struct found_object found;
 
