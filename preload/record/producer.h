@@ -163,6 +163,9 @@ static inline void thread_set_busy(bool busy)
 	if (busy)
 		this_thread.in_general_path = fork_generation();
 	thread_set_idle(busy ? NULL : thread_own_producer());
+	/* A handler that forked amid that test has made a new producer, and we would seem busy for good. */
+	if (!busy && !this_thread.idle)
+		thread_set_idle(thread_own_producer());
 	if (!busy)
 		this_thread.in_general_path = 0;
 }
