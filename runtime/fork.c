@@ -39,7 +39,7 @@ static AT_LOAD void after_fork_in_child(void)
 		loader_was_caught = true;
 	if (_r_debug.r_state != RT_CONSISTENT) {
 		loader_was_caught = true;
-		/* NVTX opens us at its first call, and the loader would abort on finding itself at work. */
+		/* NVTX may open us by another path, and the loader would abort on finding itself at work. */
 		_r_debug.r_state = RT_CONSISTENT;
 	}
 	if (atomic_load(&last_generation))

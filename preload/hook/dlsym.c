@@ -2,9 +2,15 @@
  * The dlsym hook, on the program's threads. A look-up of an intercepted call on a library's handle would go
  * past our exports, so it is answered with a thunk. For all others, dlsym_entry.S jumps to the real dlsym.
  *
+ * NVTX and libtrace.h reach us by dlopen and dlsym, in a program's first call. Those are answered here, since
+ * the loader's lock may be held for good: in a forked child, or by a constructor that waits for this thread.
+ * A child that is forked amid NVTX's first call spins for good, so a page fault on that way is one too many.
+ *
  * Built without sanitizers: their runtimes look up symbols before they are ready to check anything.
  */
 #include "preload/hook/library.h"
+#include "runtime/loader.h"
+#include "runtime/origin.h"
 
 #include <dlfcn.h>
 
@@ -15,7 +21,9 @@
 #endif
 
 typedef void *(*dlsym_function)(void *handle, const char *name);
+typedef void *(*dlopen_function)(const char *path, int flags);
 
+static _Atomic(const struct link_map *) own_handle TOUCHED_AT_LOAD; /* once it has been handed out */
 static _Atomic(dlsym_function) libc_function TOUCHED_AT_LOAD;
 static _Atomic(dlsym_function) next_function TOUCHED_AT_LOAD;
 
@@ -72,10 +80,62 @@ static void *intercepting_dlsym(void *handle, const char *name)
 	return found;
 }
 
-/* For dlsym_entry.S: the function to jump to. */
-dlsym_function dlsym_choose(void *handle, const char *name)
+/* NULL unless an EXPORT row has that name. */
+static AT_LOAD void *own_dlsym(void *handle, const char *name)
 {
+	(void)handle;
+#define EXPORT(symbol, ...)         \
+	if (!strcmp(name, #symbol)) \
+		return (void *)symbol;
+#include "preload/hook/each_row.h"
+	return NULL;
+}
+
+static AT_LOAD bool asks_for_us(void *handle, const char *name)
+{
+	return handle == RTLD_DEFAULT ? name[0] == 'l' && !strncmp(name, "libtrace_", strlen("libtrace_"))
+				      : handle == atomic_load_explicit(&own_handle, memory_order_relaxed);
+}
+
+/* For dlsym_entry.S: the function to jump to. */
+AT_LOAD dlsym_function dlsym_choose(void *handle, const char *name)
+{
+	if (asks_for_us(handle, name) && own_dlsym(handle, name))
+		return own_dlsym;
 	if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || call_named(name) == CALL_COUNT)
 		return next_dlsym();
 	return intercepting_dlsym;
+}
+
+/* We are never unloaded, so the loader need not count this handle. */
+static AT_LOAD void *own_dlopen(const char *path, int flags)
+{
+	(void)path;
+	(void)flags;
+	return (void *)atomic_load_explicit(&own_handle, memory_order_relaxed);
+}
+
+/* As it was preloaded, or made absolute. */
+static AT_LOAD bool is_path_of(const struct link_map *map, const char *path)
+{
+	size_t size = strlen(origin.directory);
+
+	return !strcmp(path, map->l_name) || (!strncmp(path, origin.directory, size) && path[size] == '/' &&
+					      !strcmp(path + size + 1, map->l_name));
+}
+
+/* The same for dlopen. */
+AT_LOAD dlopen_function dlopen_choose(const char *path)
+{
+	static _Atomic(dlopen_function) next;
+	const struct link_map *own = path && strstr(path, "libtrace") ? loader_object_at(&origin) : NULL;
+
+	if (own && is_path_of(own, path)) {
+		atomic_store_explicit(&own_handle, own, memory_order_relaxed);
+		return own_dlopen;
+	}
+	if (!atomic_load_explicit(&next, memory_order_relaxed))
+		atomic_store_explicit(&next, (dlopen_function)libc_dlsym(RTLD_NEXT, "dlopen"),
+				      memory_order_relaxed);
+	return atomic_load_explicit(&next, memory_order_relaxed);
 }

@@ -1,12 +1,12 @@
 /*
- * dlsym takes the scope of RTLD_NEXT and RTLD_DEFAULT from its return address, so we must jump to it, never
- * call it. Only assembly guarantees that.
+ * dlsym takes its scope from its return address, and dlopen its search path. So we must jump to them, never
+ * call them. Only assembly guarantees that.
  */
-	.text
-	.globl dlsym
-	.type dlsym, %function
+.macro jump_to_choice name
+	.globl \name
+	.type \name, %function
 	.p2align 4
-dlsym:
+\name:
 	.cfi_startproc
 #ifdef __x86_64__
 	endbr64
@@ -14,7 +14,7 @@ dlsym:
 	.cfi_adjust_cfa_offset 24
 	mov %rdi, (%rsp)
 	mov %rsi, 8(%rsp)
-	call dlsym_choose
+	call \name\()_choose
 	mov (%rsp), %rdi
 	mov 8(%rsp), %rsi
 	add $24, %rsp
@@ -28,7 +28,7 @@ dlsym:
 	.cfi_rel_offset x29, 0
 	.cfi_rel_offset x30, 8
 	stp x0, x1, [sp, #16]
-	bl dlsym_choose
+	bl \name\()_choose
 	mov x16, x0
 	ldp x0, x1, [sp, #16]
 	ldp x29, x30, [sp], #32
@@ -40,7 +40,12 @@ dlsym:
 	br x16 /* a landing pad for calls accepts a jump only through x16 or x17 */
 #endif
 	.cfi_endproc
-	.size dlsym, . - dlsym
+	.size \name, . - \name
+.endm
+
+	.section .text.startup, "ax", %progbits
+	jump_to_choice dlsym
+	jump_to_choice dlopen
 
 /* The protections that this code obeys. The linker keeps those that all its inputs have. */
 #ifdef __x86_64__

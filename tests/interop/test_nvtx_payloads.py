@@ -1,14 +1,19 @@
 """NVTX's payload extension, through NVIDIA's headers."""
 
 import pytest
+from compiling import build
 from foreign import CLIENTS, compile_c, conda_environment
-from harness import events, losses, report, run, trace
+from harness import SANITIZE, events, losses, report, run, trace
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    include = next(conda_environment("nvtx").glob("targets/*/include"))
-    return compile_c(CLIENTS / "nvtx_payloads.c", tmp_path_factory.mktemp("nvtx") / "client", f"-I{include}", "-ldl")
+def headers():
+    return f"-I{next(conda_environment('nvtx').glob('targets/*/include'))}"
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory, headers):
+    return compile_c(CLIENTS / "nvtx_payloads.c", tmp_path_factory.mktemp("nvtx") / "client", headers, "-ldl")
 
 
 def output(*command, **settings):
@@ -53,3 +58,37 @@ def test_what_is_malformed_is_left_out_and_flagged(client):
 def test_the_rest_of_the_extensions_answer_as_with_no_tool(client):
     trace([client, "others"])
     assert [event["name"] for event in events()] == ["alone"]
+
+
+@pytest.mark.deselect_if(SANITIZE, reason="a sanitizer's dlopen takes locks, and its frames need a larger stack")
+def test_first_calls_that_a_constructor_waits_for_and_later_ones_on_a_small_stack(headers):
+    source = """
+        #include <libtrace/libtrace.h>
+        #include <nvtx3/nvToolsExtPayload.h>
+        #include <pthread.h>
+        static void *work(void *unused) {
+            int number = 7;
+            nvtxPayloadData_t payload = {NVTX_PAYLOAD_ENTRY_TYPE_INT, sizeof(number), &number};
+            nvtxEventAttributes_t event = {.version = NVTX_VERSION, .size = sizeof(event), .reserved0 = 1,
+                .messageType = NVTX_MESSAGE_TYPE_UNICODE, .message.unicode = L"wide",
+                .payloadType = NVTX_PAYLOAD_TYPE_EXT, .payload.ullValue = (uintptr_t)&payload};
+            nvtxRangePushEx(&event);
+            nvtxRangePopPayload(0, 0, 0);
+            libtrace_begin("own", 0, 0);
+            libtrace_end(0, 0);
+            return unused;
+        }
+        __attribute__((constructor)) static void begin(void) {
+            pthread_attr_t small;
+            pthread_t thread;
+            pthread_create(&thread, 0, work, 0);
+            pthread_join(thread, 0);
+            pthread_attr_init(&small);
+            pthread_attr_setstacksize(&small, 16384);
+            pthread_create(&thread, &small, work, 0);
+            pthread_join(thread, 0);
+        }
+    """
+    build("plugin.so", source, headers, "-Wl,-z,now", "-shared", "-fPIC", "-pthread", "-ldl")
+    output(build("app", '#include <dlfcn.h>\nint main() { return !dlopen("./plugin.so", RTLD_NOW); }', "-ldl"))
+    assert [(event["name"], event["args"]) for event in events()] == [("wide", {"payload": 7}), ("own", {})] * 2

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -33,6 +34,7 @@ pid_t _Fork(void) __attribute__((weak)); /* NOLINT: glibc has it from 2.34 */
 static const char *wanted = "";
 static const char *how;
 static atomic_bool was_reached;
+static atomic_bool exiting;
 static sem_t reached;
 static sem_t released;
 static int (*pair)(const char *name);
@@ -85,9 +87,11 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 }
 
 /* At the first call in each of a program's objects. */
-static void open_as_nvtx_does(void)
+static void look_up_as_headers_do(void)
 {
-	must(dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY));
+	void *tool = dlopen(getenv("NVTX_INJECTION64_PATH"), RTLD_LAZY);
+
+	must(tool && dlsym(tool, "InitializeInjectionNvtx2") && dlsym(RTLD_DEFAULT, "libtrace_emit"));
 }
 
 static void make_child(int signal_number)
@@ -114,10 +118,12 @@ static void make_child(int signal_number)
 		must(!starting_collector || is(how, "interrupt"));
 	else if (is(wanted, "start.") || is(wanted, "look_up."))
 		must(starting_collector);
-	if (is(how, "fork"))
-		open_as_nvtx_does();
+	look_up_as_headers_do();
 	if (is(how, "interrupt"))
 		return;
+	/* Traced or not, the child then inherits a lock of exit()'s own. */
+	if (atomic_load(&exiting) && strverscmp(gnu_get_libc_version(), "2.41") >= 0)
+		_exit(0);
 	/* exit() itself needs the loader's lock, and runs every library's destructors. */
 	(is(wanted, "program.") ? _exit : exit)(0);
 }
@@ -138,6 +144,7 @@ static void *record(void *unused)
 		must(pair(i == 10 ? guarded_name : "work") == OWN_ANSWER);
 	if (getpid() != pid)
 		must(pair("returned") == OWN_ANSWER);
+	atomic_store(&exiting, true);
 	exit(0);
 	return unused;
 }
@@ -171,7 +178,6 @@ static void *use_loader(void *unused)
 
 static void prepare(void)
 {
-	open_as_nvtx_does();
 	must(dlopen("./decoy.so", RTLD_NOW));
 	pair = dlsym(dlopen("./plugin.so", RTLD_NOW), "pair");
 	mark = dlsym(RTLD_DEFAULT, "roctxMarkA");

@@ -122,3 +122,15 @@ def test_a_child_s_first_call_reaches_a_global_library_before_a_plug_in_s_own():
             os.wait()
     """
     assert witnessed(trace(python(source))) == [("roctx_versioned", "push a"), ("roctx_versioned", "pop")]
+
+
+def test_our_own_handle_is_the_loader_s():
+    source = """#include <stdlib.h>
+    int main(void) {
+        const char *path = getenv("NVTX_INJECTION64_PATH");
+        void *tool = dlopen(path, RTLD_LAZY);
+        return tool != dlmopen(LM_ID_BASE, path, RTLD_LAZY) || dlclose(tool) || dlclose(tool) || dlerror() ||
+               !dlsym(tool, "malloc") || dlsym(tool, "libtrace_absent") || dlsym(RTLD_DEFAULT, "libtrace_absent") ||
+               !dlerror() || dlsym(tool, "libtrace_emit") != dlsym(RTLD_NEXT, "libtrace_emit");
+    }"""
+    assert run(program(source), traced=True).returncode == 0

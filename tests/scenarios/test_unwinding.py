@@ -125,10 +125,10 @@ JUMPING = """
     static jmp_buf target;
     static void leave(void) { longjmp(target, 1); }
     __attribute__((noinline)) static void below(size_t bytes, void (*call)(void)) {
-        char *volatile used = __builtin_alloca(bytes);
-        __builtin_memset(used, 0, bytes);
+        volatile char *used = __builtin_alloca(bytes);
+        for (size_t i = 0; i < bytes; i++) used[i] = 0;
         call();
-        used = 0;
+        used[0] = 0;
     }
 """
 
@@ -137,7 +137,7 @@ JUMPING = """
 @pytest.mark.parametrize(
     "steps",
     ["submit(); else infer()", "below(99999, submit); else infer()"]
-    + [f"submit(); else below({size}, infer)" for size in (100, 99999)],
+    + [f"below(500, submit); else below({size}, infer)" for size in (1000, 99999)],
 )
 def test_a_longjmp(steps, level):
     source = f"int main() {{ inside = leave; if (!setjmp(target)) {steps}; }}"

@@ -117,16 +117,37 @@ static struct arg payload_of(const struct nvtx_attributes *attributes)
 	}
 }
 
-/* Kept apart, so that only extended payloads take this much stack. */
-static NOINLINE uint64_t emit_payloads(struct entry entry, const struct nvtx_payload *payloads, size_t count)
+/* Kept apart, so that only extended payloads take this much stack. A wide name shares it. */
+static NOINLINE uint64_t emit_named_payloads(struct entry entry, const wchar_t *wide_name,
+					     const struct nvtx_payload *payloads, size_t count)
 {
 	struct payload_space space;
 
+	space.text_bytes = 0;
+	if (wide_name) {
+		struct entry named = entry_named(entry.kind, entry.channel, entry.site,
+						 nvtx_narrow(space.texts, wide_name));
+
+		named.args = entry.args;
+		named.arg_count = entry.arg_count;
+		entry = named;
+		space.text_bytes = entry.name_bytes;
+	}
 	for (size_t i = 0; i < entry.arg_count; i++)
 		space.args[i] = entry.args[i];
 	entry.args = space.args;
 	payloads_read(&entry, &space, payloads, count);
 	return emit(&entry);
+}
+
+static uint64_t emit_payloads(struct entry entry, const struct nvtx_payload *payloads, size_t count)
+{
+	return emit_named_payloads(entry, NULL, payloads, count);
+}
+
+static bool has_payloads(const struct nvtx_attributes *attributes)
+{
+	return attributes->payload_type == NVTX_PAYLOAD_EXTENDED && attributes->payload_count > 0;
 }
 
 static uint64_t emit_text(unsigned kind, uint8_t channel, const void *site, const char *text,
@@ -144,9 +165,10 @@ static uint64_t emit_text(unsigned kind, uint8_t channel, const void *site, cons
 		args[entry.arg_count++] = nvtx_category_arg(channel, attributes->category);
 	if (attributes->color_type == NVTX_COLOR_ARGB)
 		args[entry.arg_count++] = nvtx_color_arg(attributes->color);
-	if (attributes->payload_type == NVTX_PAYLOAD_EXTENDED && attributes->payload_count > 0)
-		return emit_payloads(entry, (const void *)attributes->payload.u64,
-				     (size_t)attributes->payload_count);
+	if (has_payloads(attributes))
+		return emit_named_payloads(
+			entry, attributes->message_type == NVTX_MESSAGE_WIDE ? attributes->message : NULL,
+			(const void *)attributes->payload.u64, (size_t)attributes->payload_count);
 	return emit(&entry);
 }
 
@@ -168,7 +190,7 @@ static ALWAYS_INLINE bool has_narrow_text(const struct nvtx_attributes *attribut
 static NOINLINE uint64_t emit_attributes(unsigned kind, uint8_t channel, const void *site,
 					 const struct nvtx_attributes *attributes)
 {
-	if (attributes && attributes->message_type == NVTX_MESSAGE_WIDE)
+	if (attributes && attributes->message_type == NVTX_MESSAGE_WIDE && !has_payloads(attributes))
 		return emit_wide(kind, channel, site, attributes->message, attributes);
 	return emit_text(kind, channel, site, has_narrow_text(attributes) ? attributes->message : NULL,
 			 attributes);
@@ -341,7 +363,7 @@ DOMAIN_HANDLERS(DEFINE_HANDLER)
 PAYLOAD_HANDLERS(DEFINE_HANDLER)
 
 /* Called once for each client object, perhaps on several threads at once. It starts nothing. */
-int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
+AT_LOAD int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 {
 	const struct nvtx_callbacks *client = get_table ? get_table(NVTX_TABLE_CALLBACKS) : NULL;
 	nvtx_handler **slots = NULL;
@@ -360,7 +382,7 @@ int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
 }
 
 /* The same, for each extension that the object uses. Failing would turn nvtxDomainIsEnabled to no. */
-int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
+AT_LOAD int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
 {
 	if (extension && extension->size >= sizeof(*extension) &&
 	    extension->module == NVTX_EXTENSION_PAYLOAD &&

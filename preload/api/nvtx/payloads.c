@@ -20,7 +20,6 @@ enum {
 struct walk {
 	struct entry *entry;
 	struct payload_space *space;
-	size_t text_bytes;
 	unsigned steps;
 	unsigned nesting;
 	uint64_t last_number; /* of the value just read, in case it is a length */
@@ -89,14 +88,14 @@ static void add(struct walk *walk, struct place place, struct arg arg)
 	if (place.flags & NVTX_FIELD_HIDDEN)
 		return;
 	if (walk->entry->arg_count == ANNOTATIONS_MAX ||
-	    (!keyed && walk->key_bytes > sizeof(walk->space->texts) - walk->text_bytes)) {
+	    (!keyed && walk->key_bytes > sizeof(walk->space->texts) - walk->space->text_bytes)) {
 		left_out(walk);
 		return;
 	}
 	if (!keyed && walk->key_bytes) {
-		arg.key = memcpy(walk->space->texts + walk->text_bytes, walk->key, walk->key_bytes);
+		arg.key = memcpy(walk->space->texts + walk->space->text_bytes, walk->key, walk->key_bytes);
 		arg.key_bytes = (uint8_t)walk->key_bytes;
-		walk->text_bytes += walk->key_bytes;
+		walk->space->text_bytes += walk->key_bytes;
 	} else if (!keyed) {
 		arg.key = "payload";
 		arg.key_bytes = (uint8_t)strlen(arg.key);
@@ -127,9 +126,9 @@ static void add_text(struct walk *walk, struct place place, const char *text)
 /* It has `count` units or, if that is SIZE_MAX, ends with a zero. Returns the address after it. */
 static uintptr_t read_text(struct walk *walk, struct place place, size_t unit, size_t count)
 {
-	size_t room = sizeof(walk->space->texts) - walk->text_bytes;
+	size_t room = sizeof(walk->space->texts) - walk->space->text_bytes;
 	size_t most = place.at < place.limit ? (place.limit - place.at) / unit : 0;
-	char *text = walk->space->texts + walk->text_bytes;
+	char *text = walk->space->texts + walk->space->text_bytes;
 	size_t length;
 
 	most = most < count ? most : count;
@@ -139,7 +138,7 @@ static uintptr_t read_text(struct walk *walk, struct place place, size_t unit, s
 		return left_out(walk);
 	if (nvtx_narrow_units(text, room, (const void *)place.at, unit, length) < length)
 		left_out(walk);
-	walk->text_bytes += strlen(text) + 1;
+	walk->space->text_bytes += strlen(text) + 1;
 	add_text(walk, place, text);
 	if (count != SIZE_MAX)
 		return after(place.at, count, unit);

@@ -8,6 +8,7 @@
 struct payload_space {
 	struct arg args[ANNOTATIONS_MAX];
 	char texts[NAME_MAX_BYTES + 1024];
+	size_t text_bytes; /* in use */
 };
 
 /*
