@@ -14,6 +14,7 @@ struct window_view {
 	bool paused;
 	uint64_t paused_tick; /* of the latest pause, or 0 */
 	uint64_t resumed_tick;
+	uint64_t unpaused_tick; /* the same, unless that resumed only other threads */
 };
 
 struct thread_choices {

@@ -6,8 +6,10 @@
 
 static void change(struct window_view *view, bool paused, uint64_t tick)
 {
-	if (view->paused != paused)
-		*(paused ? &view->paused_tick : &view->resumed_tick) = tick;
+	if (paused && !view->paused)
+		view->paused_tick = tick;
+	if (!paused && view->paused)
+		view->resumed_tick = view->unpaused_tick = tick;
 	view->paused = paused;
 }
 

@@ -94,8 +94,8 @@ static void catch_up(struct producer *self, uint32_t epoch)
 	if (!self->view_epoch)
 		window_thread_begins(&self->capture->window, self->ring.state.tid);
 	now = window_view_of(&self->capture->window, self->ring.state.tid);
-	resumed = now.resumed_tick != was.resumed_tick &&
-		  now.resumed_tick > (was.paused ? was.paused_tick : now.paused_tick);
+	resumed = was.paused ? now.resumed_tick != was.resumed_tick && now.resumed_tick > was.paused_tick
+			     : now.unpaused_tick > was.unpaused_tick && now.unpaused_tick > now.paused_tick;
 	self->view = now;
 	self->view_epoch = epoch;
 	if (resumed || (was.paused && !now.paused)) {

@@ -151,3 +151,8 @@ def test_dead_threads_do_not_use_up_the_table(pauser):
     steps = f"2 pause 2 {f'{pauser} pause 0 0 replace - ' * 1100} 0 pause 0 0 mark hidden 2 mark hidden 1 mark seen"
     trace([program("crew")], options={"input": steps})
     assert counts(report(), "marks") == {"seen": 1}
+
+
+def test_resuming_all_cuts_nothing_on_a_thread_that_was_never_paused():
+    trace(script("push whole thread push split pause self resume 0 pop end pop"))
+    assert {event["name"]: event["args"] for event in events()} == {"whole": {}, "split": {"cut": True}}
