@@ -68,11 +68,15 @@ int own_thread_start(void *(*run)(void *), void *context)
 	own_thread_prepare();
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, stack_bytes);
+	/* The loader allocates for the thread. A leak checker knows that, unless ld.so was run as a command.
+	 */
+	sanitizers_ignore_leaks(true);
 	error = pthread_create(&thread, &attributes, run, context);
 	pthread_attr_destroy(&attributes);
 	/* The C library can be tuned to set aside more for libraries that are yet to be opened. */
 	if (error == EINVAL)
 		error = pthread_create(&thread, NULL, run, context);
+	sanitizers_ignore_leaks(false);
 	if (error)
 		return -error;
 	atomic_store(&latest, thread);

@@ -28,12 +28,18 @@ void sanitizers_avoid(void)
 {
 }
 
+void sanitizers_ignore_leaks(bool ignore)
+{
+	(void)ignore;
+}
+
 #else
 
 /* NOLINTBEGIN: the linker, the C library and LeakSanitizer name these. */
 extern char __ehdr_start[] __attribute__((visibility("hidden"))); /* not const: Clang would drop our stores */
-extern const char backtrace_symbols[] __attribute__((weak)), __backtrace_symbols[] __attribute__((weak)),
-	__lsan_disable[] __attribute__((weak));
+extern const char backtrace_symbols[] __attribute__((weak)), __backtrace_symbols[] __attribute__((weak));
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
 /* NOLINTEND */
 
 static struct link_map *own_object TOUCHED_AT_LOAD;
@@ -164,6 +170,12 @@ AT_LOAD void sanitizers_avoid(void)
 	rebind(dynamic_table(DT_JMPREL), dynamic_value(DT_PLTRELSZ));
 	protect_relocated(PROT_READ);
 	avoided = true;
+}
+
+void sanitizers_ignore_leaks(bool ignore)
+{
+	if (__lsan_disable && __lsan_enable)
+		(ignore ? __lsan_disable : __lsan_enable)();
 }
 
 #endif

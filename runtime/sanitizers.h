@@ -7,3 +7,5 @@
 void sanitizers_avoid(void);
 /* Whether there was one to avoid. It then knows nothing of a thread that we start. */
 bool sanitizers_avoided(void);
+/* For what the calling thread allocates, until it is called with false. */
+void sanitizers_ignore_leaks(bool ignore);

@@ -68,6 +68,12 @@ def test_its_own_errors_are_still_found(built, name, steps):
     assert preloaded(command) == (status, findings)
 
 
+def test_our_thread_is_no_leak_when_the_loader_is_the_command(built):
+    app = built(BUILDS["address"][0])
+    loader = re.search(r"interpreter: (.*)\]", run(["readelf", "--program-headers", app]).stdout)[1]
+    assert preloaded([loader, app, "first"]) == (0, "")
+
+
 @pytest.mark.parametrize("name", ["address", "thread", "leak"])
 def test_the_main_thread_may_end_in_pthread_exit(built, name):
     assert preloaded([built(BUILDS[name][0]), "leave"]) == (0, "")
