@@ -67,18 +67,6 @@ static bool is_after(const struct async_end *a, const struct async_end *b)
 
 DEFINE_SORT(sort_by_id, struct async_end, is_after)
 
-/* What this drain has met, with each id's ends together and in the order of time. */
-static struct async_end *sorted(struct async_ends *ends, size_t *count)
-{
-	struct async_end *met = (struct async_end *)ends->met.bytes;
-
-	*count = ends->met.size / sizeof(*met);
-	if (ends->sorted_bytes != ends->met.size)
-		sort_by_id(met, *count);
-	ends->sorted_bytes = ends->met.size;
-	return met;
-}
-
 void async_ends_add(struct async_ends *ends, const struct async_end *end)
 {
 	if (buffer_append(&ends->met, end, sizeof(*end)))
@@ -87,28 +75,44 @@ void async_ends_add(struct async_ends *ends, const struct async_end *end)
 
 void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context)
 {
-	size_t count;
-	const struct async_end *met = sorted(ends, &count);
+	struct async_end *met = (struct async_end *)ends->met.bytes;
+	size_t count = ends->met.size / sizeof(*met);
 	struct async_end other;
 
+	sort_by_id(met, count);
 	for (size_t i = 0; i < count; i++)
 		if (try_pair(ends, &met[i], &other))
 			on_range(context, other.is_start ? &other : &met[i],
 				 other.is_start ? &met[i] : &other);
-	ends->met.size = ends->sorted_bytes = 0;
+	ends->met.size = ends->asked_count = 0;
+}
+
+/* A drain may go round the whole circle. Only that chunk's ends are looked at, or the cost would be square.
+ */
+static bool has_met_start_in(struct async_ends *ends, uint32_t sequence)
+{
+	struct async_end *met = (struct async_end *)ends->met.bytes;
+	size_t count = ends->met.size / sizeof(*met);
+	size_t first = ends->asked_count;
+	size_t end;
+
+	while (first < count && met[first].sequence < sequence)
+		first++;
+	for (end = first; end < count && met[end].sequence == sequence;)
+		end++;
+	ends->asked_count = end;
+	if (end > first)
+		sort_by_id(met + first, end - first);
+	for (size_t i = first; i < end; i++)
+		if (met[i].is_start && !(i + 1 < end && may_join(&met[i], &met[i + 1])))
+			return true;
+	return false;
 }
 
 bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence)
 {
-	size_t count;
-	const struct async_end *met = sorted(ends, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (met[i].sequence == sequence && met[i].is_start &&
-		    !(i + 1 < count && may_join(&met[i], &met[i + 1])))
-			return true;
 	for (size_t i = 0; ends->slots && i < SLOTS; i++)
 		if (ends->slots[i].sequence == sequence && ends->slots[i].is_start)
 			return true;
-	return false;
+	return has_met_start_in(ends, sequence);
 }

@@ -18,8 +18,8 @@ struct async_end {
 };
 
 struct async_ends {
-	struct buffer met; /* by this drain */
-	size_t sorted_bytes;
+	struct buffer met;  /* by this drain, chunk by chunk */
+	size_t asked_count; /* of those, in chunks that have been asked about */
 	struct async_end *slots;
 };
 
@@ -29,4 +29,5 @@ typedef void (*async_range_handler)(void *context, const struct async_end *start
 void async_ends_add(struct async_ends *ends, const struct async_end *end);
 /* After the last ring of a drain. */
 void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context);
+/* Ask about chunks oldest first. */
 bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence);
