@@ -1,10 +1,12 @@
 #include "analysis/model/mismatches.h"
 
 #include "analysis/model/nesting.h"
+#include "analysis/model/pass.h"
 #include "analysis/model/time_order.h"
 #include "analysis/util/domain.h"
 
 #include <ctype.h>
+#include <search.h>
 #include <string.h>
 
 enum {
@@ -124,18 +126,19 @@ static const char *unless_empty(const char *text)
 	return text && *text ? text : NULL;
 }
 
-void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *event)
+static char *title_of(const struct libtrace_event *range)
 {
-	const struct libtrace_event *holder = range_holder(event);
+	return range ? name_title(label_domain(range->label), range->label->name) : NULL;
+}
+
+static void add_inside(struct mismatches *mismatches, const struct libtrace_event *event, const char *inside)
+{
 	const struct libtrace_label *label = event->label;
 	bool async = event->flags & LIBTRACE_ASYNC;
 	bool is_end = event->type == LIBTRACE_UNMATCHED;
-	SCOPED char *inside = NULL;
 
 	if (!mismatches->reader || (!is_end && !may_have_leaked(event)))
 		return;
-	if (holder)
-		inside = name_title(label_domain(holder->label), holder->label->name);
 	add_member(mismatches,
 		   &(struct mismatch){
 			   .kind = is_end ? (async ? MISMATCH_STOP : MISMATCH_POP)
@@ -154,6 +157,83 @@ void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *
 				     [MISMATCH_NAME] = unless_empty(label->name),
 				     [MISMATCH_INSIDE] = inside,
 				     [MISMATCH_THREAD] = event->thread_name}});
+}
+
+void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *event)
+{
+	SCOPED char *inside = mismatches->reader ? title_of(range_holder(event)) : NULL;
+
+	add_inside(mismatches, event, inside);
+}
+
+/* An open range whose enclosing one has ended. */
+struct orphan {
+	const struct libtrace_process *process;
+	uint32_t thread;
+	int64_t ts_ns;
+	char *inside;
+};
+
+struct retracing {
+	struct mismatches *mismatches;
+	void *orphans; /* a tsearch() tree */
+};
+
+static int compare_orphans(const void *left, const void *right)
+{
+	return THREAD_ORDER((const struct orphan *)left, (const struct orphan *)right);
+}
+
+static void free_orphan(void *orphan)
+{
+	free(((struct orphan *)orphan)->inside);
+	free(orphan);
+}
+
+static struct orphan *find_orphan(struct retracing *retracing, const struct libtrace_event *range)
+{
+	struct orphan **found = tfind(&(struct orphan){range->process, range->thread, range->ts_ns, NULL},
+				      &retracing->orphans, compare_orphans);
+
+	return found ? *found : NULL;
+}
+
+static int retrace(const struct libtrace_event *event, void *context)
+{
+	struct retracing *retracing = context;
+	bool is_pushed = event->type == LIBTRACE_RANGE && !(event->flags & LIBTRACE_ASYNC);
+	struct orphan *orphan = is_pushed ? find_orphan(retracing, event) : NULL;
+
+	if (orphan && event->flags & LIBTRACE_OPEN)
+		add_inside(retracing->mismatches, event, orphan->inside);
+	else if (event->type == LIBTRACE_UNMATCHED ||
+		 (event->flags & LIBTRACE_OPEN && !(event->flags & LIBTRACE_FORWARDED)))
+		mismatches_add(retracing->mismatches, event);
+	if (orphan) {
+		tdelete(orphan, &retracing->orphans, compare_orphans);
+		free_orphan(orphan);
+	}
+	/* In the decoder's array, the range that began next lies beside it. */
+	if (is_pushed && event->flags & LIBTRACE_CROSSING && !find_orphan(retracing, event + 1)) {
+		orphan = allocate(1, sizeof(*orphan));
+		*orphan = (struct orphan){event->process, event->thread, event[1].ts_ns, title_of(event)};
+		if (!tsearch(orphan, &retracing->orphans, compare_orphans))
+			free_orphan(orphan);
+	}
+	return 0;
+}
+
+int mismatches_retrace(struct mismatches *mismatches)
+{
+	struct retracing retracing = {mismatches, NULL};
+	struct libtrace_reader *reader = mismatches->reader;
+	int result;
+
+	mismatches_free(mismatches);
+	*mismatches = (struct mismatches){.reader = reader};
+	result = pass_in_order(reader, LIBTRACE_RANGE | LIBTRACE_UNMATCHED, retrace, &retracing);
+	tdestroy(retracing.orphans, free_orphan);
+	return result;
 }
 
 void mismatches_merge(struct mismatches *into, const struct mismatches *from)

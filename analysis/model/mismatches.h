@@ -46,6 +46,9 @@ struct mismatches {
 
 /* Takes an event of the type LIBTRACE_UNMATCHED, or a range that is open. */
 void mismatches_add(struct mismatches *mismatches, const struct libtrace_event *event);
+/* Finds them all anew, for a capture in which a leaked push may have outlasted the range that it was made in.
+ */
+int mismatches_retrace(struct mismatches *mismatches);
 void mismatches_merge(struct mismatches *into, const struct mismatches *from);
 /* All groups, by kind and then the largest first. The caller frees the array. */
 const struct mismatch **mismatches_list(const struct mismatches *mismatches);

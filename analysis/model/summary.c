@@ -137,6 +137,7 @@ static int add_range(struct summary *summary, struct tally *tally, const struct 
 {
 	tally_add_range(tally, &summary->totals, range);
 	summary->late += ended_late(range);
+	summary->has_overlaps |= range->flags & LIBTRACE_CROSSING;
 	/* OTHER_NAMES holds both kinds. */
 	if (tally->feeds_graphs && graphs_need(range->label->category, range->label->name))
 		graphs_add(&summary->graphs, range);
@@ -238,6 +239,7 @@ static int merge(void *whole, void *share)
 	into->open += from->open;
 	into->cut += from->cut;
 	into->late += from->late;
+	into->has_overlaps |= from->has_overlaps;
 	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) || into->totals.needs_order
 		       ? PASS_TOO_MANY_ROWS
 		       : 0;
@@ -289,7 +291,8 @@ static int gather(struct summary *summary, struct libtrace_reader *reader, enum 
 	int result = pass_gather(reader, pass, summary);
 
 	summary->naming = pass.naming;
-	if (result)
+	if (result || (with_mismatches && summary->open && summary->has_overlaps &&
+		       mismatches_retrace(&summary->mismatches)))
 		return -1;
 	totals_finish(&summary->totals);
 	graphs_finish(&summary->graphs);

@@ -92,7 +92,8 @@ struct summary {
 	struct graphs graphs;
 	uint64_t open;
 	uint64_t cut;
-	uint64_t late; /* counted, though left some time before their recorded end */
+	uint64_t late;     /* counted, though left some time before their recorded end */
+	bool has_overlaps; /* a range ended while a later one stayed open */
 	struct histogram stalls;
 	struct open_range *open_ranges; /* by process and thread, outermost first */
 	size_t open_listed;

@@ -1,5 +1,6 @@
 #include "analysis/reader/async.h"
 
+#include "analysis/reader/for_model.h"
 #include "analysis/reader/scope.h"
 #include "analysis/util/search_tree.h"
 
@@ -24,7 +25,7 @@ struct held_end {
 	struct label label;
 	size_t bytes;
 	bool is_enclosed;
-	/* Of a stop: the range around it, which is shown if it proves unmatched. */
+	/* The range around it, which is shown if it never meets its other end. */
 	const char *around_category;
 	const char *around_name;
 	const char *around_source;
@@ -35,6 +36,12 @@ struct waiting_end {
 	int64_t ts_ns;
 	uint64_t arrival;
 	struct held_end *end;
+};
+
+/* A time in which records were dropped or overwritten. */
+struct lack {
+	int64_t from_ns;
+	int64_t to_ns; /* once they are sorted: the latest of this one and the earlier ones */
 };
 
 static bool is_start(const struct held_end *end)
@@ -97,11 +104,74 @@ static int deliver(struct async_matcher *matcher, const struct held_end *end, st
 	return matcher->handler(event, matcher->context);
 }
 
+static void add_lack(int64_t from_ns, int64_t to_ns, uint64_t count, void *context)
+{
+	struct async_matcher *matcher = context;
+
+	(void)count;
+	if (ARRAY_GROW(matcher->lacks, matcher->lack_count))
+		matcher->lacks[matcher->lack_count++] = (struct lack){from_ns, to_ns};
+}
+
+static int compare_lacks(const void *left, const void *right)
+{
+	return ORDER(((const struct lack *)left)->from_ns, ((const struct lack *)right)->from_ns);
+}
+
+static void find_lacks(struct async_matcher *matcher)
+{
+	const struct trace *trace = matcher->trace;
+
+	matcher->lacks_found = true;
+	reader_each_overwritten(trace->reader, trace->process.index, add_lack, matcher);
+	reader_each_dropped(trace->reader, trace->process.index, add_lack, matcher);
+	if (matcher->lacks)
+		qsort(matcher->lacks, matcher->lack_count, sizeof(struct lack), compare_lacks);
+	for (size_t i = 1; matcher->lacks && i < matcher->lack_count; i++)
+		if (matcher->lacks[i].to_ns < matcher->lacks[i - 1].to_ns)
+			matcher->lacks[i].to_ns = matcher->lacks[i - 1].to_ns;
+}
+
+/* Until when nothing is missing, from `ns` on. */
+static int64_t whole_until(struct async_matcher *matcher, int64_t ns)
+{
+	size_t low = 0;
+
+	if (!matcher->lacks_found)
+		find_lacks(matcher);
+	for (size_t high = matcher->lack_count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (matcher->lacks[middle].to_ns < ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < matcher->lack_count ? matcher->lacks[low].from_ns : INT64_MAX;
+}
+
+/* Whether the channel's library has been seen to give an id out twice. */
+static bool reuses_ids(struct async_matcher *matcher, const struct held_end *start)
+{
+	uint64_t mixed = (start->event.id ^ (uint64_t)start->label.channel << 56) * 0x9e3779b97f4a7c15ULL;
+	uint64_t *recent = &matcher->recent_ids[(mixed >> 32) % COUNT_OF(matcher->recent_ids)];
+
+	matcher->reuses_ids[start->label.channel] |= *recent == ~mixed;
+	*recent = ~mixed;
+	return matcher->reuses_ids[start->label.channel];
+}
+
 static int join(struct async_matcher *matcher, const struct held_end *start,
 		const struct libtrace_event *stop)
 {
 	struct libtrace_event range = start->event;
+	int64_t whole_until_ns = reuses_ids(matcher, start) ? whole_until(matcher, range.ts_ns) : INT64_MAX;
 
+	/* Its own stop may be missing, and this one be a later range's. */
+	if (whole_until_ns < stop->ts_ns) {
+		range.flags |= LIBTRACE_CUT;
+		return deliver(matcher, start, &range, whole_until_ns);
+	}
 	range.flags |= stop->flags;
 	range.end_tid = stop->tid;
 	range.encoded_args[1] = stop->encoded_args[0];
@@ -109,17 +179,24 @@ static int join(struct async_matcher *matcher, const struct held_end *start,
 	return deliver(matcher, start, &range, stop->ts_ns);
 }
 
-static int report_unmatched(struct async_matcher *matcher, const struct held_end *end)
+static int deliver_lone(struct async_matcher *matcher, const struct held_end *end,
+			struct libtrace_event event, int64_t end_ns)
 {
 	struct label label = {.shown = {end->around_category, end->around_name, end->around_source, 0, NULL},
 			      .suffixes = ""};
 	struct libtrace_event around = {.type = LIBTRACE_RANGE, .label = &label.shown};
+
+	event.parent = end->around_category ? &around : NULL;
+	return deliver(matcher, end, &event, end_ns);
+}
+
+static int report_unmatched(struct async_matcher *matcher, const struct held_end *end)
+{
 	struct libtrace_event event = end->event;
 
 	matcher->unmatched++;
 	event.type = LIBTRACE_UNMATCHED;
-	event.parent = end->around_category ? &around : NULL;
-	return is_start(end) ? 0 : deliver(matcher, end, &event, event.ts_ns);
+	return is_start(end) ? 0 : deliver_lone(matcher, end, event, event.ts_ns);
 }
 
 static int give_up_on(struct async_matcher *matcher, const struct held_end *end)
@@ -134,7 +211,7 @@ static int give_up_on(struct async_matcher *matcher, const struct held_end *end)
 	if (!is_start(end) || atomic_load(&trace->damaged))
 		return range.flags & LIBTRACE_CUT ? 0 : report_unmatched(matcher, end);
 	range.flags |= LIBTRACE_OPEN;
-	return deliver(matcher, end, &range, trace->process.last_ns);
+	return deliver_lone(matcher, end, range, trace->process.last_ns);
 }
 
 static bool may_join(const struct held_end *start, const struct held_end *stop)
@@ -226,7 +303,7 @@ int async_add_end(struct async_matcher *matcher, const struct libtrace_event *ev
 	struct held_end copy = {*event, *label_of(event), 0, is_enclosed, NULL, "", ""};
 	struct held_end *end;
 
-	if (around && !is_start(&copy) && matcher->types & LIBTRACE_UNMATCHED) {
+	if (around && matcher->types & LIBTRACE_UNMATCHED) {
 		copy.around_category = around->label->category;
 		copy.around_name = around->label->name;
 		copy.around_source = around->label->source;
@@ -261,6 +338,7 @@ int async_finish(struct async_matcher *matcher, bool stopped)
 	while (matcher->waiting_count)
 		free(matcher->waiting[--matcher->waiting_count].end);
 	free(matcher->waiting);
+	free(matcher->lacks);
 	tdestroy(matcher->held, free);
 	*matcher = (struct async_matcher){matcher->trace, matcher->types, matcher->handler, matcher->context,
 					  .unmatched = matcher->unmatched};

@@ -5,6 +5,7 @@
  * library may give the id out again at once. Threads are drained one after another, so the ends first wait
  * to be put in order of time. An end's causes were recorded before it, and so lie in its own drain or the
  * next. Each end is then held until the other comes. What is left is an open range, or an unmatched stop.
+ * Where ids are reused, two ends with missing records between them may belong to different ranges.
  */
 #pragma once
 
@@ -26,6 +27,11 @@ struct async_matcher {
 	int64_t drains_ns[2]; /* the latest, and the one before */
 	void *held;           /* a tsearch() tree */
 	size_t held_bytes;
+	struct lack *lacks;
+	size_t lack_count;
+	bool lacks_found;
+	uint64_t recent_ids[512]; /* hashes, of ranges that have ended */
+	bool reuses_ids[UINT8_MAX + 1];
 	int result;
 };
 

@@ -84,3 +84,11 @@ def test_a_killed_process_leaked_only_what_piled_up(steps, leaked):
 def test_an_unmatched_pop_in_a_leftover_ring_keeps_its_site():
     run(script("pop kill"), True)
     assert [(kind, "script" in site) for kind, site in rows("kind", "site")] == [("pop", True)]
+
+
+def test_a_leak_is_shown_in_the_range_that_it_outlasted():
+    trace(script("open step push inner open leak pop close step " * 300 + "push outer start lost pop"), buffer="16K")
+    assert rows("kind", "count", "name", "inside", "varies") == [
+        ("push", 300, "leak", "inner", []),
+        ("start", 1, "lost", "outer", []),
+    ]
