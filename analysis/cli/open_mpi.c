@@ -1,84 +1,83 @@
+/*
+ * Open MPI aborts, or drops the user's variables without a word, if it is given two lists of them. So we add
+ * ours only where we can see that there is no other: the command is mpirun itself, and neither its words nor
+ * its parameters have one. A script might set anything.
+ */
 #include "analysis/cli/open_mpi.h"
 
 #include "analysis/util/visible.h"
+#include "common/basics.h"
 
-#include <regex.h>
+#include <elf.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ENV_LIST "mca_base_env_list"
-#define HARVESTED "PMIX_MCA_pmdl_ompi_include_envars"
-#define LAUNCHER "([^[:space:]'\"=;&|()`]*/)?(mpirun|mpiexec|orterun|oshrun)"
 
-enum {
-	SCRIPT_MAX_BYTES = 1 << 20
-};
-
-static void add_script(FILE *out, const char *path)
+/* The file that execvp() would run, with its links resolved; or NULL. */
+static char *program_of(const char *command)
 {
-	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size <= SCRIPT_MAX_BYTES
-			     ? fopen(path, "re")
-			     : NULL;
+	SCOPED char *list = text_copy(getenv("PATH") ?: "");
+	char *rest = list;
 
-	/* A program that is no text stops at once. */
-	for (int c; file && (c = fgetc(file)) > 0;)
-		fputc(c, out);
+	if (strchr(command, '/'))
+		return realpath(command, NULL);
+	for (const char *entry; (entry = strsep(&rest, ":"));) {
+		SCOPED char *path = text_format("%s/%s", entry[0] ? entry : ".", command);
+
+		if (!access(path, X_OK))
+			return realpath(path, NULL);
+	}
+	return NULL;
+}
+
+/* Sites wrap it in scripts of the same name. */
+static bool is_mpirun(const char *program)
+{
+	const char *name = strrchr(program, '/') + 1;
+	FILE *file = !strcmp(name, "mpirun") || !strcmp(name, "orterun") ? fopen(program, "re") : NULL;
+	char magic[SELFMAG];
+	bool is_binary = file && fread(magic, SELFMAG, 1, file) && !memcmp(magic, ELFMAG, SELFMAG);
+
 	if (file)
 		fclose(file);
+	return is_binary;
 }
 
-static void add_words(FILE *out, const char *text)
+/* These options name files, which may hold a list. Version 5 takes any start of an option's name. */
+static bool may_give_list(const char *word)
 {
-	SCOPED char *words = text_copy(text);
-	char *rest = words;
+	static const char *const options[] = {"tune", "am", "app"};
+	const char *name = word + strspn(word, "-");
+	size_t size = strcspn(name, "=");
 
-	fprintf(out, " %s ", text);
-	for (const char *word; (word = strsep(&rest, " \t\n;"));)
-		add_script(out, word);
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (name > word && size > 1 && !strncmp(name, options[i], size))
+			return true;
+	return strstr(word, "mca_base_") || strstr(word, "mca_param_files");
 }
 
-/* The commands, and the scripts that they name. */
-static char *visible_text(const struct invocation *invocation)
+static char *beside(const char *program, const char *name)
 {
-	struct text_stream stream;
-	FILE *out = text_stream_open(&stream);
-
-	for (size_t i = 0; i < invocation->operand_count; i++)
-		add_words(out, invocation->operands[i]);
-	for (size_t i = 0; i < invocation->option_count; i++)
-		if (!strcmp(invocation->options[i].name, "base") ||
-		    !strcmp(invocation->options[i].name, "new"))
-			add_words(out, invocation->options[i].value);
-	return text_stream_close(&stream);
+	return text_format("%.*s/%s", (int)(strrchr(program, '/') - program), program, name);
 }
 
-/* The first group of the pattern's first match, which may be empty; NULL if there is no match. */
-static char *find(const char *text, const char *pattern)
+/* A copy of the installation may have turned its links into files, so mpirun's own name does not tell. */
+static bool is_before_version_5(const char *mpirun)
 {
-	regmatch_t found[2];
-	regex_t compiled;
-	bool matches;
+	SCOPED char *daemon = beside(mpirun, "orted");
 
-	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE))
-		on_out_of_memory();
-	matches = !regexec(&compiled, text, 2, found, 0);
-	regfree(&compiled);
-	if (!matches)
-		return NULL;
-	return found[1].rm_so < 0
-		       ? text_copy("")
-		       : text_format("%.*s", (int)(found[1].rm_eo - found[1].rm_so), text + found[1].rm_so);
+	return !access(daemon, F_OK);
 }
 
-/* Empty if there is no Open MPI in `directory`, or else on the PATH. */
-static char *parameters_of(const char *directory)
+/* What the environment and the files of parameters set. Empty unless Open MPI's ompi_info is beside it. */
+static char *parameters_of(const char *mpirun)
 {
-	SCOPED char *program = text_format("%sompi_info", directory);
-	SCOPED char *word = shell_quoted(access(program, X_OK) || !directory[0] ? "ompi_info" : program);
+	SCOPED char *program = beside(mpirun, "ompi_info");
+	SCOPED char *word = shell_quoted(program);
 	SCOPED char *command = text_format(
-		"LD_PRELOAD= %s --parsable --param mca base --level 9 </dev/null 2>/dev/null", word);
+		"LD_PRELOAD= %s --parsable --internal --param mca base --level 9 </dev/null 2>/dev/null",
+		word);
 	FILE *in = popen(command, "re"); /* NOLINT: the one word that is not ours is quoted. */
 	struct text_stream stream;
 	FILE *out = text_stream_open(&stream);
@@ -90,59 +89,41 @@ static char *parameters_of(const char *directory)
 	return text_stream_close(&stream);
 }
 
-/* The user's own list comes last, so that a value in it wins. */
-static char *list_of(const char *const *names, const char *delimiter, const char *own)
+static bool have_no_list(const char *parameters)
+{
+	return strstr(parameters, ":" ENV_LIST ":value:\n") &&
+	       strstr(parameters, ":" ENV_LIST "_internal:value:\n") &&
+	       strstr(parameters, ":" ENV_LIST "_delimiter:value:;\n") &&
+	       strstr(parameters, ":mca_base_envar_file_prefix:value:\n") &&
+	       strstr(parameters, ":mca_base_param_file_prefix:value:\n");
+}
+
+static void set_list(const char *variable, const char *const *names)
 {
 	struct text_stream stream;
 	FILE *out = text_stream_open(&stream);
+	SCOPED char *list = NULL;
 
 	for (; *names; names++)
-		fprintf(out, "%s%s", *names, names[1] || own[0] ? delimiter : "");
-	fputs(own, out);
-	return text_stream_close(&stream);
-}
-
-static void set_list(const char *variable, const char *const *names, const char *delimiter, const char *own)
-{
-	SCOPED char *list = list_of(names, delimiter, own);
-
+		fprintf(out, "%s%s", *names, names[1] ? ";" : "");
+	list = text_stream_close(&stream);
 	setenv(variable, list, 1);
-}
-
-/*
- * Version 4 refuses to start with both -x and a list. So we extend the user's list if there is one. Otherwise
- * we use the list that --tune fills, which goes with -x. One that we can neither extend nor replace is left
- * alone.
- */
-static void tell_version_4(const struct invocation *invocation, const char *const *names, const char *text,
-			   const char *parameters)
-{
-	static char *given_list; /* a word of the command, for as long as that is used */
-	SCOPED char *own = find(parameters, ":" ENV_LIST ":value:\"?([^\"]*)\"?$");
-	SCOPED char *delimiter = find(parameters, ":" ENV_LIST "_delimiter:value:(.)$");
-	SCOPED char *tuned = find(parameters, ":mca_base_envar_file_prefix:value:(.)")
-				     ?: find(text, ENV_LIST "|mca_base_envar_file_prefix| --?tune ");
-
-	if (!own || !delimiter || strstr(text, ENV_LIST "_delimiter"))
-		return;
-	for (size_t i = 1; i < invocation->operand_count && !given_list; i++)
-		if (!strcmp(invocation->operands[i - 1], ENV_LIST))
-			invocation->operands[i] = given_list =
-				list_of(names, delimiter, invocation->operands[i]);
-	if (own[0])
-		set_list("OMPI_MCA_" ENV_LIST, names, delimiter, own);
-	else if (!tuned)
-		set_list("OMPI_MCA_" ENV_LIST "_internal", names, ";", "");
 }
 
 void open_mpi_forward(const struct invocation *invocation, const char *const *names)
 {
-	SCOPED char *text = visible_text(invocation);
-	SCOPED char *directory = find(text, LAUNCHER);
-	SCOPED char *parameters = directory ? parameters_of(directory) : NULL;
+	SCOPED char *program = invocation->operand_count ? program_of(invocation->operands[0]) : NULL;
+	SCOPED char *parameters = NULL;
 
-	if (!directory)
+	if (!program || !is_mpirun(program))
 		return;
-	set_list(HARVESTED, names, ",", getenv(HARVESTED) ?: "OMPI_*,OPAL_*");
-	tell_version_4(invocation, names, text, parameters);
+	for (size_t i = 1; i < invocation->operand_count; i++)
+		if (may_give_list(invocation->operands[i]))
+			return;
+	parameters = parameters_of(program);
+	if (!have_no_list(parameters))
+		return;
+	/* Version 4 refuses -x beside the plain list, but not beside the one that --tune fills. */
+	set_list(is_before_version_5(program) ? "OMPI_MCA_" ENV_LIST "_internal" : "OMPI_MCA_" ENV_LIST,
+		 names);
 }

@@ -6,5 +6,5 @@
 
 #include "analysis/cli/command.h"
 
-/* If the invocation's commands name mpirun, has it pass on these variables too. `names` ends with NULL. */
+/* If the command is mpirun, has it pass on these variables where that is safe. `names` ends with NULL. */
 void open_mpi_forward(const struct invocation *invocation, const char *const *names);

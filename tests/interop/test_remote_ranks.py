@@ -35,17 +35,11 @@ def run(*command, **variables):
 
 
 @pytest.mark.deselect_if(harness.SANITIZE, reason="mpirun cannot load a sanitized preload")
-@pytest.mark.parametrize(
-    "version, own",
-    [(4, "-x MINE"), (4, "--mca mca_base_env_list MINE"), (4, "in a file"), (5, "-x MINE")],
-)
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("own", ["-x MINE", "-x MINE -x LD_PRELOAD"])
 def test_remote_ranks_get_the_settings_and_the_user_s_own_variables(version, own):
-    if own == "in a file":
-        Path(".openmpi").mkdir()
-        Path(".openmpi/mca-params.conf").write_text("mca_base_env_list = MINE\n")
-        own = ""
     record = [harness.TRACECTL, "record", "-o", "two words/%r", "--counters", 0, "--"]
-    run(*record, *mpirun(version), *own.split(), *RANK, HOME=Path.cwd())
+    run(*record, *mpirun(version), *own.split(), *RANK)
     Path("two words").rename(harness.OUT)
     summary = harness.report()
     assert ranks_by_mark() == {"0mine": 0, "1mine": 1}
@@ -58,6 +52,37 @@ def test_where_they_cannot_be_passed_on_the_summary_names_the_missing_rank():
     Path("tuned").write_text("-x MINE\n")
     result = run(harness.TRACECTL, "record", "--", *mpirun(4), "--tune", "tuned", *RANK)
     assert ranks_by_mark() == {"0mine": 0} and "rank 1 of 2 left no trace" in result.stderr
+
+
+# Ways to give mpirun a value of one's own for a variable that tracectl passes on too.
+OWN_LISTS = {
+    "-x": '$RECORD "$@" -x $OWN $SHOW',
+    "option": '$RECORD "$@" --mca mca_base_env_list $OWN $SHOW',
+    "variable": 'OMPI_MCA_mca_base_env_list=$OWN $RECORD "$@" $SHOW',
+    "--tune": 'echo -x $OWN > tuned; $RECORD "$@" --tune tuned $SHOW',
+    "parameters": 'echo mca_base_env_list = $OWN > .openmpi/mca-params.conf; $RECORD "$@" $SHOW',
+    "-x in parameters": 'echo -x $OWN > .openmpi/mca-params.conf; $RECORD "$@" $SHOW',
+    "sourced": """echo export OMPI_MCA_mca_base_env_list=$OWN > own
+        echo ". ./own; $* $SHOW" > job; $RECORD sh job""",
+    "script's options": """echo -x $OWN > tuned; export OPTIONS="--tune tuned"
+        echo "$* \\$OPTIONS $SHOW" > job; $RECORD sh job""",
+    "wrapper": """echo export OMPI_MCA_mca_base_env_list=$OWN > own; ln -s "$(command -v ompi_info)" .
+        printf '#!/bin/sh\\n. ./own; %s "$@"' "$1" > mpirun; chmod +x mpirun; shift; $RECORD ./mpirun "$@" $SHOW""",
+}
+
+
+@pytest.mark.deselect_if(harness.SANITIZE, reason="mpirun cannot load a sanitized preload")
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("way", OWN_LISTS)
+def test_the_user_s_own_list_works_as_it_does_untraced(version, way):
+    Path(".openmpi").mkdir()
+    Path("show").write_text('echo "$ASAN_OPTIONS" | cut -d: -f1')
+    command = ["sh", "-c", OWN_LISTS[way], "sh", *mpirun(version)]
+    variables = {"OWN": "ASAN_OPTIONS=own", "SHOW": "sh show", "HOME": Path.cwd()}
+    untraced = run(*command, RECORD="", **variables).stdout
+    Path("ompi_info").unlink(missing_ok=True)
+    traced = run(*command, RECORD=f"{harness.TRACECTL} record -q --", **variables).stdout
+    assert traced.count("own") == untraced.count("own")
 
 
 def test_a_record_for_each_rank_twice():
