@@ -89,6 +89,17 @@ static bool in_same_allocation(const struct trace *a, const struct trace *b)
 	       could_be_fellows(a, b);
 }
 
+/* A retry has the ids of the job that failed, and its first ranks may be just those that the job lacked. */
+static bool met_in_job(const struct trace *a, const struct trace *b)
+{
+	return in_same_job(a, b) && lived_together(a, b);
+}
+
+static bool met_in_allocation(const struct trace *a, const struct trace *b)
+{
+	return trace_has_rank(a) && trace_has_rank(b) && in_same_allocation(a, b) && lived_together(a, b);
+}
+
 static bool in_different_launches(const struct trace *a, const struct trace *b)
 {
 	const struct lineage *x = &a->lineage;
@@ -141,8 +152,8 @@ static void note_launch(struct sets *sets, size_t launch)
 
 size_t runs_number(struct sets *sets)
 {
-	static relation *const evidence[] = {ran_side_by_side, have_same_origin, in_same_job,
-					     in_same_allocation};
+	static relation *const evidence[] = {ran_side_by_side, have_same_origin,  met_in_job,
+					     in_same_job,      met_in_allocation, in_same_allocation};
 	size_t count = 0;
 
 	sets_separate(sets);

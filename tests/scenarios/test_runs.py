@@ -62,6 +62,13 @@ def test_a_rank_that_the_older_job_lacks_stays_with_the_newer():
     assert marks("--last") == ["new0", "new1"]
 
 
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_retry_does_not_complete_the_job_that_failed(launcher):
+    run(recorded("mark old0"), **LAUNCHERS[launcher](0))
+    together(*[(recorded(f"mark new{n} wait"), LAUNCHERS[launcher](n)) for n in (1, 0)], traced=False)
+    assert (report()["runs"], marks("--last")) == (2, ["new0", "new1"])
+
+
 @pytest.mark.parametrize("run_id", ["", "mine"])
 def test_each_record_completes_only_its_own_processes(run_id):
     first, second = ({**LAUNCHERS["srun"](n), "run_id": run_id} for n in range(2))
