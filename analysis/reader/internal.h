@@ -111,6 +111,8 @@ const struct importer *importer_for(const char *path, enum import_claim least);
 int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path);
 /* Takes in the rings and the ranges that are still open. */
 int trace_complete(struct trace *trace);
+/* Finds the processes elsewhere that the others show to have ended. The traces must be oldest first. */
+void traces_settle_lives(struct libtrace_reader *reader);
 bool trace_is_finished(const struct trace *trace);
 /* The path of the trace with another suffix, or NULL. The caller frees it. */
 char *trace_sibling(const struct trace *trace, const char *suffix);

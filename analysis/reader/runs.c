@@ -130,6 +130,7 @@ int runs_assign(struct libtrace_reader *reader)
 
 	if (sets.members && scratch && kept) {
 		qsort(reader->traces, reader->trace_count, sizeof(struct trace *), compare_starts);
+		traces_settle_lives(reader);
 		ranks_settle(&sets);
 		reader->run_count = runs_number(&sets);
 		result = select_traces(reader, kept, scratch);

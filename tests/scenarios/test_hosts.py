@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from harness import OUT, PRELOAD, TRACECTL, counts, library, losses, reach_wait, report, ring_files, run, script
-from harness import start, strict_json, trace_files, tracectl, wait_until
+from harness import program, start, strict_json, trace_files, tracectl, wait_until
 from jobs import ON_HOST, isolated, marks, on_another_machine
 
 DISKS = {"WekaFS": 0x18031977, "GFS2": 0x01161970, "OCFS2": 0x7461636F, "OpenAFS": 0x5346414F, "kAFS": 0x6B414653}
@@ -46,6 +48,44 @@ def test_a_lock_that_does_not_reach_us_proves_nothing():
         reach_wait(process)
         assert "running" in states() and "may be" not in states()
     assert "may be running" in states()
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+@pytest.mark.parametrize("worker", ["mark b _exit", "set RANK 1 mark b _exit", "mark b fork mark c _exit end _exit"])
+def test_workers_elsewhere_end_with_their_parent(worker, recorded):
+    command = on_another_machine([program("spawner"), *f"mark a fork {worker} end".split()], own_memory=False)
+    run([TRACECTL, "record", "-q", "--"] * recorded + command, not recorded)
+    assert not report()["gaps"] and "may be" not in states()
+
+
+@pytest.mark.parametrize("lock", ["rings out of reach", "lock out of reach"])
+def test_a_rank_elsewhere_may_outlive_its_parent(lock):
+    """A copy of the rings that is kept fresh stands for a shared disk whose locks stay on their host."""
+    os.mkfifo("go")
+    steps = '"$@" <> go > said & until grep -qs waiting said; do sleep 0.01; done; exec "$0" mark parent'
+    command = ["sh", "-c", steps, program("script"), *script("mark child wait")]
+    hidden = lock == "rings out of reach"
+    with start(on_another_machine(command, hidden), out="original", ring_dir="/dev/shm" if hidden else "") as parent:
+        assert parent.wait() == 0
+    shutil.copytree("original", OUT)
+    done = threading.Event()
+
+    def mirror():
+        while not done.wait(0.05):
+            for ring in ring_files("original"):
+                with open(Path(OUT, ring.name), "r+b") as copy:
+                    copy.write(ring.read_bytes())
+
+    # Without the originals in view, nothing but its clock shows that it lives.
+    hide = [*isolated("--mount"), "sh", "-c", 'mount -t tmpfs none original && exec "$@"', "sh"]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(mirror)
+        try:
+            said = run([*hide, TRACECTL, "report", OUT]).stdout
+        finally:
+            done.set()
+            Path("go").write_text("\n")
+    assert "may be running" in said and "killed" not in said
 
 
 def test_a_copy_of_a_living_process_is_not_called_killed():
