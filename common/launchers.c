@@ -72,18 +72,20 @@ static bool is_outside_steps(const struct launch_numbers *numbers)
 
 /*
  * LOCAL_RANK may number the workers that a task has spawned, or be a script's copy of the task's own place on
- * its node. Where one process cannot tell which, it keeps the task's rank.
+ * its node, or its choice of a GPU. One of several tasks cannot tell which, so it keeps the task's rank.
  */
 static void nest(struct rank *rank, const struct launch_numbers *numbers)
 {
 	int64_t group = numbers->of[VARIABLE_GROUP_RANK];
 	int64_t node = group >= 0 ? group : numbers->of[VARIABLE_NODE_RANK];
+	bool is_only_task = rank->task <= 0 && (rank->tasks < 2 || rank->nominal);
+	bool may_nest = rank->task < 0 || (!rank->task && (rank->local || node > 0)) ||
+			(node >= 0 && rank->local_size);
 
-	rank->nested = rank->task < 0 || (!rank->task && (rank->local || node > 0)) ||
-		       (node >= 0 && rank->local_size);
-	if (rank->nested && node >= 0)
+	rank->nested = may_nest && is_only_task;
+	if (may_nest && node >= 0)
 		rank->task = node;
-	if (rank->nominal || (rank->nested && node >= 0))
+	if (rank->nominal || (may_nest && node >= 0))
 		rank->tasks = 0;
 	if (rank->nested) {
 		rank->number = (rank->task > 0 ? rank->task * rank->local_size : 0) + rank->local;

@@ -47,7 +47,7 @@ struct rank {
 	int64_t other; /* from the next launcher, in case the first one's was merely inherited */
 	int64_t other_size;
 	enum launch_variable launcher;
-	bool nested;  /* the local rank certainly numbers workers inside the task */
+	bool nested;  /* `number` comes from the local rank, and not from the launcher alone */
 	bool nominal; /* Slurm calls a batch script or a shell rank 0, although it has no fellows */
 };
 

@@ -47,6 +47,12 @@ static void settle_late_rank(const struct sets *sets, struct trace *parent)
 	}
 }
 
+/* The rank that the launcher gave. By itself, a process nests only in task 0, or with no launcher. */
+static int64_t launchers_task(const struct rank *rank)
+{
+	return rank->nested ? 0 : rank->number;
+}
+
 /* A shell or a fork server may stand between the two. */
 static bool is_worker_of(const struct trace *worker, const struct trace *spawner)
 {
@@ -54,7 +60,7 @@ static bool is_worker_of(const struct trace *worker, const struct trace *spawner
 	const struct rank *outer = &spawner->lineage.rank;
 	bool same_launcher = inner->launcher == outer->launcher;
 	bool in_its_task = same_launcher
-				   ? inner->task == outer->task && have_same_ids(worker, spawner)
+				   ? launchers_task(inner) == outer->task && have_same_ids(worker, spawner)
 				   : inner->other == outer->number && inner->other_size == outer->tasks &&
 					     worker->lineage.allocation == spawner->lineage.allocation;
 
@@ -64,13 +70,22 @@ static bool is_worker_of(const struct trace *worker, const struct trace *spawner
 	       (in_its_task && on_same_machine(worker, spawner) && lived_together(worker, spawner));
 }
 
-/* Otherwise LOCAL_RANK may be a mere copy of each task's place on its node. */
+/* Otherwise LOCAL_RANK may be a mere copy of each task's place on its node, which for the first is 0. */
 static bool is_known_to_nest(const struct sets *sets, const struct trace *trace)
 {
-	for (size_t i = 0; i < sets->count; i++)
-		if (rank_of(sets, i)->nested && have_same_ids(sets->traces[i], trace))
-			return true;
-	return false;
+	bool nests = false;
+
+	for (size_t i = 0; i < sets->count; i++) {
+		const struct rank *rank = rank_of(sets, i);
+
+		if (!have_same_ids(sets->traces[i], trace))
+			continue;
+		/* Some task's first worker is no spawner, so the tasks may only be in another order. */
+		if (!sets->traces[i]->lineage.first_rank.local && rank->number > 0 && !rank->nested)
+			return false;
+		nests |= rank->nested || (!rank->number && rank->local > 0);
+	}
+	return nests;
 }
 
 /*
@@ -131,22 +146,55 @@ static void replace_inherited(const struct sets *sets, size_t peers)
 	}
 }
 
-static bool have_workers(const struct sets *sets, size_t peers)
+static bool some_task_has_several(const struct sets *sets, size_t peers)
 {
 	FOR_MEMBERS (i, sets, peers) {
 		const struct rank *a = rank_of(sets, i);
 
-		if (a->nested)
-			return true;
 		FOR_MEMBERS (j, sets, a->local > 0 ? peers : SIZE_MAX) {
 			const struct rank *b = rank_of(sets, j);
 
-			if (a->task == b->task && b->local >= 0 && a->local != b->local &&
+			if (b->local >= 0 && a->local != b->local && launchers_task(a) == launchers_task(b) &&
 			    on_same_machine(sets->traces[i], sets->traces[j]))
 				return true;
 		}
 	}
 	return false;
+}
+
+/* A task's lone worker has the task's rank, unless the launcher says nothing but 0. */
+static bool have_workers(const struct sets *sets, size_t peers)
+{
+	bool nests = false;
+
+	if (some_task_has_several(sets, peers))
+		return true;
+	FOR_MEMBERS (i, sets, peers) {
+		const struct rank *rank = rank_of(sets, i);
+
+		if (launchers_task(rank) > 0)
+			return false;
+		nests |= rank->nested && (!rank->tasks || rank->local_size);
+	}
+	return nests;
+}
+
+static void number_tasks(const struct sets *sets, size_t peers)
+{
+	int64_t world_size = 0;
+
+	FOR_MEMBERS (i, sets, peers)
+		if (!rank_of(sets, i)->nested)
+			world_size = rank_of(sets, i)->world_size;
+	FOR_MEMBERS (i, sets, peers) {
+		struct rank *rank = rank_of(sets, i);
+
+		if (!rank->nested)
+			continue;
+		rank->number = 0;
+		rank->world_size = world_size ?: rank->tasks;
+		rank->nested = false;
+	}
 }
 
 static int compare_machines(const struct trace *a, const struct trace *b)
@@ -188,7 +236,10 @@ static void number_workers(const struct sets *sets, size_t peers)
 
 		rank->number = rank->local < 0 ? -1 : rank->task * per_task + rank->local;
 		rank->nominal = false;
-		rank->world_size = rank->tasks ? rank->tasks * per_task : rank->world_size;
+		rank->nested = true;
+		/* Within one task, the highest LOCAL_RANK may be just a GPU's number, and is no size. */
+		if (rank->tasks)
+			rank->world_size = rank->tasks > 1 || rank->local_size ? rank->tasks * per_task : 0;
 	}
 }
 
@@ -224,6 +275,8 @@ void ranks_settle(struct sets *sets)
 		replace_inherited(sets, i);
 		if (have_workers(sets, i))
 			number_workers(sets, i);
+		else
+			number_tasks(sets, i);
 	}
 	for (size_t i = 0; i < sets->count; i++) {
 		sets->traces[i]->process.rank = rank_of(sets, i)->number;

@@ -71,6 +71,43 @@ def test_a_script_s_copy_of_the_local_id_changes_nothing():
     assert ranks_by_mark() == {str(n): n for n in range(4)}
 
 
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        lambda n: {**STEP, "SLURM_PROCID": n, "SLURM_NTASKS": 4},
+        lambda n: {"OMPI_COMM_WORLD_RANK": n, "OMPI_COMM_WORLD_SIZE": 4, "PMIX_NAMESPACE": "job"},
+        lambda n: {"PALS_RANKID": n, "PALS_APID": "job"},
+    ],
+    ids=["slurm", "mpi", "no size"],
+)
+@pytest.mark.parametrize(
+    "place",
+    [lambda n: {"LOCAL_RANK": 3 - n}, lambda n: {"LOCAL_RANK": n // 2, "NODE_RANK": n % 2, "LOCAL_WORLD_SIZE": 2}],
+    ids=["reversed", "by node"],
+)
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_task_s_only_worker_keeps_the_launcher_s_rank(launcher, place, wrapped):
+    def task(n):
+        settings = " ".join(f"set {name} {value}" for name, value in place(n).items())
+        steps = f"{settings} mark {n} wait"
+        return spawner(f"mark {n}-wrapper fork {steps} end" if wrapped else steps), launcher(n)
+
+    together(*map(task, range(4)))
+    ranks = ranks_by_mark()
+    assert ranks == {name: int(name[0]) for name in ranks} and len(ranks) == 4 + 4 * wrapped
+    assert report()["runs"] == 1 and not report()["gaps"]
+
+
+def test_a_lone_task_s_choice_of_a_gpu_is_no_rank():
+    trace(script("mark a"), SLURM_PROCID=0, SLURM_NTASKS=1, LOCAL_RANK=3, **STEP)
+    assert ranks_by_mark() == {"a": 0} and not report()["gaps"]
+
+
+def test_one_of_several_tasks_names_its_directory_by_the_launcher_s_rank():
+    trace(script("mark a"), out=f"{OUT}/%r", SLURM_PROCID=0, SLURM_NTASKS=4, LOCAL_RANK=3, **STEP)
+    assert ranks_by_mark() == {"a": 0} and trace_files()[0].parent.name == "0"
+
+
 def test_helpers_have_their_worker_s_rank_and_the_spawner_has_none():
     trace(spawner("mark spawner " + workers("w", each="fork mark {name}-loader end")), SLURM_PROCID=0, **STEP)
     assert ranks_by_mark("--last") == {"spawner": None, "w0": 0, "w0-loader": 0, "w1": 1, "w1-loader": 1}
@@ -89,8 +126,9 @@ def test_a_wrapper_that_copies_the_local_id_for_its_one_child():
     assert ranks_by_mark() == {"wrapper0": 0, "child0": 0, "wrapper1": 1, "child1": 1}
 
 
-def test_a_spawner_that_is_the_first_worker():
-    together(*[(spawner(f"mark n{n}w0 {workers(f'n{n}w', [1])} wait"), {"SLURM_PROCID": n, **STEP}) for n in range(2)])
+@pytest.mark.parametrize("step", [STEP, {**STEP, "SLURM_NTASKS": 2}])
+def test_a_spawner_that_is_the_first_worker(step):
+    together(*[(spawner(f"mark n{n}w0 {workers(f'n{n}w', [1])} wait"), {"SLURM_PROCID": n, **step}) for n in range(2)])
     assert ranks_by_mark() == {"n0w0": 0, "n0w1": 1, "n1w0": 2, "n1w1": 3}
 
 
