@@ -4,21 +4,30 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A run that fails before its first traced call leaves no trace: only its missing number shows it. */
+/*
+ * A run that fails before its first traced call leaves no trace: only its missing number shows it. Whole
+ * batches of one size have each number equally often. Their ids are no help, since under a launcher each
+ * rank's `tracectl record` has its own.
+ */
 static char *unfinished_batch(const struct measurements *measurements, enum side side)
 {
 	const struct measured_run *runs = measurements->runs[side];
 
 	for (size_t i = 0; i < measurements->run_counts[side]; i++) {
 		struct batch_place place = runs[i].provenance.place;
+		uint64_t batches = 0;
 		uint64_t present = 0;
 
-		for (size_t j = 0; j < measurements->run_counts[side]; j++)
-			present += runs[j].provenance.place.batch == place.batch;
-		if (present < place.runs)
+		for (size_t j = 0; j < measurements->run_counts[side]; j++) {
+			struct batch_place other = runs[j].provenance.place;
+
+			present += other.runs == place.runs;
+			batches += other.runs == place.runs && other.number == place.number;
+		}
+		if (present < batches * place.runs)
 			return text_format("it has %" PRIu64 " of the %" PRIu64
 					   " runs that were to be recorded (--last takes one run by itself)",
-					   present, place.runs);
+					   present, batches * place.runs);
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
 """A job is one run, and two jobs are two."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -88,6 +89,30 @@ def test_repeated_runs_under_a_launcher(run_id):
     for n in range(2):
         run(recorded(f"mark {n}", "--runs", 3), run_id=run_id, **LAUNCHERS["srun"](n))
     assert (report()["runs"], marks("--last")) == (3, ["0", "1"])
+
+
+def test_diff_takes_repeated_runs_whichever_rank_was_first():
+    def record_rank(n, steps):
+        command = [TRACECTL, "record", "-q", "--runs", 2, "--", "sh", "-c", steps, "sh", *script("")]
+        return start(command, False, **LAUNCHERS["srun"](n))
+
+    # In the first run rank 0 begins, and in the second rank 1.
+    os.mkfifo("turn")
+    os.mkfifo("back")
+    first = 'if mkdir ran0; then "$@" pairs 1 step; echo > turn; else read x < back; "$@" pairs 1 step; fi'
+    second = 'if mkdir ran1; then read x < turn; "$@" pairs 1 step; else "$@" pairs 1 step; echo > back; fi'
+    with record_rank(0, first) as a, record_rank(1, second) as b:
+        assert a.wait() == b.wait() == 0
+    shutil.copytree(OUT, "new")
+    answer = strict_json(run([TRACECTL, "diff", OUT, "new", "--format", "json"]).stdout)
+    assert not answer.get("broken") and answer["new_runs"] == 2
+
+
+def test_a_whole_batch_does_not_hide_an_unfinished_one():
+    run(recorded("pairs 1 step", "--runs", 2))
+    run([TRACECTL, "record", "--runs", 2, "--", "sh", "-c", 'mkdir ran && "$@"', "sh", *script("pairs 1 step")])
+    shutil.copytree(OUT, "new")
+    assert "3 of the 4 runs" in tracectl("diff", OUT, "new", status=2).stdout
 
 
 def test_repeated_runs_and_commands_in_turn_within_an_allocation():
