@@ -166,9 +166,11 @@ void ranks_each_missing(const struct libtrace_reader *reader, missing_ranks_take
 
 	for (const struct rank_set *set = launches.sets; set < launches.sets + launches.count; set++) {
 		struct rank_spans missing = ranks_missing(set, reader);
+		/* Without a size, only a launcher's numbers show that others must exist. */
+		bool is_job = set->world_size ||
+			      (set->count > 1 && reader_rank_is_launchers(reader, set->oldest[0]->index));
 
-		/* One process with a number and no launcher's count is no sign of a job. */
-		if (missing.count && (set->world_size || set->count > 1)) {
+		if (missing.count && is_job) {
 			SCOPED char *clause = missing_clause(&missing, set->world_size);
 
 			take(set->oldest[0], missing.count, clause, context);

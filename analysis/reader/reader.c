@@ -271,6 +271,13 @@ bool reader_expects_rank(const struct libtrace_reader *reader, int64_t rank)
 	       filters_keep_process(&reader->filters, &(struct libtrace_process){.rank = rank});
 }
 
+bool reader_rank_is_launchers(const struct libtrace_reader *reader, size_t process)
+{
+	const struct rank *rank = &reader->traces[process]->lineage.rank;
+
+	return rank->launcher != VARIABLE_RANK && rank->launcher != NO_LAUNCHER && !rank->nested;
+}
+
 bool reader_write_failed(const struct libtrace_reader *reader, size_t process)
 {
 	return reader->traces[process]->flags & FILE_WRITE_FAILED;

@@ -14,3 +14,5 @@ struct recording {
 void reader_keep_recording(struct libtrace_reader *reader, struct recording recording);
 /* Whether a process with this rank would be among the reader's, whatever its pid, had it left a trace. */
 bool reader_expects_rank(const struct libtrace_reader *reader, int64_t rank);
+/* Whether its rank is a launcher's, which skips no number. RANK and LOCAL_RANK may be anyone's. */
+bool reader_rank_is_launchers(const struct libtrace_reader *reader, size_t process);

@@ -190,6 +190,23 @@ def test_missing_ranks_are_named_unless_filtered_out():
     assert check("--rank", "0,2")[0] == check("--pid", report()["processes"][0]["pid"])[0] == 0
 
 
+@pytest.mark.parametrize(
+    "name, numbers, others, status",
+    [
+        ("RANK", (4, 8), {}, 0),
+        ("RANK", (0, 8), {}, 0),
+        ("LOCAL_RANK", (2, 3), {}, 0),
+        ("LOCAL_RANK", (2, 3), BATCH, 0),
+        ("LOCAL_RANK", (2, 3), {**BATCH, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 1}, 0),
+        ("LOCAL_RANK", (2, 3), {**BATCH, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 1, "LOCAL_WORLD_SIZE": 4}, 2),
+        ("PALS_RANKID", (0, 2), {"PALS_APID": "a1"}, 2),
+    ],
+)
+def test_without_a_size_only_a_launcher_s_ranks_can_be_missing(name, numbers, others, status):
+    together(*[(script("pairs 1 step wait"), {name: n, **others}) for n in numbers])
+    tracectl("check", "--budget", "step:max<1h", OUT, status=status)
+
+
 @pytest.mark.parametrize("mode", ["stream", "flight"])
 @pytest.mark.parametrize("ending", ["", "kill"])
 @pytest.mark.parametrize("with_ring", [False, True])
