@@ -18,8 +18,14 @@ static size_t name_size_of(const uint8_t *record)
 
 static bool has_trigger_name(struct trigger *trigger, const uint8_t *record)
 {
-	return trigger->name[0] &&
-	       name_pattern_match(&trigger->pattern, record_name(record), name_size_of(record));
+	enum name_match match = trigger->name[0] ? name_pattern_match(&trigger->pattern, record_name(record),
+								      name_size_of(record))
+						 : NAME_DIFFERS;
+
+	/* A snapshot that should not have been taken must not suppress the next. */
+	if (match == NAME_PROVES_EXACT)
+		trigger->quiet_until_ns = 0;
+	return match;
 }
 
 /* `record` has the range's own name. Without one, the trigger's stands in. */

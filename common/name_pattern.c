@@ -76,10 +76,19 @@ static bool has_span(const char *text)
 	return false;
 }
 
+/* As in `operator*`, `f(char*)` or `list<T *>`. */
+static bool has_star_of_cxx(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, '*')); at++)
+		if (at > text && !strchr("(<[=", at[-1]) && at[1] && strchr("),>", at[1]))
+			return true;
+	return strstr(text, "operator*");
+}
+
 void name_pattern_init(struct name_pattern *pattern, const char *text)
 {
 	pattern->text = (struct span){text, strlen(text)};
-	atomic_init(&pattern->is_glob, strpbrk(text, "*?") || has_span(text));
+	atomic_init(&pattern->is_glob, (strpbrk(text, "*?") || has_span(text)) && !has_star_of_cxx(text));
 }
 
 enum name_match name_pattern_match(struct name_pattern *pattern, const char *name, size_t size)

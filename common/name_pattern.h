@@ -2,8 +2,8 @@
  * Which ranges a trigger or a window's boundary names, decided inside the traced process.
  *
  * The text is a glob if it has `*`, `?` or a span such as [0-9]; brackets alone, as in layers[3], are common
- * in names. Once a range has had the very text as its name, as `operator*` may, it stands for that name
- * alone.
+ * in names, and so are the stars of C++. Once a range has had the very text as its name, as `A*x` may, it
+ * stands for that name alone.
  */
 #pragma once
 

@@ -15,20 +15,24 @@ def test_a_window_counts_the_ranges_that_match(glob):
     assert counts(report()) == {"step 3": 1, "step 4": 1, "step 5": 1}
 
 
-@pytest.mark.parametrize("exact, decoy", [("step", "step 1"), ("layers[3]", "layers3"), (r"a\b", "ab"), ("x[", "x")])
+@pytest.mark.parametrize(
+    "exact, decoy",
+    [("step", "step 1"), ("layers[3]", "layers3"), (r"a\b", "ab"), ("x[", "x"), ("T::operator*", "T::operator()")]
+    + [("f(char*)", "f(char*, int)"), ("list<T *>", "list<T const>")],
+)
 def test_a_name_without_wildcards_is_exact(exact, decoy):
     record(spans(decoy, exact, "after"), start=exact)
     assert counts(report()) == {exact: 1, "after": 1}
 
 
 def test_a_name_that_looks_like_a_glob_is_exact_once_it_has_occurred():
-    record(spans("operator+", "operator*", "operator-", "operator*", "after"), start="operator*:2")
-    assert counts(report()) == {"operator*": 1, "after": 1}
+    record(spans("A+x", "A*x", "A-x", "A*x", "after"), start="A*x:2")
+    assert counts(report()) == {"A*x": 1, "after": 1}
 
 
 def test_a_backslash_makes_a_wildcard_plain():
-    record(spans("operator+", "operator*", "after"), start=r"operator\*")
-    assert counts(report()) == {"operator*": 1, "after": 1}
+    record(spans("A+x", "A*x", "after"), start=r"A\*x")
+    assert counts(report()) == {"A*x": 1, "after": 1}
 
 
 def test_a_question_mark_is_one_character():
@@ -49,6 +53,15 @@ def test_a_trigger_fires_for_a_slow_range_that_matches_and_names_it():
 
 
 def test_a_trigger_with_an_exact_name_ignores_what_it_would_match_as_a_glob():
-    record(span("f(char*, int)", idle(MS)) + span("f(char*)") + span("f(char*, int)", idle(80 * MS)),
-           trigger="f(char*)>50ms")
+    record(span("A+x", idle(MS)) + span("A*x") + span("A+x", idle(80 * MS)), trigger="A*x>50ms")
     assert report()["snapshots"] == []
+
+
+def test_an_earlier_match_does_not_cost_the_exact_name_its_snapshot():
+    record(span("A+x", idle(80 * MS)) + span("A*x", idle(80 * MS)), trigger="A*x>50ms")
+    assert report()["snapshots"][-1]["name"] == "A*x"
+
+
+def test_a_star_after_a_bracket_is_a_wildcard():
+    record(spans("before", "step(1)"), start="step(*)")
+    assert counts(report()) == {"step(1)": 1}
