@@ -1,6 +1,7 @@
 #include "analysis/reader/scope.h"
 
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/reader/for_model.h"
 #include "analysis/util/domain.h"
 #include "analysis/util/search_tree.h"
 
@@ -50,6 +51,8 @@ struct survey {
 	struct libtrace_reader *reader;
 	struct scope *scope;
 	size_t bytes;
+	int64_t whole_until_ns; /* later ranges are not known to be among the process's first */
+	bool lacks_first;       /* in some process, a name has too few before then */
 };
 
 static const struct scope *scope_of(const struct trace *trace)
@@ -285,6 +288,10 @@ static int add_start(const struct libtrace_event *range, void *context)
 	skipped = range->label->memo = range->label->memo ?: skipped_for(survey, range->label);
 	if (!skipped)
 		return -1;
+	if (range->ts_ns > survey->whole_until_ns) {
+		survey->lacks_first |= skipped->count < survey->reader->filters.skip;
+		return 0;
+	}
 	if (skipped->last.ns && compare_starts(&start, &skipped->last) > 0)
 		return 0;
 	if (account(survey, ARRAY_GROW(skipped->starts, skipped->count), sizeof(start)))
@@ -321,10 +328,23 @@ static int survey_inside(struct survey *survey, struct trace *trace)
 	return 0;
 }
 
+static void note_overwritten(int64_t from_ns, int64_t to_ns, uint64_t count, void *context)
+{
+	struct survey *survey = context;
+
+	(void)to_ns;
+	(void)count;
+	if (from_ns < survey->whole_until_ns)
+		survey->whole_until_ns = from_ns;
+}
+
 static int survey_skipped(struct survey *survey, struct trace *trace)
 {
-	int result = trace_read_alone(trace, false, add_start, survey);
+	int result;
 
+	survey->whole_until_ns = INT64_MAX;
+	reader_each_overwritten(survey->reader, trace->process.index, note_overwritten, survey);
+	result = trace_read_alone(trace, false, add_start, survey);
 	search_tree_walk(survey->scope->skipped, settle, survey);
 	survey->scope->skips = true;
 	return result;
@@ -373,6 +393,10 @@ int scopes_survey(struct libtrace_reader *reader)
 		if (survey_trace(&survey, reader->traces[i], &name_occurs))
 			return -1;
 	}
+	if (survey.lacks_first)
+		reader_warn(
+			reader,
+			"--skip: the first ranges may have been overwritten, so those that survive after them are kept");
 	if (!name_occurs)
 		reader_warn(reader, "--in: no range is named '%s', so nothing lies inside it",
 			    filters->inside.globs[0]);

@@ -134,3 +134,10 @@ def test_a_kept_part_is_valid_text_of_bounded_size():
     record(span("größe") + span("x" * 4000))
     names = counts(report("--group", r"^(x+)$=\1\1\1", "--group", "^(gr.)=\\1"))
     assert "x" * 4096 in names and {"gr\ufffd", "grö"} & set(names)
+
+
+def test_skip_takes_no_survivor_for_a_range_that_was_overwritten():
+    steps = ["pairs", 3, "step", "unique", 100000, "%ld %x", "pairs", 2, "step"]
+    assert run(script(steps), True, mode="flight", flight_size="256k", buffer="64k").returncode == 0
+    result = tracectl("report", OUT, "--name", "step", "--skip", 3, "--format", "json")
+    assert counts(strict_json(result.stdout)) == {"step": 2} and "--skip: the first ranges" in result.stderr

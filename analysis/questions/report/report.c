@@ -105,7 +105,8 @@ static void add_tables(const struct report *report, const char *histogram)
 	answer_list(answer, "snapshots", snapshots);
 	answer_list(answer, "open_ranges", report_open_ranges(report));
 	answer_list(answer, "mismatches", report_mismatches(answer, &report->summary.mismatches));
-	answer_list(answer, "gaps", report_gaps(report));
+	if (answer->format == FORMAT_JSON)
+		answer_list(answer, "gaps", report_gaps(report));
 	answer->csv = tree ?: split ?: answer->csv ?: ranges;
 }
 
@@ -130,7 +131,9 @@ static int make(struct report *report)
 		histogram = summary->ranges.items[0]->row.name;
 	if (histogram && !has_range_named(&summary->ranges, histogram))
 		return fail(
-			"--histogram: no finished range is named '%s'; a report without it lists the names",
+			summary->tallies.fold_digits
+				? "--histogram: no row is named '%s' among so many names; --name gives it one"
+				: "--histogram: no finished range is named '%s'; a report without it lists the names",
 			histogram);
 	if (request->tree && tree_gather(&report->tree, report->reader, request->order))
 		return -1;
