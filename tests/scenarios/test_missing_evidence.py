@@ -110,8 +110,9 @@ def test_ranges_inside_an_open_one_of_their_name_count_once():
 
 def test_a_name_whose_digits_were_folded():
     record(span("fc2", work(MS)) + lookup(MS) + ["unique", 11000, "n%ld"])
-    assert "--name 'fc2'" in check("fc2:max<1s", status=2).stderr
-    check("lookup:count==1", "n#:count==11000")
+    assert "--name 'n2'" in check("n2:max<1s", status=2).stderr
+    check("n2:max<1s", flags=["--name", "n2"])
+    check("lookup:count==1", "fc2:count==1", "n#:count==11000")
 
 
 def record_sides(steps_of, runs=RUNS):
