@@ -134,7 +134,7 @@ def letters(number):
 
 
 @pytest.mark.parametrize("name_of, shape", [
-    (lambda run, i: f"request {4000 + run}-{i}", "request #-#"),
+    (lambda run, i: f"request {4000 + run}-{run * 3 + i}", "request #-#"),
     (lambda run, i: f"fc1 job{run * 3 + i}", "fc1 job#"),
     (lambda run, i: f"GET /{(run * 3 + i + 1) * 0x9e3779b1 % 2**32:08x}/{letters(run * 3 + i)}", "GET /#/#"),
 ], ids=["numbers", "a stem", "hex and letters"])
@@ -148,6 +148,30 @@ def test_names_with_ids_are_judged_together(name_of, shape):
     assert verdicts(result) == {shape: "slower", "fc2": "unchanged", "fc3": "unchanged"}
     assert (result["changes"][0]["change"], result["compared"]) == (pytest.approx(2, rel=1e-4), 1)
     assert verdicts(diff("--name", f"{shape[:3]}*[0-9]*", status=1)) == {shape: "slower"}
+
+
+@pytest.mark.parametrize("first_id", [0, 4000], ids=["ids like the layers", "other ids"])
+def test_numbers_that_every_run_has_are_no_ids(first_id):
+    def steps(is_new, number):
+        layers = [span(f"layer {i} req {first_id + number}", work((20 if is_new and not i else 1) * MS))
+                  for i in range(3)]
+        return sum(layers, [])
+
+    record_sides(steps)
+    expected = {"layer 0 req #": "slower", "layer 1 req #": "unchanged", "layer 2 req #": "unchanged"}
+    assert verdicts(diff(status=1)) == expected
+    assert list(verdicts(diff("--skip", 1))) == ["layer # req #"]
+
+
+def test_the_median_of_joined_names_does_not_hide_their_growth():
+    def steps(is_new, number):
+        return sum((span(f"job {number * 9 + i}", work((19 if is_new and not i else 1) * MS)) for i in range(9)), [])
+
+    record_sides(steps)
+    result = diff()
+    assert (result["verdict"], headline(), headline("--strict", status=3)) == ("inconclusive", *["Inconclusive"] * 2)
+    assert "'job #' take 200% longer" in result["uncompared"] and "--metric total" in result["uncompared"]
+    assert diff("--metric", "median,total", status=1)["uncompared"] is None
 
 
 def test_numbered_names_that_are_all_skipped_are_judged_together():

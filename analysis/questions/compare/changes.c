@@ -80,7 +80,7 @@ static double value_of(const struct changes *changes, const struct change *row, 
 }
 
 /* Takes the runs that have a value, or the pairs in which both have. */
-static bool add_row(struct changes *changes, struct change row, const size_t *partners)
+static bool try_take_values(const struct changes *changes, struct change *row, const size_t *partners)
 {
 	double *values[SIDES];
 	size_t counts[SIDES] = {0};
@@ -89,10 +89,9 @@ static bool add_row(struct changes *changes, struct change row, const size_t *pa
 		values[side] = allocate(changes->measurements.run_counts[side], sizeof(double));
 		for (size_t i = 0; i < changes->measurements.run_counts[side]; i++) {
 			size_t runs[SIDES] = {i, partners ? partners[i] : i};
-			double value = value_of(changes, &row, side, runs[side]);
+			double value = value_of(changes, row, side, runs[side]);
 
-			if (!isnan(value) &&
-			    !(partners && isnan(value_of(changes, &row, !side, runs[!side]))))
+			if (!isnan(value) && !(partners && isnan(value_of(changes, row, !side, runs[!side]))))
 				values[side][counts[side]++] = value;
 		}
 	}
@@ -101,10 +100,23 @@ static bool add_row(struct changes *changes, struct change row, const size_t *pa
 		free(values[SIDE_NEW]);
 		return false;
 	}
-	row.comparison = (struct comparison){.base = values[SIDE_BASE],
-					     .candidate = values[SIDE_NEW],
-					     .base_runs = counts[SIDE_BASE],
-					     .candidate_runs = counts[SIDE_NEW]};
+	row->comparison = (struct comparison){.base = values[SIDE_BASE],
+					      .candidate = values[SIDE_NEW],
+					      .base_runs = counts[SIDE_BASE],
+					      .candidate_runs = counts[SIDE_NEW]};
+	return true;
+}
+
+static void free_values(const struct change *row)
+{
+	free((void *)row->comparison.base);
+	free((void *)row->comparison.candidate);
+}
+
+static bool add_row(struct changes *changes, struct change row, const size_t *partners)
+{
+	if (!try_take_values(changes, &row, partners))
+		return false;
 	*APPEND(changes->rows, changes->row_count) = row;
 	if (row.measured)
 		row.measured->standing = STANDING_COMPARED;
@@ -271,6 +283,38 @@ static void judge_coverage(struct changes *changes)
 		changes->broken = text_copy(changes->uncompared);
 }
 
+/* Names that were joined for their ids may be unlike, and a percentile of them all misses a few that grew. */
+static char *hidden_growth(const struct changes *changes, const struct change *row, const size_t *partners)
+{
+	struct change total = {row->key, GATE_TOTAL, .measured = row->measured};
+	const struct comparison *judged = &total.comparison;
+	SCOPED char *title = NULL;
+
+	if ((row->metric != GATE_MEDIAN && row->metric != GATE_P99) ||
+	    row->comparison.verdict == VERDICT_SLOWER ||
+	    !dictionary_find(&changes->aliases, row->key.name, strlen(row->key.name)) ||
+	    !try_take_values(changes, &total, partners))
+		return NULL;
+	judge(&total.comparison, 1, changes->judging);
+	free_values(&total);
+	if (judged->verdict != VERDICT_SLOWER ||
+	    judged->low <= fmax(changes->judging.threshold, row->comparison.change))
+		return NULL;
+	title = name_title(row->key.domain, row->key.name);
+	return text_format(
+		"the names that are joined as '%s' take %.0f%% longer in all, which their %s does not show; "
+		"judge that with --metric total, or keep unlike names apart with --group",
+		title, 100 * judged->change, gate_metric_names[row->metric]);
+}
+
+static void judge_joined_rows(struct changes *changes, const size_t *partners)
+{
+	if (changes->metrics & 1U << GATE_TOTAL)
+		return;
+	for (size_t i = 0; i < changes->row_count && !changes->uncompared; i++)
+		changes->uncompared = hidden_growth(changes, &changes->rows[i], partners);
+}
+
 static char *nothing_to_compare(const struct changes *changes)
 {
 	SCOPED char *advice = pairing_advice(&changes->coverage);
@@ -306,14 +350,14 @@ void changes_judge(struct changes *changes)
 				  "category process_memory_hwm");
 	else
 		judge_coverage(changes);
+	if (!changes->broken)
+		judge_joined_rows(changes, partners);
 }
 
 void changes_free(struct changes *changes)
 {
-	for (size_t i = 0; i < changes->row_count; i++) {
-		free((void *)changes->rows[i].comparison.base);
-		free((void *)changes->rows[i].comparison.candidate);
-	}
+	for (size_t i = 0; i < changes->row_count; i++)
+		free_values(&changes->rows[i]);
 	free(changes->rows);
 	free(changes->occurrences);
 	free(changes->broken);

@@ -1,6 +1,8 @@
 /*
- * The runs tell an id, whatever it looks like: it is a word that most runs lack. A name's shape has '#' for
- * such words and for plain numbers, so "fc1 job 7f3a" and "fc2 job 90c4" keep their layers apart.
+ * The runs tell an id, whatever it looks like: it is a word that most runs lack. A name's family has '#' for
+ * such words and for plain numbers. Its shape keeps the numbers that most runs have in that place, so
+ * "layer 1 job 7f3a" and "layer 2 job 90c4" stay apart. A name joins its shape if that pairs, else its
+ * family.
  */
 #include "analysis/questions/compare/ids.h"
 
@@ -17,15 +19,38 @@ struct word {
 	size_t counted_until[SIDES];
 };
 
-struct shape {
+struct family {
 	size_t names;
 	size_t loose_names;
+};
+
+struct shape {
+	struct word judged; /* the runs that have a call beyond those skipped */
+	double calls;       /* in the run in hand */
+};
+
+/* A gated name. */
+struct member {
+	const struct measured_name *name;
+	struct family *family;
+	struct shape *shape;
+};
+
+/* A plain number, as one word of one family. */
+struct number_key {
+	const struct family *family;
+	size_t place;
+	const struct word *word;
 };
 
 struct census {
 	const struct measurements *measurements;
 	struct dictionary words;
+	struct dictionary numbers;
+	struct dictionary families;
 	struct dictionary shapes;
+	struct member *members;
+	size_t member_count;
 };
 
 static bool is_in_word(char c)
@@ -54,10 +79,13 @@ static size_t stem_size(const char *word, size_t size)
 		       : 0;
 }
 
-static void count_word(struct census *census, const char *text, size_t size, enum side side, size_t run)
+static bool is_number(const char *at)
 {
-	struct word *word = dictionary_get(&census->words, text, size);
+	return isdigit((unsigned char)*at) && strspn(at, DIGITS) == word_size(at);
+}
 
+static void count_run(struct word *word, enum side side, size_t run)
+{
 	word->runs[side] += word->counted_until[side] <= run;
 	word->counted_until[side] = run + 1;
 }
@@ -74,10 +102,65 @@ static void count_words(struct census *census, enum side side, size_t run)
 			continue;
 		for (const char *at = name->row.name; *at; at += size ?: 1) {
 			size = word_size(at);
-			count_word(census, at, size, side, run);
-			count_word(census, at, stem_size(at, size), side, run);
+			count_run(dictionary_get(&census->words, at, size), side, run);
+			count_run(dictionary_get(&census->words, at, stem_size(at, size)), side, run);
 		}
 	}
+}
+
+static struct word *number_at(struct census *census, const struct family *family, size_t place,
+			      const char *at)
+{
+	struct number_key key = {family, place, dictionary_get(&census->words, at, word_size(at))};
+
+	return dictionary_get(&census->numbers, &key, sizeof(key));
+}
+
+static void count_numbers(struct census *census, enum side side, size_t run)
+{
+	for (size_t i = 0; i < census->member_count; i++) {
+		const struct member *member = &census->members[i];
+		size_t place = 0;
+
+		if (!history_at(&member->name->time, side, run).calls)
+			continue;
+		for (const char *at = member->name->row.name; *at; at += word_size(at) ?: 1, place++)
+			if (is_number(at))
+				count_run(number_at(census, member->family, place, at), side, run);
+	}
+}
+
+/* Joined names are skipped as one, and any process may have some of the calls. */
+static void count_shapes(struct census *census, enum side side, size_t run)
+{
+	const struct measurements *all = census->measurements;
+	double skipped = (double)all->asked.skip * (double)all->runs[side][run].process_count;
+
+	for (size_t i = 0; i < census->member_count; i++)
+		census->members[i].shape->calls = 0;
+	for (size_t i = 0; i < census->member_count; i++) {
+		struct shape *shape = census->members[i].shape;
+		struct figures figures = history_at(&census->members[i].name->time, side, run);
+
+		shape->calls += figures.calls;
+		if (figures.kept || shape->calls > skipped)
+			count_run(&shape->judged, side, run);
+	}
+}
+
+static void count_each_run(struct census *census,
+			   void (*count)(struct census *census, enum side side, size_t run))
+{
+	for (enum side side = 0; side < SIDES; side++)
+		for (size_t run = 0; run < census->measurements->run_counts[side]; run++)
+			count(census, side, run);
+}
+
+static bool is_paired(const struct census *census, const struct word *word)
+{
+	const size_t *all = census->measurements->run_counts;
+
+	return 2 * word->runs[SIDE_BASE] > all[SIDE_BASE] && 2 * word->runs[SIDE_NEW] > all[SIDE_NEW];
 }
 
 static bool is_most(const struct census *census, const size_t runs[SIDES])
@@ -94,16 +177,19 @@ static bool is_common(const struct census *census, const char *text, size_t size
 	return word && is_most(census, word->runs);
 }
 
-static char *shape_of(const struct census *census, const char *name)
+/* The text of the name's shape; with no family, that of its family. */
+static char *fold(struct census *census, const char *name, const struct family *family)
 {
 	struct text_stream shape;
+	size_t place = 0;
 	size_t size;
 
 	text_stream_open(&shape);
-	for (const char *at = name; *at; at += size ?: 1) {
+	for (const char *at = name; *at; at += size ?: 1, place++) {
 		size_t stem = stem_size(at, size = word_size(at));
 
-		if (!size || (strspn(at, DIGITS) < size && is_common(census, at, size)))
+		if (is_number(at) ? family && is_paired(census, number_at(census, family, place, at))
+				  : !size || is_common(census, at, size))
 			fwrite(at, 1, size ?: 1, shape.out);
 		else
 			fprintf(shape.out, "%.*s#", is_common(census, at, stem) ? (int)stem : 0, at);
@@ -123,12 +209,12 @@ static bool is_loose(const struct census *census, const struct measured_name *na
 }
 
 /* Ids bring new names with every run. A few names that are merely rare stay as they are. */
-static bool holds_ids(const struct census *census, const struct shape *shape)
+static bool holds_ids(const struct census *census, const struct family *family)
 {
 	const size_t *runs = census->measurements->run_counts;
 
-	return 2 * shape->loose_names > shape->names && shape->loose_names > runs[SIDE_BASE] &&
-	       shape->loose_names > runs[SIDE_NEW];
+	return 2 * family->loose_names > family->names && family->loose_names > runs[SIDE_BASE] &&
+	       family->loose_names > runs[SIDE_NEW];
 }
 
 static void add_alias(struct dictionary *aliases, const char *name, const char *shape)
@@ -139,32 +225,64 @@ static void add_alias(struct dictionary *aliases, const char *name, const char *
 	*(const char **)dictionary_get(aliases, name, strlen(name)) = *joined;
 }
 
-bool ids_find(struct dictionary *aliases, const struct measurements *measurements)
+/* Only the names of families that hold ids become members. */
+static void find_members(struct census *census)
 {
-	const struct dictionary *names = &measurements->names.all;
-	struct census census = {
-		measurements, {.value_size = sizeof(struct word)}, {.value_size = sizeof(struct shape)}};
-	SCOPED struct shape **shapes = allocate(names->count, sizeof(struct shape *));
+	const struct dictionary *names = &census->measurements->names.all;
+	SCOPED struct family **families = allocate(names->count, sizeof(struct family *));
 
-	for (enum side side = 0; side < SIDES; side++)
-		for (size_t run = 0; run < measurements->run_counts[side]; run++)
-			count_words(&census, side, run);
 	for (size_t i = 0; i < names->count; i++) {
 		const struct measured_name *name = names->values[i];
-		SCOPED char *shape = shape_of(&census, name->row.name);
+		SCOPED char *text = fold(census, name->row.name, NULL);
 
 		if (!name->gated)
 			continue;
-		shapes[i] = dictionary_get(&census.shapes, shape, strlen(shape));
-		shapes[i]->names++;
-		shapes[i]->loose_names += is_loose(&census, name);
+		families[i] = dictionary_get(&census->families, text, strlen(text));
+		families[i]->names++;
+		families[i]->loose_names += is_loose(census, name);
 	}
-	aliases->value_size = sizeof(const char *);
 	for (size_t i = 0; i < names->count; i++)
-		if (shapes[i] && holds_ids(&census, shapes[i]))
-			add_alias(aliases, ((const struct row_key *)names->values[i])->name,
-				  dictionary_key(&census.shapes, shapes[i], NULL));
+		if (families[i] && holds_ids(census, families[i]))
+			*APPEND(census->members, census->member_count) =
+				(struct member){names->values[i], families[i], NULL};
+}
+
+static void find_shapes(struct census *census)
+{
+	for (size_t i = 0; i < census->member_count; i++) {
+		struct member *member = &census->members[i];
+		SCOPED char *text = fold(census, member->name->row.name, member->family);
+
+		member->shape = dictionary_get(&census->shapes, text, strlen(text));
+	}
+}
+
+bool ids_find(struct dictionary *aliases, const struct measurements *measurements)
+{
+	struct census census = {.measurements = measurements,
+				.words.value_size = sizeof(struct word),
+				.numbers.value_size = sizeof(struct word),
+				.families.value_size = sizeof(struct family),
+				.shapes.value_size = sizeof(struct shape)};
+
+	count_each_run(&census, count_words);
+	find_members(&census);
+	count_each_run(&census, count_numbers);
+	find_shapes(&census);
+	count_each_run(&census, count_shapes);
+	aliases->value_size = sizeof(const char *);
+	for (size_t i = 0; i < census.member_count; i++) {
+		const struct member *member = &census.members[i];
+
+		add_alias(aliases, member->name->row.name,
+			  is_paired(&census, &member->shape->judged)
+				  ? dictionary_key(&census.shapes, member->shape, NULL)
+				  : dictionary_key(&census.families, member->family, NULL));
+	}
+	free(census.members);
 	dictionary_free(&census.words);
+	dictionary_free(&census.numbers);
+	dictionary_free(&census.families);
 	dictionary_free(&census.shapes);
 	return aliases->count;
 }
@@ -173,11 +291,6 @@ static void put_literally(FILE *regex, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		fprintf(regex, strchr("\\^$.[|()*+?{", text[i]) ? "\\%c" : "%c", text[i]);
-}
-
-static bool is_number(const char *at)
-{
-	return isdigit((unsigned char)*at) && strspn(at, DIGITS) == word_size(at);
 }
 
 /* How much of their start two names share, short of a number, or of a word that differs. */

@@ -303,10 +303,13 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 
 	for (size_t i = 0; i < libtrace_run_count(reader); i++)
 		APPEND(all->runs[side], all->run_counts[side])->path = i ? NULL : text_copy(path);
-	for (size_t i = 0; i < libtrace_process_count(reader); i++)
-		provenance_read(
-			&all->runs[side][intake.first_run + libtrace_process_at(reader, i)->run].provenance,
-			reader, i);
+	for (size_t i = 0; i < libtrace_process_count(reader); i++) {
+		struct measured_run *run =
+			&all->runs[side][intake.first_run + libtrace_process_at(reader, i)->run];
+
+		provenance_read(&run->provenance, reader, i);
+		run->process_count++;
+	}
 	for (size_t i = 0; i < all->names.all.count; i++)
 		*APPEND(intake.known, intake.known_count) = *(struct row_key *)all->names.all.values[i];
 	result = pass_read(reader, &pass, &intake);

@@ -58,6 +58,7 @@ struct measured_run {
 	struct provenance provenance;
 	char *path;        /* on the first of the runs that were read from it; else NULL */
 	double peak_bytes; /* summed over its processes; 0 if no counter gave it */
+	size_t process_count;
 };
 
 struct measuring {
