@@ -240,3 +240,12 @@ def test_a_rows_figures_agree():
     record_sides(lambda is_new, number: lookup(times[is_new][number % RUNS] * US))
     [row] = diff()["changes"]
     assert (row["base"], row["new"], row["change"]) == (100 * US, 100 * US, 0)
+
+
+def test_the_new_value_lies_among_the_new_runs():
+    """The base's median lies between its two kinds of run, where the change takes it past every new run."""
+    times = [[100] * 4 + [900] * 4, [300 + i for i in range(8)]]
+    record_sides(lambda is_new, number: lookup(times[is_new][number % 8] * US), runs=8)
+    [row] = diff()["changes"]
+    assert 300 * US <= row["new"] <= 308 * US
+    assert row["new"] == pytest.approx(row["base"] * (1 + row["change"]))

@@ -161,6 +161,24 @@ static void decide(struct comparison *comparison, struct judging judging, size_t
 	}
 }
 
+/* Where runs are spread widely, the base's median with the change can lie outside all the new runs. */
+static void keep_among_runs(struct comparison *comparison)
+{
+	double value = comparison->candidate_value;
+	double least = INFINITY;
+	double most = 0;
+
+	for (size_t i = 0; i < comparison->candidate_runs; i++) {
+		least = fmin(least, comparison->candidate[i]);
+		most = fmax(most, comparison->candidate[i]);
+	}
+	if (!comparison->candidate_runs || (least <= value && value <= most))
+		return;
+	comparison->candidate_value = value < least ? least : most;
+	comparison->base_value =
+		positive_value(comparison->base_value) * positive_value(comparison->candidate_value) / value;
+}
+
 void judge(struct comparison *comparisons, size_t count, struct judging judging)
 {
 	struct comparison **family = (struct comparison **)allocate(count, sizeof(*family));
@@ -169,7 +187,9 @@ void judge(struct comparison *comparisons, size_t count, struct judging judging)
 		family[i] = &comparisons[i];
 	estimate_all(family, count, judging.paired);
 	correct(family, count);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		decide(&comparisons[i], judging, count);
+		keep_among_runs(&comparisons[i]);
+	}
 	free((void *)family);
 }

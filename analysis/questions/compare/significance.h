@@ -17,8 +17,8 @@ struct comparison {
 	size_t base_runs, candidate_runs;
 
 	/* What judge() fills in. */
-	double base_value;      /* the median */
-	double candidate_value; /* what `change` makes of that */
+	double base_value;      /* the median, or as near to it as the next allows */
+	double candidate_value; /* what `change` makes of that; within the candidate's runs */
 	double change;          /* 0.1 is 10% more; finite, as a zero counts as half a unit */
 	double low, high; /* 95% interval of `change`; -INFINITY and INFINITY with too few runs for one */
 	double p_value;   /* two-sided, corrected for the number of comparisons */
