@@ -249,3 +249,15 @@ def test_the_new_value_lies_among_the_new_runs():
     [row] = diff()["changes"]
     assert 300 * US <= row["new"] <= 308 * US
     assert row["new"] == pytest.approx(row["base"] * (1 + row["change"]))
+
+
+def test_self_leaves_out_async_ranges_if_the_name_has_others():
+    def steps(is_new, _):
+        waiting = work((4 + 4 * is_new) * MS)
+        return span("job", work(MS)) + ["start", "job", "start", "load", *waiting, "stop", 1, "stop", 2]
+
+    record_sides(steps)
+    assert verdicts(diff("--metric", "self", status=1), "self") == {"job": "unchanged", "load": "slower"}
+    record(steps(0, 0))
+    rows = findings("job:self<2ms", "load:self<1s")
+    assert [row["value"] for row in rows] == pytest.approx([MS, 4 * MS], rel=1e-4)

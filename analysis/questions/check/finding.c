@@ -32,8 +32,10 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 	case OF_TOTAL:
 		return (double)metric_of(tally, METRIC_TOTAL);
 	case OF_SELF:
-		/* Nothing is known to lie within an async range. */
-		return (double)(tally->self_ns + tally->total.async_ns);
+		/* Async ranges have no self time, but a budget on a name with no others must not always hold.
+		 */
+		return (double)(tally->async_count < durations->count ? tally->self_ns
+								      : tally->total.async_ns);
 	case OF_PERCENTILE:
 		/* 99.9 is not exact in binary, and must not round up to the next rank. */
 		return (double)histogram_percentile(durations, rule->percent * (1 - 1e-15));

@@ -49,7 +49,8 @@ struct measured_name {
 	double unfinished_ns[SIDES]; /* what was seen of its open and cut ranges, in all runs */
 	struct history time;
 	struct history self;
-	struct total total; /* only in a share */
+	struct history async_self; /* only in a share */
+	struct total total;        /* likewise */
 	struct nesting **children;
 	size_t child_count;
 };
