@@ -46,6 +46,16 @@ static int parse_threshold(const char *text, double *threshold)
 	return 0;
 }
 
+static const char *memory_filter(const struct invocation *invocation)
+{
+	static const char *const filters[] = {"in", "category", "from", "to"};
+
+	for (size_t i = 0; i < COUNT_OF(filters); i++)
+		if (option_text(invocation, filters[i]))
+			return filters[i];
+	return NULL;
+}
+
 int comparing_begin(struct changes *changes, struct invocation *invocation)
 {
 	struct measuring *asked = &changes->measurements.asked;
@@ -55,6 +65,7 @@ int comparing_begin(struct changes *changes, struct invocation *invocation)
 			measurements_new((struct measuring){.skip = option_number(invocation, "skip", 0)}),
 		.judging.floor = (double)option_number(invocation, "floor", FLOOR_NS_BY_DEFAULT),
 		.strict = option_text(invocation, "strict"),
+		.memory_filter = memory_filter(invocation),
 	};
 	/* This reader only checks the filters, before any run is made. */
 	if (parse_threshold(option_text(invocation, "threshold") ?: "5%", &changes->judging.threshold) ||

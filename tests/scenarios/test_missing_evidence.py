@@ -261,3 +261,11 @@ def test_self_leaves_out_async_ranges_if_the_name_has_others():
     record(steps(0, 0))
     rows = findings("job:self<2ms", "load:self<1s")
     assert [row["value"] for row in rows] == pytest.approx([MS, 4 * MS], rel=1e-4)
+
+
+@pytest.mark.parametrize("option, value", [("--in", "lookup"), ("--category", "roctx")])
+def test_memory_that_a_filter_left_out_is_not_called_unsampled(option, value):
+    record(lookup(MS), counters=1)
+    diff("--metric", "median,memory", base=OUT, new=OUT)
+    reason = diff("--metric", "median,memory", option, value, base=OUT, new=OUT, status=2)["broken"]
+    assert option in reason and "not sampled" not in reason

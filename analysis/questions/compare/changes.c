@@ -323,6 +323,15 @@ static char *nothing_to_compare(const struct changes *changes)
 			   changes->measurements.asked.skip ? ", beyond those skipped" : "", advice);
 }
 
+static char *no_memory(const struct changes *changes)
+{
+	if (changes->memory_filter)
+		return text_format("no sample of memory is left after --%s: judge memory without that filter",
+				   changes->memory_filter);
+	return text_copy("memory was not sampled: it needs LIBTRACE_COUNTERS above 0, and the "
+			 "category process_memory_hwm");
+}
+
 void changes_judge(struct changes *changes)
 {
 	static const struct change memory = {{"process_memory_hwm", "peak memory", "", 0, ""},
@@ -345,9 +354,7 @@ void changes_judge(struct changes *changes)
 	if (changes_judge_time(changes) && !has_rows)
 		changes->broken = nothing_to_compare(changes);
 	else if (changes->metrics & 1U << GATE_MEMORY && !has_memory)
-		changes->broken =
-			text_copy("memory was not sampled: it needs LIBTRACE_COUNTERS above 0, and the "
-				  "category process_memory_hwm");
+		changes->broken = no_memory(changes);
 	else
 		judge_coverage(changes);
 	if (!changes->broken)

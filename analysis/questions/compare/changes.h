@@ -53,6 +53,7 @@ struct changes {
 	unsigned metrics;          /* a bit for each */
 	struct judging judging;
 	bool strict;
+	const char *memory_filter; /* an option that may leave out the samples of memory, or NULL */
 
 	/* The answer. */
 	char *broken; /* why there is none */
