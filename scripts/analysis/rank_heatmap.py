@@ -21,7 +21,8 @@ except libtrace.TraceError as error:
 ranges = trace.ranges.query("not forwarded")
 domain, _, plain = options.name.partition(":")
 in_domain = (ranges["cat"] == "nvtx") & (ranges["source"] == domain) & (ranges["name"] == plain)
-chosen = ranges[(ranges["name"] == options.name) | in_domain].sort_values("ts_ns")
+exact = ranges["name"] == options.name  # a name may hold a colon itself
+chosen = ranges[exact if exact.any() else in_domain].sort_values("ts_ns")
 if len(domains := chosen.query("cat == 'nvtx'")["source"].unique()) > 1:
     parser.error(f"several NVTX domains have that name; try {[f'{each}:{options.name}' for each in domains]}")
 if not chosen["counted"].any():

@@ -132,6 +132,12 @@ def test_domains_are_told_apart(draw, capsys):
     assert "try ['a:read', 'b:read']" in capsys.readouterr().err
 
 
+def test_a_name_with_a_colon_comes_before_a_domains_name(draw):
+    run([program("labelled"), *"push a b pop a push a b pop a push c a:b pop c".split()], traced=True, RANK=0)
+    assert draw("latency", OUT, "a:b").texts[0].get_text() == "Latency of a:b (n = 1)"
+    assert draw("rank_heatmap", OUT, "a:b").axes[0].images[0].get_array().shape == (1, 1)
+
+
 def test_operators_add_up_to_their_inference(draw):
     """Both processes number their runs from 1. `copy` is not inside `graph`, being on another lane."""
     infer((20, [("graph", 1, 12, 0), (NAME, 1, 8, 0), ("im2col", 2, 3, 0), ("copy", 3, 2, 1)]), (9, [(NAME, 1, 7, 0)]))

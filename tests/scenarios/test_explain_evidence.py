@@ -116,3 +116,11 @@ def test_equal_names_in_two_domains_are_kept_apart():
     assert (answer["domain"], answer["count"], explain("batch:request")["count"]) == ("web", 100, 1)
     assert {part["domain"]: part["extra_ns"] for part in answer["parts"] if part["cause"]} == {"disk": about(3 * MS)}
     assert "'batch:request'" in text("request") and "is in the range 'disk:read'" in text("web:request")
+
+
+@pytest.mark.parametrize("domain", ["a", "c"])
+def test_a_name_with_a_colon_comes_before_a_domains_name(domain):
+    steps = "push a b pop a".split() * 3 + ["push", domain, "a:b", "pop", domain]
+    assert run([program("labelled"), *steps], traced=True, **FAKE_CLOCK).returncode == 0
+    assert (explain("a:b")["count"], explain("b")["count"]) == (1, 3)
+    assert "ask for 'b'" in text("a:b")

@@ -193,7 +193,7 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 
 void tail_answer(const struct tail *tail, const char *inputs, struct answer *answer)
 {
-	SCOPED char *title = name_title(tail->domain, tail->name);
+	SCOPED char *title = name_title(tail->domain, tail->plain_name ?: tail->name);
 
 	answer->json_indent = 0;
 	answer_field(answer, "name", value_text(tail->name));
@@ -213,8 +213,8 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 		   human_time((double)histogram_percentile(&tail->durations, 99)).text,
 		   human_time((double)tail->durations.max).text);
 	if (tail->domain)
-		answer_say(answer, "Several NVTX domains have this name. For another, ask for '%s:%s'.",
-			   tail->other_domain, tail->name);
+		answer_say(answer, "Several NVTX domains have this name. For another, ask for '%s'.",
+			   tail->other_choice);
 	if (tail_has_long_unfinished(tail))
 		answer_say(answer, "Open or cut, and so left out: %s, of which one had lasted %s",
 			   human_count(tail->unfinished).text,

@@ -45,7 +45,8 @@ static bool has_name(const struct tail *tail, const struct libtrace_event *range
 	const char *domain = label_domain(range->label);
 
 	return !(range->flags & LIBTRACE_FORWARDED) && name_is(tail->name, domain, range->label->name) &&
-	       (!tail->domain || !strcmp(tail->domain, domain));
+	       (!tail->domain ||
+		(!strcmp(tail->domain, domain) && !strcmp(tail->plain_name, range->label->name)));
 }
 
 struct descent {
@@ -85,9 +86,9 @@ static void note_unfinished(struct survey *survey, const struct libtrace_event *
 		survey->longest_async_ns = range->dur_ns;
 }
 
-static struct domain_count *domain_named(struct survey *survey, const char *domain)
+static struct domain_count *domain_named(struct survey *survey, const char *domain, const char *name)
 {
-	return rows_force(&survey->domains, (struct row_key){.name = domain});
+	return rows_force(&survey->domains, (struct row_key){.name = name, .domain = domain});
 }
 
 static int survey_range(const struct libtrace_event *range, void *share)
@@ -100,7 +101,7 @@ static int survey_range(const struct libtrace_event *range, void *share)
 	if (!wanted && !has_name(survey->wanted.tail, range))
 		return 0;
 	survey->has_nested |= !wanted;
-	label->memo = label->memo ?: domain_named(survey, label_domain(label));
+	label->memo = label->memo ?: domain_named(survey, label_domain(label), label->name);
 	if (range->flags & RANGE_UNFINISHED) {
 		note_unfinished(survey, range);
 		survey->unfinished_count += wanted;
@@ -141,7 +142,7 @@ static int merge_survey(void *whole, void *share)
 	for (size_t i = 0; i < from->domains.all.count; i++) {
 		const struct domain_count *domain = from->domains.all.values[i];
 
-		domain_named(into, domain->row.name)->count += domain->count;
+		domain_named(into, domain->row.domain, domain->row.name)->count += domain->count;
 	}
 	return 0;
 }
@@ -156,20 +157,31 @@ static void release_survey(void *share)
 	free(survey->wanted.ancestry.by_depth);
 }
 
-static int compare_domains(const void *left, const void *right)
+static int compare_domains(const void *left, const void *right, void *asked)
 {
 	const struct domain_count *a = *(const struct domain_count *const *)left;
 	const struct domain_count *b = *(const struct domain_count *const *)right;
 
-	return ORDER(b->count, a->count) ?: row_key_order(&a->row, &b->row);
+	return ORDER(b->count && !strcmp(b->row.name, asked), a->count && !strcmp(a->row.name, asked)) ?: ORDER(b->count, a->count) ?: row_key_order(&a->row, &b->row);
 }
 
-/* Ranges of two domains are different things, so the most frequent is taken. */
+/*
+ * Ranges of two domains are different things, so the most frequent is taken. A range that is named "a:b"
+ * comes before the `b` of the domain `a`, which can be asked for as "b".
+ */
 static void choose_domain(struct tail *tail, struct dictionary *domains)
 {
-	SORT(domains->values, domains->count, compare_domains);
-	tail->domain = text_copy(((struct domain_count *)domains->values[0])->row.name);
-	tail->other_domain = text_copy(((struct domain_count *)domains->values[1])->row.name);
+	const struct row_key *chosen;
+	const struct row_key *other;
+
+	qsort_r(domains->values, domains->count, sizeof(void *), compare_domains, (void *)tail->name);
+	chosen = domains->values[0];
+	other = domains->values[1];
+	tail->domain = text_copy(chosen->domain);
+	tail->plain_name = text_copy(chosen->name);
+	tail->other_choice = strcmp(other->name, tail->name)
+				     ? text_copy(other->name)
+				     : text_format("%s:%s", other->domain, other->name);
 }
 
 /* Gives 1 if it has learned something that may change which ranges are wanted. */

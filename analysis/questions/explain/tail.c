@@ -173,7 +173,8 @@ int explain_ask(struct answer *answer, struct libtrace_reader *reader, const cha
 	gaps_free(&tail.gaps);
 	free(tail.instances);
 	free(tail.domain);
-	free(tail.other_domain);
+	free(tail.plain_name);
+	free(tail.other_choice);
 	free(tail.doubt);
 	return result;
 }

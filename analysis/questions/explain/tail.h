@@ -73,7 +73,8 @@ struct tail {
 	struct libtrace_reader *reader;
 	const char *name;
 	char *domain;       /* the one chosen, if several NVTX domains have the name; else NULL */
-	char *other_domain; /* and one that was not */
+	char *plain_name;   /* the name within that domain */
+	char *other_choice; /* how to ask for one that was not chosen */
 	struct gaps gaps;
 	struct histogram durations;
 	uint64_t unfinished;
