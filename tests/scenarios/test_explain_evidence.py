@@ -39,6 +39,16 @@ def test_a_request_that_a_trigger_saved_is_explained():
     assert causes(explain("request")) == {("range", "lookup"): about(90 * MS)}
 
 
+def test_a_cause_among_the_survivors_says_that_it_is_no_more():
+    record(request(lookup=idle(SECOND)) + FLOOD + idle(SECOND) + request() * 50 + request(parse=work(9 * MS)), **FLIGHT)
+    answer = explain("request")
+    assert list(causes(answer)) == [("range", "parse")]
+    assert "only the surviving" in answer["caveat"] and "--flight-size" in answer["caveat"]
+    assert answer["caveat"] in text("request")
+    assert [gap["kind"] for gap in answer["gaps"]] == ["overwritten"]
+    assert not {"caveat", "gaps"} & set(explain("request", "--from", "500ms"))
+
+
 def test_the_slow_ones_may_be_those_that_were_overwritten():
     record(request(lookup=idle(SECOND)) + FLOOD + idle(SECOND) + request() * 50, **FLIGHT)
     assert_cannot_tell("overwrote")

@@ -191,9 +191,43 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 	answer_list(answer, "worst", table);
 }
 
+static void add_gaps(const struct tail *tail, struct answer *answer)
+{
+	struct table *table = table_new(answer, TABLE_PLAIN);
+
+	for (size_t i = 0; i < tail->gaps.count; i++) {
+		const struct gap *gap = &tail->gaps.items[i];
+
+		row_begin(table, FOR_PROGRAMS);
+		row_add(table, NULL, "kind", value_text(gap_kinds[gap->kind].key));
+		row_add(table, NULL, "pid",
+			known_if(gap->process, value_integer(gap->process ? gap->process->pid : 0)));
+		row_add(table, NULL, "count", value_count(gap->count));
+		row_add(table, NULL, "from_ns",
+			known_if(gap->from_ns != INT64_MIN, value_integer(gap->from_ns)));
+		row_add(table, NULL, "to_ns", known_if(gap->to_ns != INT64_MAX, value_integer(gap->to_ns)));
+		row_add(table, NULL, "what", value_text(gap->what));
+		row_add(table, NULL, "advice", value_text(gap_kinds[gap->kind].advice));
+	}
+	if (table->row_count)
+		answer_list(answer, "gaps", table);
+}
+
+/* A saved request is rightly explained, though slower ones with other causes may be gone. */
+static char *caveat_of(const struct tail *tail)
+{
+	SCOPED char *reason = tail->doubt ? NULL : gap_reason(gaps_worst_loss(&tail->gaps));
+
+	return reason ? text_format(
+				"this covers only the surviving events, and slower ranges may be missing: %s",
+				reason)
+		      : NULL;
+}
+
 void tail_answer(const struct tail *tail, const char *inputs, struct answer *answer)
 {
 	SCOPED char *title = name_title(tail->domain, tail->plain_name ?: tail->name);
+	SCOPED char *caveat = caveat_of(tail);
 
 	answer->json_indent = 0;
 	answer_field(answer, "name", value_text(tail->name));
@@ -206,6 +240,7 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 	add_waiting(tail, answer->fields, tail->whole);
 	row_add_optional(answer->fields, "domain", value_text(tail->domain));
 	row_add_optional(answer->fields, "doubt", value_text(tail->doubt));
+	row_add_optional(answer->fields, "caveat", value_text(caveat));
 
 	answer_say(answer, "%s: %s finished; p50 %s, p99 %s, max %s", title,
 		   human_count(tail->durations.count).text,
@@ -221,7 +256,10 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 			   human_time((double)tail->longest_unfinished_ns).text);
 	else if (tail->unfinished)
 		answer_say(answer, "Open or cut, and so left out: %s", human_count(tail->unfinished).text);
+	if (caveat)
+		answer_say(answer, "Note that %s.", caveat);
 	say_verdict(tail, answer);
 	add_parts(tail, answer);
 	add_worst(tail, inputs, answer);
+	add_gaps(tail, answer);
 }
