@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static int read_rules(struct rules *rules, const struct invocation *invocation)
+static int read_options(struct rules *rules, struct tolerance *tolerance, const struct invocation *invocation)
 {
 	for (size_t i = 0; i < invocation->option_count; i++) {
 		const struct given_option *option = &invocation->options[i];
@@ -14,6 +14,8 @@ static int read_rules(struct rules *rules, const struct invocation *invocation)
 			rules_add_argument(rules, option->value);
 		else if (!strcmp(option->name, "budgets") && rules_add_file(rules, option->value))
 			return -1;
+		if (!strcmp(option->name, "accept") && tolerance_add(tolerance, option->value))
+			return -1;
 	}
 	if (!rules->count)
 		return fail("check needs a rule: --budget 'decode:p99<5ms', or --budgets FILE");
@@ -21,7 +23,7 @@ static int read_rules(struct rules *rules, const struct invocation *invocation)
 }
 
 /* A capture that cannot be opened is an answer too, which CI wants in its format. */
-static int check(struct invocation *invocation, const struct rules *rules)
+static int check(struct invocation *invocation, const struct rules *rules, struct tolerance tolerance)
 {
 	struct libtrace_reader *reader = invocation->reader = reader_for(invocation, NULL);
 	bool opened;
@@ -30,18 +32,19 @@ static int check(struct invocation *invocation, const struct rules *rules)
 		return -1;
 	progress_follow(reader);
 	opened = !libtrace_open(reader, (const char *const *)invocation->operands, invocation->operand_count);
-	return check_ask(&invocation->answer, rules, reader, opened) ?: give_answer(invocation);
+	return check_ask(&invocation->answer, rules, tolerance, reader, opened) ?: give_answer(invocation);
 }
 
 static int execute(struct invocation *invocation)
 {
 	struct rules rules = {0};
+	struct tolerance tolerance = {0};
 	int status;
 
 	if (!invocation->operand_count)
 		return fail("check needs a trace file or directory: tracectl check %s",
 			    invocation->command->usage);
-	status = read_rules(&rules, invocation) ?: check(invocation, &rules);
+	status = read_options(&rules, &tolerance, invocation) ?: check(invocation, &rules, tolerance);
 	rules_free(&rules);
 	return status;
 }
@@ -59,6 +62,7 @@ const struct command command_check = {
 			{"budget", 0, "RULE",
 			 "NAME:METRIC<LIMIT, or <= > >= ==; metrics: count total self min mean median pNN max"},
 			{"budgets", 0, "FILE", "one rule a line; # starts a comment"},
+			ACCEPT_OPTION,
 			{"format", 0, "text|json|md|junit", "by default from the suffix of FILE, else text"},
 			{"output", 'o', "FILE", "instead of stdout"},
 			{0}},

@@ -61,8 +61,8 @@ int comparing_begin(struct changes *changes, struct invocation *invocation)
 	struct measuring *asked = &changes->measurements.asked;
 
 	*changes = (struct changes){
-		.measurements =
-			measurements_new((struct measuring){.skip = option_number(invocation, "skip", 0)}),
+		.measurements = measurements_new((struct measuring){
+			.skip = option_number(invocation, "skip", 0), .tolerance = &changes->tolerance}),
 		.judging.floor = (double)option_number(invocation, "floor", FLOOR_NS_BY_DEFAULT),
 		.strict = option_text(invocation, "strict"),
 		.memory_filter = memory_filter(invocation),
@@ -75,6 +75,8 @@ int comparing_begin(struct changes *changes, struct invocation *invocation)
 		const struct given_option *option = &invocation->options[i];
 
 		if (!strcmp(option->name, "metric") && add_metrics(option->value, &changes->metrics))
+			return -1;
+		if (!strcmp(option->name, "accept") && tolerance_add(&changes->tolerance, option->value))
 			return -1;
 		if (!strcmp(option->name, GATED_NAMES_OPTION))
 			*APPEND(asked->patterns, asked->pattern_count) = option->value;

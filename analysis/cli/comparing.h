@@ -11,6 +11,7 @@
 	{"threshold", 0, "PERCENT", "the least change that counts; 5% by default"}, \
 	{"floor", 0, "TIME", "the same, as a time; 100ns by default"}, \
 	{"strict", 0, NULL, "exit with 3 if a name is inconclusive"}, \
+	ACCEPT_OPTION, \
 	{"format", 0, "text|json|md|junit", "text by default"}
 /* clang-format on */
 

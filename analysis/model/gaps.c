@@ -5,6 +5,7 @@
 #include "analysis/reader/for_model.h"
 #include "analysis/util/message.h"
 #include "analysis/util/units.h"
+#include "common/parse.h"
 #include "libtrace/batch.h"
 
 #include <inttypes.h>
@@ -63,7 +64,7 @@ static void add_between(struct search *search, enum gap_kind kind, int64_t from_
 {
 	if (count)
 		*APPEND(search->gaps.items, search->gaps.count) =
-			(struct gap){kind, search->process, from_ns, to_ns, count, what};
+			(struct gap){kind, search->process, from_ns, to_ns, count, what, false};
 	else
 		free(what);
 }
@@ -287,7 +288,7 @@ static const struct gap *worst_of(const struct gaps *gaps, enum gap_effect least
 	for (size_t i = 0; i < gaps->count; i++) {
 		const struct gap_description *kind = &gap_kinds[gaps->items[i].kind];
 
-		if (kind->effect >= least && (kind->is_loss || !losses_only) &&
+		if (!gaps->items[i].accepted && kind->effect >= least && (kind->is_loss || !losses_only) &&
 		    (!worst || gaps->items[i].kind < worst->kind))
 			worst = &gaps->items[i];
 	}
@@ -339,11 +340,54 @@ char *gap_reason(const struct gap *gap)
 	return gap ? text_format("%s; %s", gap->what, gap_kinds[gap->kind].advice) : NULL;
 }
 
-void gaps_warn_of_unknown_ends(const struct gaps *gaps)
+int tolerance_add(struct tolerance *tolerance, const char *kinds)
+{
+	struct span list = span_of(kinds);
+	struct span item;
+
+	while (span_next_item(&list, &item)) {
+		enum gap_kind kind = 0;
+
+		while (kind < GAP_KINDS && !span_is(item, gap_kinds[kind].key))
+			kind++;
+		if (kind == GAP_KINDS || gap_kinds[kind].effect != GAP_PARTIAL)
+			return fail(
+				"--accept: '%.*s' is not one of died_in_range, overwritten, missing_circle and missing_ranks",
+				(int)item.size, item.text);
+		tolerance->accepted |= 1U << kind;
+	}
+	return 0;
+}
+
+void gaps_accept(struct gaps *gaps, const struct tolerance *tolerance)
 {
 	for (size_t i = 0; i < gaps->count; i++)
-		if (gaps->items[i].kind == GAP_UNKNOWN_END)
-			warn("%s; %s", gaps->items[i].what, gap_kinds[GAP_UNKNOWN_END].advice);
+		gaps->items[i].accepted = tolerance->accepted & 1U << gaps->items[i].kind;
+}
+
+char *gap_refusal(const struct gap *gap)
+{
+	SCOPED char *reason = NULL;
+
+	if (!gap || gap_kinds[gap->kind].effect != GAP_PARTIAL)
+		return gap_reason(gap);
+	reason = gap_reason(gap);
+	return text_format("%s; if that is expected, --accept %s judges what is there", reason,
+			   gap_kinds[gap->kind].key);
+}
+
+void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance)
+{
+	for (size_t i = 0; i < gaps->count; i++) {
+		const struct gap *gap = &gaps->items[i];
+		bool is_first = !(tolerance->told & 1U << gap->kind);
+
+		if (gap->accepted && is_first)
+			warn("%s; every gap of the kind %s is accepted", gap->what, gap_kinds[gap->kind].key);
+		else if (gap->kind == GAP_UNKNOWN_END)
+			warn("%s; %s", gap->what, gap_kinds[gap->kind].advice);
+		tolerance->told |= 1U << gap->kind;
+	}
 }
 
 char *why_broken(struct libtrace_reader *reader)
@@ -352,7 +396,7 @@ char *why_broken(struct libtrace_reader *reader)
 	char *reason = gap_reason(gaps_worst(&gaps, GAP_PARTIAL));
 
 	if (!reason)
-		gaps_warn_of_unknown_ends(&gaps);
+		gaps_warn_for_gate(&gaps, &(struct tolerance){0});
 	gaps_free(&gaps);
 	return reason;
 }

@@ -56,6 +56,13 @@ struct gap {
 	int64_t to_ns;
 	uint64_t count; /* of records, chunks, ranks or ranges; else 1 */
 	char *what;     /* a clause, such as "process 12 is still running" */
+	bool accepted;  /* by the user of a gate, so it is never the worst */
+};
+
+/* What the user of a gate takes as harmless. Both have a bit for each kind. */
+struct tolerance {
+	unsigned accepted;
+	unsigned told; /* a comparison reads many runs, and warns once */
 };
 
 struct gaps {
@@ -81,7 +88,17 @@ const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_pro
 /* What is missing and what to record next, as two clauses that the caller frees. NULL for no gap. */
 char *gap_reason(const struct gap *gap);
 
-/* For a gate: warns of each process whose end may have been a crash. */
-void gaps_warn_of_unknown_ends(const struct gaps *gaps);
+/* clang-format off */
+#define ACCEPT_OPTION \
+	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks"}
+/* clang-format on */
+
+/* Adds the kinds in a value of that option. */
+int tolerance_add(struct tolerance *tolerance, const char *kinds);
+void gaps_accept(struct gaps *gaps, const struct tolerance *tolerance);
+/* gap_reason(), for a gate that has that option. */
+char *gap_refusal(const struct gap *gap);
+/* For a gate: warns of what it accepted, and of processes whose end may have been a crash. */
+void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance);
 /* The reason why the capture is not whole, for a gate that can use no less; NULL if it is whole. */
 char *why_broken(struct libtrace_reader *reader);

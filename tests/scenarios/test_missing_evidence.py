@@ -56,6 +56,7 @@ def test_a_flight_recorders_lost_circle():
     check("lookup:count==1")
     next(Path(OUT).glob("*.flight")).unlink()
     assert ".flight files" in check("lookup:count==1", status=2).stderr
+    assert "is accepted" in tracectl("diff", OUT, OUT, "--accept", "missing_circle").stderr
 
 
 def test_dropped_records_have_their_time():
@@ -72,6 +73,36 @@ def test_dropped_records_have_their_time():
 def test_a_dead_workers_run_can_still_fail():
     run([program("leaving"), "traced", "busy", "kill"], True)
     assert judged("step:count<2", "step:count<9", "step:count>2", status=1) == ["failed", "unusable", "unusable"]
+
+
+def leave_gap(kind):
+    if kind == "died_in_range":
+        run([program("leaving"), "traced", "busy", "term"], True)
+    elif kind == "overwritten":
+        record(LAPS + span("step"), **FLIGHT)
+    else:
+        record(span("step"), RANK=0, WORLD_SIZE=2)
+
+
+@pytest.mark.parametrize("kind, other", [
+    ("died_in_range", "overwritten"), ("overwritten", "missing_ranks"), ("missing_ranks", "died_in_range")
+])
+def test_a_gap_that_is_accepted_is_only_warned_of(kind, other):
+    leave_gap(kind)
+    for gate in ["check", "--budget", "step:max<100s", OUT], ["diff", OUT, OUT]:
+        gate += ["--name", "step"]
+        assert f"--accept {kind}" in tracectl(*gate, "--accept", other, status=2).stderr
+        assert tracectl(*gate, "--accept", f"{other},{kind}").stderr.count(f"{kind} is accepted") == 1
+        tracectl(*gate, "--accept", kind, "--accept", other)
+        assert "'dropped' is not one of" in tracectl(*gate, "--accept", "dropped", status=2).stderr
+    check("step:count>9", status=1, flags=["--name", "step", "--accept", kind])
+
+
+def test_compare_accepts_a_worker_that_is_terminated_in_a_range():
+    line = f"{program('leaving')} traced busy term"
+    options = ["compare", "--base", line, "--new", line, "--runs", 2]
+    assert "--accept died_in_range" in tracectl(*options, status=2).stderr
+    assert tracectl(*options, "--accept", "died_in_range").stderr.count("is accepted") == 1
 
 
 def test_missing_ranks():

@@ -112,6 +112,7 @@ static int audit_capture(struct audit *audit, const struct rules *rules, struct 
 	if (summary_gather(&audit->summary, reader, METRIC_NONE))
 		return -1;
 	audit->gaps = gaps_find(reader, &audit->summary);
+	gaps_accept(&audit->gaps, &audit->tolerance);
 	audit->broken = gap_reason(gaps_worst(&audit->gaps, GAP_BREAKS)) ?: too_many_names(&audit->summary);
 	if (audit->broken)
 		return 0;
@@ -122,14 +123,16 @@ static int audit_capture(struct audit *audit, const struct rules *rules, struct 
 	if (audit_each_rank(audit, reader))
 		return -1;
 	audit->status = overall_status(audit);
-	gaps_warn_of_unknown_ends(&audit->gaps);
+	gaps_warn_for_gate(&audit->gaps, &audit->tolerance);
 	caveats_warn(reader, &audit->summary);
 	return 0;
 }
 
-int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened)
+int check_ask(struct answer *answer, const struct rules *rules, struct tolerance tolerance,
+	      struct libtrace_reader *reader, bool opened)
 {
 	struct audit audit = {.status = STATUS_UNUSABLE,
+			      .tolerance = tolerance,
 			      .broken = opened ? NULL : text_copy(libtrace_error(reader))};
 	int result = opened ? audit_capture(&audit, rules, reader) : 0;
 

@@ -23,6 +23,7 @@ struct audit {
 	enum exit_status status;
 	char *broken; /* why the capture cannot be judged; if it is set, there are no findings */
 	size_t runs;
+	struct tolerance tolerance;
 	struct summary summary;
 	struct gaps gaps;
 	struct rows unfinished;
@@ -31,7 +32,8 @@ struct audit {
 };
 
 /* Reads the capture. A reader that could not be opened is a broken capture. */
-int check_ask(struct answer *answer, const struct rules *rules, struct libtrace_reader *reader, bool opened);
+int check_ask(struct answer *answer, const struct rules *rules, struct tolerance tolerance,
+	      struct libtrace_reader *reader, bool opened);
 /* Its last step. */
 void audit_answer(const struct audit *audit, struct answer *answer);
 

@@ -117,7 +117,7 @@ static void weigh_gap(struct finding *finding, const struct gap *gap)
 	}
 	finding->status = STATUS_UNUSABLE;
 	finding->lacks_evidence = true;
-	finding->reason = gap_reason(gap);
+	finding->reason = gap_refusal(gap);
 }
 
 /* False, with the problem added, if the rule does not suit the tally. */

@@ -52,6 +52,7 @@ struct changes {
 	struct dictionary aliases; /* of names with ids */
 	unsigned metrics;          /* a bit for each */
 	struct judging judging;
+	struct tolerance tolerance;
 	bool strict;
 	const char *memory_filter; /* an option that may leave out the samples of memory, or NULL */
 

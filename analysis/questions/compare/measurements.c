@@ -1,7 +1,6 @@
 #include "analysis/questions/compare/measurements.h"
 
 #include "analysis/model/events.h"
-#include "analysis/model/gaps.h"
 #include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
 #include "analysis/model/pass.h"
@@ -295,6 +294,20 @@ static char *too_many_names(const struct measurements *all)
 			   NAMES_MAX, option);
 }
 
+static char *why_unusable(const struct intake *intake, struct libtrace_reader *reader)
+{
+	struct tolerance *tolerance = intake->all->asked.tolerance;
+	struct gaps gaps = gaps_find(reader, NULL);
+	char *reason;
+
+	gaps_accept(&gaps, tolerance);
+	reason = gap_refusal(gaps_worst(&gaps, GAP_PARTIAL));
+	if (!reason)
+		gaps_warn_for_gate(&gaps, tolerance);
+	gaps_free(&gaps);
+	return reason;
+}
+
 struct measurements measurements_new(struct measuring asked)
 {
 	return (struct measurements){.asked = asked,
@@ -330,7 +343,7 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 		return text_copy(libtrace_error(reader));
 	if (result)
 		return too_many_names(all);
-	return why_broken(reader) ?: missing_name(all, side, intake.first_run);
+	return why_unusable(&intake, reader) ?: missing_name(all, side, intake.first_run);
 }
 
 void measurements_free(struct measurements *all)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analysis/model/gaps.h"
 #include "analysis/model/provenance.h"
 #include "analysis/model/rows.h"
 #include "analysis/model/total.h"
@@ -67,6 +68,7 @@ struct measuring {
 	const char **patterns; /* of the gated names; none means all */
 	size_t pattern_count;
 	const struct dictionary *aliases; /* NULL, or for a gated name the text of the row that it joins */
+	struct tolerance *tolerance;
 };
 
 struct measurements {
