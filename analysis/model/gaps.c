@@ -41,6 +41,8 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},
 	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false,
 		"under `tracectl record` a gate knows which", NULL, NULL},
+	[GAP_UNSEEN_END] = {"unseen_end", GAP_HARMLESS, false,
+		"record without the window or pause to tell", NULL, NULL},
 	[GAP_UNMATCHED] = {"unmatched", GAP_HARMLESS, false, "give each pop a push",
 		"Unmatched pops or stops", "they had no range to end"},
 	[GAP_OPEN] = {"open", GAP_HARMLESS, false, "record a run in which they end",
@@ -55,6 +57,7 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 struct search {
 	struct libtrace_reader *reader;
 	const struct libtrace_process *process; /* the one in hand, or NULL */
+	bool has_cuts;
 	struct gaps gaps;
 };
 
@@ -151,31 +154,56 @@ static struct ending ending_of(struct libtrace_reader *reader, const struct libt
 	return ending;
 }
 
-static int find_open_range(const struct libtrace_event *range, void *name)
+/* The ranges whose end a process never recorded. Any name may be NULL. */
+struct last_ranges {
+	char *open;
+	char *cut; /* open when its thread's recording stopped for good */
+	char *latest_cut;
+	int64_t latest_cut_ns;
+};
+
+/* A thread comes after its ranges, with the time of its last record. Only a range left open ends later. */
+static int take_last_range(const struct libtrace_event *event, void *context)
 {
-	if (!(range->flags & LIBTRACE_OPEN))
-		return 0;
-	*(char **)name = text_copy(range->label->name);
-	return 1;
+	struct last_ranges *last = context;
+	int64_t end_ns = event->ts_ns + event->dur_ns;
+
+	if (event->flags & LIBTRACE_OPEN) {
+		last->open = text_copy(event->label->name);
+		return 1;
+	}
+	if (event->type == LIBTRACE_THREAD) {
+		if (!last->cut && last->latest_cut_ns > event->ts_ns)
+			last->cut = text_copy(last->latest_cut);
+		last->latest_cut_ns = INT64_MIN;
+	} else if (event->flags & LIBTRACE_CUT && !(event->flags & LIBTRACE_ASYNC) &&
+		   end_ns > last->latest_cut_ns) {
+		free(last->latest_cut);
+		last->latest_cut = text_copy(event->label->name);
+		last->latest_cut_ns = end_ns;
+	}
+	return 0;
 }
 
 /*
- * The name of a range that was open at the process's end, or NULL. A reader of its own sees the ranges that
- * the filters leave out, and need only read the last chunks.
+ * A reader of its own sees the ranges that the filters leave out. It need only read the last chunks, unless
+ * ranges are cut: one thread may have been paused long before the others.
  */
-static char *last_open_range(const struct search *search)
+static struct last_ranges last_ranges_of(const struct search *search)
 {
 	const struct libtrace_process *process = search->process;
 	const char *path = libtrace_file_path(search->reader, process->index);
 	struct libtrace_reader *reader = allocated(libtrace_reader_new());
-	char *name = NULL;
+	struct last_ranges last = {.latest_cut_ns = INT64_MIN};
 
-	libtrace_set_filter(reader, "from",
-			    short_format("%" PRId64 "ns", process->last_ns - process->first_ns).text);
+	if (!search->has_cuts)
+		libtrace_set_filter(reader, "from",
+				    short_format("%" PRId64 "ns", process->last_ns - process->first_ns).text);
 	if (!libtrace_open(reader, &path, 1))
-		libtrace_read(reader, LIBTRACE_RANGE, find_open_range, &name);
+		libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_THREAD, take_last_range, &last);
 	libtrace_reader_free(reader);
-	return name;
+	free(last.latest_cut);
+	return (struct last_ranges){.open = last.open, .cut = last.cut};
 }
 
 /* Healthy workers are terminated or leave by _exit, but not in the middle of their work. */
@@ -187,10 +215,14 @@ static void add_ending(struct search *search)
 					      : process->has_status && !ending.has_parent;
 	bool may_be_root = !process->has_status && !ending.has_parent;
 	SCOPED char *name = NULL;
+	SCOPED char *cut = NULL;
+	struct last_ranges last;
 
 	if (has_own_status || ending.has_next_image || (process->clean_exit && !ending.exit_status))
 		return;
-	name = last_open_range(search);
+	last = last_ranges_of(search);
+	name = last.open;
+	cut = last.cut;
 	if (name && process->clean_exit)
 		add_at_end(search, GAP_DIED_IN_RANGE,
 			   text_format("process %u exited with status %" PRIu64 " inside '%s'", process->pid,
@@ -202,6 +234,17 @@ static void add_ending(struct search *search)
 	else if (name)
 		add_at_end(search, GAP_DIED_IN_RANGE,
 			   text_format("process %u ended abruptly inside '%s'", process->pid, name));
+	else if (cut && process->clean_exit)
+		add_at_end(search, GAP_DIED_IN_RANGE,
+			   text_format("process %u exited with status %" PRIu64
+				       ", and was last seen inside '%s'",
+				       process->pid, ending.exit_status, cut));
+	else if (cut)
+		add_at_end(
+			search, GAP_UNSEEN_END,
+			text_format(
+				"process %u may have died inside '%s': it ended abruptly after its recording stopped there",
+				process->pid, cut));
 	else if (may_be_root && !process->clean_exit)
 		add_at_end(search, GAP_UNKNOWN_END,
 			   text_format("process %u ended by a signal, _exit or exec", process->pid));
@@ -244,7 +287,7 @@ static void search_process(struct search *search)
 
 struct gaps gaps_find(struct libtrace_reader *reader, const struct summary *summary)
 {
-	struct search search = {.reader = reader};
+	struct search search = {.reader = reader, .has_cuts = summary && summary->cut};
 	struct libtrace_losses losses = summary ? summary->losses : libtrace_losses(reader);
 
 	for (size_t i = 0; (search.process = libtrace_process_at(reader, i)); i++)
@@ -384,7 +427,7 @@ void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance)
 
 		if (gap->accepted && is_first)
 			warn("%s; every gap of the kind %s is accepted", gap->what, gap_kinds[gap->kind].key);
-		else if (gap->kind == GAP_UNKNOWN_END)
+		else if (gap->kind == GAP_UNKNOWN_END || (gap->kind == GAP_UNSEEN_END && is_first))
 			warn("%s; %s", gap->what, gap_kinds[gap->kind].advice);
 		tolerance->told |= 1U << gap->kind;
 	}

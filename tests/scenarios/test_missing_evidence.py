@@ -75,6 +75,55 @@ def test_a_dead_workers_run_can_still_fail():
     assert judged("step:count<2", "step:count<9", "step:count>2", status=1) == ["failed", "unusable", "unusable"]
 
 
+def record_worker(steps, **variables):
+    """The shell stays, so the stored status is not the worker's."""
+    line = shlex.join(map(str, script(steps)))
+    tracectl("record", "--", "sh", "-c", f"{line}; true", **variables)
+
+
+def gate_messages(status=0):
+    return [tracectl(*gate, status=status).stderr
+            for gate in (["check", "--budget", "work:max<100s", OUT], ["diff", OUT, OUT])]
+
+
+CUT_JOBS = {
+    "a stop": ("push job pairs 5 work", {"stop": "work:3"}),
+    "a window": ("push job pairs 5 work", {"start": "work:2", "stop": "work:3"}),
+    "a pause": ("push job pairs 5 work pause 0", {}),
+    "one thread's pause": ("push job pairs 5 work pause self thread pairs 1 other end", {}),
+}
+
+
+@pytest.mark.parametrize("cut", CUT_JOBS)
+def test_a_worker_that_may_have_died_in_a_cut_range_is_warned_of(cut):
+    steps, variables = CUT_JOBS[cut]
+    record_worker(f"{steps} kill", **variables)
+    assert all("may have died inside 'job'" in message for message in gate_messages())
+
+
+@pytest.mark.parametrize("cut", CUT_JOBS)
+def test_a_worker_that_fails_after_its_range_was_cut_has_died(cut):
+    steps, variables = CUT_JOBS[cut]
+    record_worker(f"{steps} exit 1", **variables)
+    assert all("status 1, and was last seen inside 'job'" in message for message in gate_messages(2))
+
+
+def test_a_worker_that_dies_in_a_range_whose_start_was_cut():
+    record_worker("push job pairs 5 work kill", start="work:2")
+    assert all("ended abruptly inside 'job'" in message for message in gate_messages(2))
+
+
+@pytest.mark.parametrize("steps, variables", [
+    ("pairs 5 work _exit", {"stop": "work:3"}),
+    ("push job pairs 5 work pop _exit", {"start": "work:2"}),
+    ("push job pause 0 pop resume 0 pairs 1 work _exit", {}),
+    ("push job pairs 5 work pop exit 0", {"stop": "work:3"}),
+])
+def test_a_healthy_worker_under_a_window(steps, variables):
+    record_worker(steps, **variables)
+    assert not any("died" in message for message in gate_messages())
+
+
 def leave_gap(kind):
     if kind == "died_in_range":
         run([program("leaving"), "traced", "busy", "term"], True)

@@ -20,6 +20,7 @@ struct intake {
 	size_t first_run;
 	struct row_key *known; /* the names so far, which each run keeps however many others it meets */
 	size_t known_count;
+	uint64_t cut; /* ranges */
 };
 
 /* The share of one run. */
@@ -31,6 +32,7 @@ struct run_share {
 	struct totals totals;
 	struct dictionary peaks; /* by pid and rank, since an exec keeps its peak */
 	double peak_bytes;
+	uint64_t cut;
 };
 
 /* NULL for a name that is not gated, once there are too many. */
@@ -145,6 +147,7 @@ static void add_unfinished(struct run_share *run, const struct libtrace_event *r
 {
 	struct measured_name *name = name_of(run, range->label);
 
+	run->cut += !(range->flags & LIBTRACE_OPEN);
 	if (name)
 		name->unfinished_ns[run->side] += (double)range->dur_ns;
 }
@@ -216,13 +219,14 @@ static void reduce_self(struct measured_name *into, struct measured_name *from, 
 
 static int merge(void *whole, void *share)
 {
-	const struct intake *intake = whole;
+	struct intake *intake = whole;
 	struct measurements *all = intake->all;
 	struct run_share *run = share;
 	size_t place = run->process ? intake->first_run + run->process->run : intake->first_run;
 
 	operators_flush(&run->operators);
 	all->runs[intake->side][place].peak_bytes += run->peak_bytes;
+	intake->cut += run->cut;
 	for (size_t i = 0; i < run->seen.names.all.count; i++) {
 		struct measured_name *seen = run->seen.names.all.values[i];
 		struct measured_name *name = name_for(all, seen->row);
@@ -297,7 +301,7 @@ static char *too_many_names(const struct measurements *all)
 static char *why_unusable(const struct intake *intake, struct libtrace_reader *reader)
 {
 	struct tolerance *tolerance = intake->all->asked.tolerance;
-	struct gaps gaps = gaps_find(reader, NULL);
+	struct gaps gaps = gaps_find(reader, &(struct summary){.cut = intake->cut});
 	char *reason;
 
 	gaps_accept(&gaps, tolerance);
