@@ -149,6 +149,21 @@ def test_time_in_a_range_around_all_steps_falls_into_its_round():
     assert verdict() == ("rank", [2], "train", 100)
 
 
+@pytest.mark.parametrize("between", [[], ["wrapper"]])
+@pytest.mark.parametrize("leak", [[], ["push", "step"]], ids=["", "under a leaked one"])
+def test_a_recursive_step_counts_once(between, leak):
+    def step(rank, index, delays):
+        inner = span("step", span("load", work((2 + delays[rank]) * MS)))
+        for name in between:
+            inner = span(name, inner)
+        return leak * (index == 0) + span("step", inner, meeting("allreduce", delays, rank))
+
+    record_steps(rank_2_is_slow, step=step)
+    answer = ranks("--step", "step")
+    assert (answer["verdict"], answer["stragglers"], answer["steps"]) == ("rank", [2], STEPS)
+    assert answer["rounds"] == STEPS - bool(leak)
+
+
 def test_a_collective_is_known_after_any_number_of_names():
     def step(rank, index, delays):
         return ["unique", 11000, "op %ld"] * (index == 0) + step_of(rank, delays)

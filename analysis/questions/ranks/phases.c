@@ -127,7 +127,7 @@ static void release_survey(void *share)
 	struct survey *survey = share;
 
 	dictionary_free(&survey->phases.all);
-	free(survey->walk.ancestry.by_depth);
+	walk_free(&survey->walk);
 }
 
 /*
@@ -219,7 +219,7 @@ int job_survey(struct job *job, struct libtrace_reader *reader)
 	int result = pass_gather(reader, pass, &survey);
 
 	close_rank(&survey.walk);
-	free(survey.walk.ancestry.by_depth);
+	walk_free(&survey.walk);
 	job->phases = survey.phases;
 	for (size_t i = 0; i < job->asked.wait_glob_count && !result; i++)
 		result = check_wait_glob(job, reader, job->asked.wait_globs[i]);

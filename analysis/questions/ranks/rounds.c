@@ -180,7 +180,7 @@ static int merge_filer(void *whole, void *share)
 
 static void release_filer(void *share)
 {
-	free(((struct filer *)share)->walk.ancestry.by_depth);
+	walk_free(share);
 }
 
 /* A step beside missing ones may span them, so by time the slots on either side must agree too. */

@@ -46,6 +46,32 @@ static uintptr_t enter(uintptr_t outer_memo, const struct libtrace_event *range,
 	return (uintptr_t)walk->between;
 }
 
+static int compare_starts(const void *ts_ns, const void *ancestor)
+{
+	return ORDER(*(const int64_t *)ts_ns, ((const struct ancestor *)ancestor)->ts_ns);
+}
+
+/* It asks the ancestry, since a range that a filter hides is never seen to end. */
+static bool is_inside(const struct walk *walk, const struct job_phase *phase)
+{
+	return walk->depth && phase->order < walk->outermost_count && walk->outermost_ns[phase->order] &&
+	       bsearch(&walk->outermost_ns[phase->order], walk->ancestry.by_depth, walk->depth,
+		       sizeof(struct ancestor), compare_starts);
+}
+
+static uintptr_t enter_ancestor(uintptr_t outer_memo, const struct libtrace_event *range, void *context)
+{
+	struct walk *walk = context;
+	struct job_phase *phase = (struct job_phase *)enter(outer_memo, range, walk);
+
+	if (phase != walk->between && !is_inside(walk, phase)) {
+		while (walk->outermost_count <= phase->order)
+			APPEND(walk->outermost_ns, walk->outermost_count);
+		walk->outermost_ns[phase->order] = range->ts_ns;
+	}
+	return (uintptr_t)phase;
+}
+
 void walk_range(struct walk *walk, const struct libtrace_event *range)
 {
 	struct job_rank *rank = job_rank_of(walk->job, range->process);
@@ -58,15 +84,24 @@ void walk_range(struct walk *walk, const struct libtrace_event *range)
 	if (rank != walk->rank) {
 		walk->rank = rank;
 		walk->now_ns = 0;
+		for (size_t i = 0; i < walk->outermost_count; i++)
+			walk->outermost_ns[i] = 0;
 	}
-	outer = (struct job_phase *)ancestry_derive(&walk->ancestry, range, (uintptr_t)walk->between, enter,
-						    walk);
+	walk->depth = range->depth;
+	outer = (struct job_phase *)ancestry_derive(&walk->ancestry, range, (uintptr_t)walk->between,
+						    enter_ancestor, walk);
 	if (!outer)
 		__builtin_unreachable();
 	phase = (struct job_phase *)enter((uintptr_t)outer, range, walk);
 	advance(walk, phase, range->ts_ns + range->dur_ns);
 	if (range->flags & LIBTRACE_CUT && walk->hooks->interrupt)
 		walk->hooks->interrupt(walk, NULL, true);
-	if (!(range->flags & LIBTRACE_CUT) && outer->role != ROLE_NAMED_WAIT)
+	if (!(range->flags & LIBTRACE_CUT) && outer->role != ROLE_NAMED_WAIT && !is_inside(walk, phase))
 		walk->hooks->finish(walk, phase, (double)range->dur_ns);
+}
+
+void walk_free(struct walk *walk)
+{
+	free(walk->ancestry.by_depth);
+	free(walk->outermost_ns);
 }

@@ -17,6 +17,9 @@ struct walk {
 	struct ancestry ancestry;  /* the memo of a range is the phase that its self time belongs to */
 	int64_t now_ns;            /* 0 before the rank's first range */
 	struct job_phase *opening; /* of an unfinished range that has just begun */
+	size_t depth;              /* of the range in hand */
+	int64_t *outermost_ns; /* by a phase's order: when its latest outermost range with children began */
+	size_t outermost_count;
 };
 
 struct walk_hooks {
@@ -24,6 +27,7 @@ struct walk_hooks {
 	void (*begin_rank)(struct walk *walk);
 	/* The walk's time is that of the stretch's end. */
 	void (*spend)(struct walk *walk, struct job_phase *phase, double ns);
+	/* A recursive range finishes once, as its outermost. */
 	void (*finish)(struct walk *walk, struct job_phase *phase, double dur_ns);
 	/* May be NULL. At the start of a range that is open or cut, and at the end of one that is cut. */
 	void (*interrupt)(struct walk *walk, const struct job_phase *begun, bool cut);
@@ -31,3 +35,4 @@ struct walk_hooks {
 
 /* Takes any range of the capture, in the order of its process. */
 void walk_range(struct walk *walk, const struct libtrace_event *range);
+void walk_free(struct walk *walk);
