@@ -304,6 +304,28 @@ def test_a_rank_that_waits_for_a_missing_one_is_not_blamed():
     assert_cannot_tell("rank 3")
 
 
+@pytest.mark.parametrize("slow, chosen", [(2, "0,1,3"), (3, "0-2")])
+@pytest.mark.parametrize("size", [4, ""])
+def test_ranks_that_wait_for_one_that_was_left_out_are_not_cleared(slow, chosen, size):
+    for rank in range(4):
+        record_rank(rank, step_of(rank, [5 * (other == slow) for other in range(4)]) * STEPS, size)
+    assert_cannot_tell("not here", "--rank", arguments=["--rank", chosen])
+
+
+@pytest.mark.parametrize("delays", [[0, 0, 0, 90], [0, 9, 0, 90]])
+def test_a_job_of_unknown_size_may_wait_for_a_rank_without_a_trace(delays):
+    for rank in range(3):
+        record_rank(rank, step_of(rank, delays) * STEPS, "")
+    assert_cannot_tell("not here", "WORLD_SIZE")
+
+
+@pytest.mark.parametrize("size, collective_ms", [(3, 90), ("", 6)])
+def test_equal_ranks_with_a_long_collective_are_cleared(size, collective_ms):
+    for rank in range(3):
+        record_rank(rank, (span("load", work(9 * MS)) + span("allreduce", idle(collective_ms * MS))) * STEPS, size)
+    assert verdict()[0] == "none"
+
+
 def checkpoints(rank, index):
     return 30 * (index % 5 == 4)
 

@@ -218,6 +218,12 @@ static char *doubt_of(const struct job *job)
 		return text_format(
 			"some ranks have no range (%s); record their steps too, or choose the others with --rank",
 			subject);
+	case DOUBT_UNSEEN_RANK:
+		return text_format(
+			"all these ranks spend much of their time waiting, perhaps for one that is not here; %s",
+			job->has_unseen
+				? "ask about all ranks, without --rank or --pid"
+				: "record every rank, with WORLD_SIZE set so that a missing one shows");
 	case DOUBT_LOSS:
 		return gap_reason(job->loss);
 	default:

@@ -2,6 +2,7 @@
 #include "analysis/questions/ranks/job.h"
 #include "analysis/model/events.h"
 #include "analysis/model/pass.h"
+#include "analysis/reader/selection.h"
 #include "common/basics.h"
 
 #include <fnmatch.h>
@@ -121,6 +122,15 @@ static bool lacks_events(const struct gaps *gaps)
 	       gaps_count(gaps, GAP_OVERWRITTEN);
 }
 
+static bool has_unseen_ranks(const struct rank_set *set, const struct libtrace_reader *reader)
+{
+	int64_t last = set->oldest[set->count - 1]->rank;
+
+	if (set->world_size)
+		return set->count < set->world_size;
+	return set->count <= (uint64_t)last || !reader_expects_rank(reader, last + 1);
+}
+
 static int choose_threads(struct job *job, struct libtrace_reader *reader)
 {
 	const struct pass pass = {
@@ -141,6 +151,7 @@ static int choose_threads(struct job *job, struct libtrace_reader *reader)
 			*APPEND(job->compared, job->compared_count) = &job->ranks[i];
 	}
 	job->missing = ranks_missing(&job->set, reader);
+	job->has_unseen = has_unseen_ranks(&job->set, reader);
 	job->gaps = gaps_find(reader, NULL);
 	job->loss = gaps_worst_loss(&job->gaps);
 	job->may_lack_steps =

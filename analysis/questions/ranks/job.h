@@ -111,6 +111,7 @@ enum job_doubt {
 	DOUBT_NOISE,
 	DOUBT_STANDSTILL,
 	DOUBT_SILENT_RANK,
+	DOUBT_UNSEEN_RANK,
 	DOUBT_LOSS /* job.loss */
 };
 
@@ -128,6 +129,7 @@ struct job {
 	struct job_rank **compared; /* those that have ranges */
 	size_t compared_count;
 	struct rank_spans missing;
+	bool has_unseen; /* it is known to have further ranks: missing, or left out by a filter */
 	struct gaps gaps;
 	const struct gap *loss; /* the worst of those that took events away, or NULL */
 	bool has_cuts;

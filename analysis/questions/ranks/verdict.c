@@ -8,6 +8,9 @@
 
 /* Of the suspects' excess: rounds that differ by less in all are equally long. */
 static const double SLIGHT_OVERHANG = 0.05;
+/* Of the job. If no launcher gave its size, ranks that all wait longer may wait for one that left no trace.
+ */
+static const double ORDINARY_WAIT = 0.5;
 
 /* Sums over the rounds in which a suspect was the slowest. */
 struct charge {
@@ -111,6 +114,9 @@ static enum job_doubt doubt_of_blame(struct job *job, const struct round *rounds
 	/* The suspects wait too, perhaps for a rank that is not seen. */
 	if (some_unseen && floor_of(job, ROLES_OF_WAITING) > CLEAR_FRACTION)
 		return job->loss ? DOUBT_LOSS : DOUBT_SILENT_RANK;
+	/* Ranks that were chosen, such as one stage of a pipeline, are expected to wait for the rest. */
+	if ((job->has_unseen || !job->set.world_size) && floor_of(job, ROLES_OF_WAITING) > MOST)
+		return DOUBT_UNSEEN_RANK;
 	return DOUBT_NONE;
 }
 
@@ -133,6 +139,9 @@ static enum job_doubt doubt_of_all_clear(const struct job *job, const struct rou
 		return DOUBT_LOSS;
 	if (job->compared_count < job->set.count)
 		return DOUBT_SILENT_RANK;
+	if ((job->has_unseen || !job->set.world_size) &&
+	    floor_of(job, ROLES_OF_WAITING) > (job->has_unseen ? CLEAR_FRACTION : ORDINARY_WAIT))
+		return DOUBT_UNSEEN_RANK;
 	return job->still_ns > 0 && !job->hung ? DOUBT_STANDSTILL : DOUBT_NONE;
 }
 
