@@ -154,6 +154,11 @@ static struct ending ending_of(struct libtrace_reader *reader, const struct libt
 	return ending;
 }
 
+bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process)
+{
+	return process->clean_exit && !ending_of(reader, process).exit_status;
+}
+
 /* The ranges whose end a process never recorded. Any name may be NULL. */
 struct last_ranges {
 	char *open;

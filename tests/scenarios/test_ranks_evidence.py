@@ -273,7 +273,7 @@ def test_what_a_time_filter_hides_is_no_standstill():
 
 def test_a_live_job_hangs_until_it_moves():
     """By the real clock, and with no counters to show that time passes."""
-    steps = ["push step push allreduce wait pop pop", "push step push load wait pop pop"]
+    steps = ["push step pairs 1 load push allreduce wait pop pop", "push step push load wait pop pop"]
     with ExitStack() as stack:
         jobs = [
             stack.enter_context(start(script(own), RANK=rank, WORLD_SIZE=2, run_id="job", counters=0))
@@ -287,6 +287,39 @@ def test_a_live_job_hangs_until_it_moves():
         for job in jobs:
             proceed(job)
     assert verdict()[0] == "too_short"
+
+
+def test_a_live_rank_in_a_new_phase_may_be_at_work():
+    steps = ["push barrier wait pop", "push checkpoint wait pop"]
+    with ExitStack() as stack:
+        jobs = [
+            stack.enter_context(start(script(own), RANK=rank, WORLD_SIZE=2, run_id="job", counters=0))
+            for rank, own in enumerate(steps)
+        ]
+        for job in jobs:
+            reach_wait(job)
+        wait_until(lambda: verdict()[0] != "too_short")
+        assert_cannot_tell("rank 1 is in 'checkpoint', which no rank has finished")
+        assert "Rank 0 waits in 'barrier'. Rank 1 is elsewhere, in 'checkpoint'." in text()
+        for job in jobs:
+            proceed(job)
+
+
+@pytest.mark.parametrize(
+    "then, status, expected",
+    [
+        (span("save", work(SECOND)) * 60, 0, "none"),
+        (span("save", work(SECOND)) * 60 + ["kill"], -signal.SIGKILL, "unknown"),
+        (A_MINUTE + ["kill"], -signal.SIGKILL, "hung"),
+        (A_MINUTE + ["exit", 1], 1, "hung"),
+    ],
+    ids=["a normal exit", "killed at work", "killed", "a watchdog's exit"],
+)
+def test_a_thread_that_is_left_in_a_wait(then, status, expected):
+    for rank in range(2):
+        steps = ["thread", *step_of(rank, [0, 0]) * STEPS, "push", "mpi_wait_for_work", "end", *then]
+        record_rank(rank, steps, 2, status=status)
+    assert verdict()[0] == expected
 
 
 def test_missing_ranks_allow_blame_but_no_all_clear():

@@ -123,13 +123,14 @@ static void say_hang(const struct job *job, struct answer *answer)
 	bool live = false;
 
 	for (size_t i = 0; i < job->compared_count; i++)
-		live |= job->compared[i]->process->live || job->compared[i]->process->state_unknown;
+		live |= job_rank_lives(job->compared[i]);
 	put_groups(text_stream_open(&who), group_ranks(job, wait_of), (const char *[]){"waits", "wait"});
 	put_groups(who.out, group_ranks(job, whereabouts_of), (const char *[]){"is", "are"});
 	text = text_stream_close(&who);
 	answer_say(answer,
-		   live ? "The job hangs: it has stood still for %s.%s"
-			: "The job hung: it had stood still for %s when it ended.%s",
+		   !job->hung ? "The job has stood still for %s, which may be a long phase.%s"
+		   : live     ? "The job hangs: it has stood still for %s.%s"
+			      : "The job hung: it had stood still for %s when it ended.%s",
 		   human_time(job->still_ns).text, text);
 }
 
@@ -190,6 +191,22 @@ static char *silent_ranks(const struct job *job)
 	return list.text;
 }
 
+static char *busy_doubt(const struct job_rank *rank)
+{
+	SCOPED char *title = NULL;
+
+	if (!rank->is_main_thread)
+		return text_format(
+			"the thread that speaks for rank %" PRId64
+			" stands still, but the rank may be at work; ask again later, or see its other threads with `tracectl report`",
+			rank->number);
+	title = name_title(rank->open[0]->domain, rank->open[0]->name);
+	return text_format(
+		"rank %" PRId64
+		" is in '%s', which no rank has finished yet, so it may be at work or stuck; ask again later, or record marks inside that range",
+		rank->number, title);
+}
+
 /* What is lacking, and what to record next; NULL if there is no doubt. */
 static char *doubt_of(const struct job *job)
 {
@@ -213,6 +230,8 @@ static char *doubt_of(const struct job *job)
 		return text_format(
 			"no rank has moved for %s, which may be a hang or a long phase; let it run longer, with a range around each collective that --wait names",
 			human_time(job->still_ns).text);
+	case DOUBT_BUSY_RANK:
+		return busy_doubt(job->busy);
 	case DOUBT_SILENT_RANK:
 		subject = silent_ranks(job);
 		return text_format(
@@ -262,6 +281,8 @@ static void say_verdict(const struct job *job, const char *doubt, struct answer 
 	if (job->hung)
 		say_hang(job, answer);
 	say_rounds(job, doubt, answer);
+	if (job->busy)
+		say_hang(job, answer);
 	if (guesses)
 		answer_say(answer,
 			   "Going by the times, ranks wait in %s. If not, name the waits with --wait.",

@@ -79,10 +79,13 @@ static void choose_thread(const struct job *job, struct job_rank *rank, const st
 	if (standing < rank->standing ||
 	    (standing == rank->standing && range->process->start_ns >= rank->process->start_ns))
 		return;
+	if (rank->process != range->process)
+		rank->main_moved_ns = 0;
 	if (rank->process != range->process || rank->thread != range->thread)
 		rank->moved_ns = 0;
 	rank->process = range->process;
 	rank->thread = range->thread;
+	rank->is_main_thread = range->tid == range->process->pid;
 	rank->standing = standing;
 }
 
@@ -99,6 +102,9 @@ static int visit_event(const struct libtrace_event *event, void *job)
 		note_unfinished(rank, event);
 	if (rank->process == event->process && rank->thread == event->thread && moved_ns > rank->moved_ns)
 		rank->moved_ns = moved_ns;
+	if (rank->process == event->process && event->tid == event->process->pid &&
+	    moved_ns > rank->main_moved_ns)
+		rank->main_moved_ns = moved_ns;
 	return 0;
 }
 
@@ -146,6 +152,7 @@ static int choose_threads(struct job *job, struct libtrace_reader *reader)
 		return -1;
 	for (size_t i = 0; i < job->set.count; i++) {
 		list_open_ranges(job, &job->ranks[i]);
+		job->ranks[i].exited_well = exited_well(reader, job->ranks[i].process);
 		job->ranks[i].place = job->compared_count;
 		if (job->ranks[i].standing)
 			*APPEND(job->compared, job->compared_count) = &job->ranks[i];

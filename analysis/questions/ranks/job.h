@@ -26,15 +26,18 @@ struct job_rank {
 	int64_t number;
 	const struct libtrace_process *process;
 	uint32_t thread;
+	bool is_main_thread;
 	int standing;                  /* of that thread; 0 if the rank has no range */
 	size_t place;                  /* among the compared */
 	struct dictionary unfinished;  /* of all its threads; see job_unfinished() */
 	const struct job_range **open; /* of that thread, innermost first */
 	size_t open_count;
+	bool exited_well;
 
-	int64_t moved_ns;   /* its latest event */
-	int64_t stepped_ns; /* the end of its latest step */
-	double quiet_ns;    /* the longest that it took to move on */
+	int64_t moved_ns;      /* its latest event */
+	int64_t main_moved_ns; /* that of its process's main thread, which may be another */
+	int64_t stepped_ns;    /* the end of its latest step */
+	double quiet_ns;       /* the longest that it took to move on */
 
 	double work_ns;
 	double wait_ns;
@@ -110,6 +113,7 @@ enum job_doubt {
 	DOUBT_WORK_IN_WAIT,
 	DOUBT_NOISE,
 	DOUBT_STANDSTILL,
+	DOUBT_BUSY_RANK, /* job.busy */
 	DOUBT_SILENT_RANK,
 	DOUBT_UNSEEN_RANK,
 	DOUBT_LOSS /* job.loss */
@@ -152,6 +156,7 @@ struct job {
 
 	double still_ns; /* for how long no rank has moved, if that is unusual; else 0 */
 	bool hung;
+	const struct job_rank *busy; /* it would count as hung, but this rank may be at work; or NULL */
 };
 
 /* A compared rank's self time in a round, by column. */
@@ -175,6 +180,11 @@ static inline double job_time_in(const struct job *job, size_t rank, size_t roun
 	for (size_t i = 0; i < job->column_count; i++)
 		sum += job->columns[i]->role & roles ? self_ns[i] : 0;
 	return sum;
+}
+
+static inline bool job_rank_lives(const struct job_rank *rank)
+{
+	return rank->process->live || rank->process->state_unknown;
 }
 
 int ranks_ask(struct answer *answer, struct libtrace_reader *reader, struct ranks_request request);

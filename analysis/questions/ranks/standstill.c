@@ -87,6 +87,35 @@ static bool is_overdue(const struct job *job, const struct job_rank *rank)
 				  job_phase_of(job, rank->open[0]));
 }
 
+/*
+ * Its main thread has moved while the one that speaks for it stood, or it lives in a range whose length
+ * nobody knows yet, such as a first checkpoint.
+ */
+static bool may_be_at_work(const struct job *job, const struct job_rank *rank)
+{
+	if (has_left(rank))
+		return false;
+	if (!rank->is_main_thread &&
+	    (double)(rank->process->alive_ns - rank->main_moved_ns) < job->still_ns / TIMES_THE_USUAL)
+		return true;
+	return job_rank_lives(rank) && rank->open_count && is_current(rank, rank->open[0]) &&
+	       !is_overdue(job, rank);
+}
+
+/* NULL also if a rank has died, since the others then wait in vain. */
+static const struct job_rank *find_busy_rank(const struct job *job)
+{
+	const struct job_rank *busy = NULL;
+
+	for (size_t i = 0; i < job->compared_count; i++) {
+		if (job->compared[i]->died_first)
+			return NULL;
+		if (!busy && may_be_at_work(job, job->compared[i]))
+			busy = job->compared[i];
+	}
+	return busy;
+}
+
 void job_find_standstill(struct job *job)
 {
 	double usual_ns = 0;
@@ -97,10 +126,11 @@ void job_find_standstill(struct job *job)
 	for (size_t i = 0; i < job->compared_count; i++) {
 		struct job_rank *rank = job->compared[i];
 
-		rank->waits_in = open_wait(job, rank);
+		/* A thread that idles in a wait is left there by a normal exit. A watchdog's exit has another
+		 * status. */
+		rank->waits_in = rank->exited_well ? NULL : open_wait(job, rank);
 		usual_ns = fmax(usual_ns, rank->quiet_ns);
-		unfinished |= rank->process->live || rank->process->state_unknown ||
-			      (rank->open_count && !has_left(rank));
+		unfinished |= job_rank_lives(rank) || (rank->open_count && !has_left(rank));
 		some_wait |= rank->waits_in != NULL;
 	}
 	still_ns = job_still_ns(job);
@@ -111,6 +141,8 @@ void job_find_standstill(struct job *job)
 		return;
 	for (size_t i = 0; i < job->compared_count; i++)
 		job->hung |= is_overdue(job, job->compared[i]);
+	job->busy = job->hung ? find_busy_rank(job) : NULL;
+	job->hung &= !job->busy;
 	for (size_t i = 0; i < job->set.count; i++)
 		job->ranks[i].awaited = some_wait && !job->ranks[i].waits_in;
 }

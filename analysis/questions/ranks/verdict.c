@@ -170,6 +170,8 @@ void job_judge(struct job *job)
 		/* There were steps enough, but not the same ones on every rank. */
 		job->doubt = DOUBT_LOSS;
 	}
+	if (job->busy && (job->verdict <= VERDICT_NONE || job->doubt != DOUBT_NONE))
+		job->doubt = DOUBT_BUSY_RANK;
 	if (job->doubt != DOUBT_NONE)
 		withhold_verdict(job);
 }
