@@ -68,6 +68,15 @@ def test_a_guessed_wait_that_also_holds_work_is_no_all_clear():
     assert ranks()["guessed_wait"] == "backward"
 
 
+def test_a_thread_that_waits_while_its_rank_works_is_no_all_clear():
+    delays = [0, 5]
+    for rank in range(2):
+        step = span("mpi_wait_for_work", idle((2 + delays[rank]) * MS)) + meeting("allreduce", delays, rank)
+        record_rank(rank, ["thread", *step * STEPS, "end"], 2)
+    assert_cannot_tell("work may hide there")
+    assert verdict("--wait", "allreduce")[:2] == ("rank", [1])
+
+
 def test_naming_the_wrong_wait_is_no_all_clear():
     record_job(rank_2_is_slow, collective="swap")
     assert_cannot_tell("also seem to wait in 'poll'", arguments=["--wait", "compute"])

@@ -120,6 +120,13 @@ static enum job_doubt doubt_of_blame(struct job *job, const struct round *rounds
 	return DOUBT_NONE;
 }
 
+/* A wait that the user named may be too wide, and a thread that only communicates waits while its rank works.
+ */
+static bool may_wait_around_work(const struct job *job)
+{
+	return job->asked.wait_glob_count || !job->compared[0]->is_main_thread;
+}
+
 static enum job_doubt doubt_of_all_clear(const struct job *job, const struct round *rounds)
 {
 	size_t with_wait = 0;
@@ -133,7 +140,7 @@ static enum job_doubt doubt_of_all_clear(const struct job *job, const struct rou
 	if (job->suspect)
 		return DOUBT_FURTHER_WAIT;
 	if (floor_of(job, ROLE_GUESSED_WAIT) > CLEAR_FRACTION ||
-	    (job->asked.wait_glob_count && floor_of(job, ROLE_NAMED_WAIT) > 1 - LATE_FRACTION))
+	    (may_wait_around_work(job) && floor_of(job, ROLE_NAMED_WAIT) > 1 - LATE_FRACTION))
 		return DOUBT_WORK_IN_WAIT;
 	if (job->loss)
 		return DOUBT_LOSS;
