@@ -408,6 +408,7 @@ def test_flight_histories_of_different_lengths_are_matched(delays):
         assert_cannot_tell("overwrote", "--flight-size")
     else:
         assert verdict()[:3] == ("rank", [2], "load")
+        assert "only the surviving rounds" in ranks()["caveat"] and ranks()["caveat"] in text()
 
 
 def test_damage_allows_blame_but_no_all_clear():

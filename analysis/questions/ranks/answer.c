@@ -361,6 +361,16 @@ static void add_waits(const struct job *job, struct answer *answer)
 	answer_field(answer, "waits", value_fields(waits));
 }
 
+/* Missing ranks have a sentence of their own. */
+static char *caveat_of(const struct job *job)
+{
+	SCOPED char *reason = gap_reason(job->loss);
+
+	if (!reason || job->verdict <= VERDICT_NONE || job->loss->kind == GAP_MISSING_RANKS)
+		return NULL;
+	return text_format("this covers only the surviving rounds: %s", reason);
+}
+
 void job_answer(const struct job *job, struct answer *answer)
 {
 	static const char *const verdicts[] = {
@@ -368,6 +378,7 @@ void job_answer(const struct job *job, struct answer *answer)
 		[VERDICT_RANK] = "rank",           [VERDICT_RANKS] = "ranks",     [VERDICT_HOST] = "host",
 		[VERDICT_MOVING] = "moving"};
 	SCOPED char *doubt = job->hung ? NULL : doubt_of(job);
+	SCOPED char *caveat = caveat_of(job);
 
 	answer_verdict(answer, job->hung ? "hung" : verdicts[job->verdict], STATUS_DONE);
 	add_blame(job, answer);
@@ -383,8 +394,11 @@ void job_answer(const struct job *job, struct answer *answer)
 					    ? job->cause->row.domain
 					    : NULL));
 	row_add_optional(answer->fields, "doubt", value_text(doubt));
+	row_add_optional(answer->fields, "caveat", value_text(caveat));
 
 	say_verdict(job, doubt, answer);
+	if (caveat)
+		answer_say(answer, "Note that %s.", caveat);
 	if (job->missing.text)
 		answer_say(answer, "Ranks without a trace: %s.", job->missing.text);
 	add_places(job, answer);
