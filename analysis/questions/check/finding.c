@@ -32,8 +32,7 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 	case OF_TOTAL:
 		return (double)metric_of(tally, METRIC_TOTAL);
 	case OF_SELF:
-		/* Async ranges have no self time, but a budget on a name with no others must not always hold.
-		 */
+		/* Async ranges have no self time, so a budget on them alone would always hold. */
 		return (double)(tally->async_count < durations->count ? tally->self_ns
 								      : tally->total.async_ns);
 	case OF_PERCENTILE:

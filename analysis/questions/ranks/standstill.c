@@ -126,8 +126,7 @@ void job_find_standstill(struct job *job)
 	for (size_t i = 0; i < job->compared_count; i++) {
 		struct job_rank *rank = job->compared[i];
 
-		/* A thread that idles in a wait is left there by a normal exit. A watchdog's exit has another
-		 * status. */
+		/* A normal exit leaves idle threads in their waits. A watchdog's has another status. */
 		rank->waits_in = rank->exited_well ? NULL : open_wait(job, rank);
 		usual_ns = fmax(usual_ns, rank->quiet_ns);
 		unfinished |= job_rank_lives(rank) || (rank->open_count && !has_left(rank));

@@ -8,8 +8,7 @@
 
 /* Of the suspects' excess: rounds that differ by less in all are equally long. */
 static const double SLIGHT_OVERHANG = 0.05;
-/* Of the job. If no launcher gave its size, ranks that all wait longer may wait for one that left no trace.
- */
+/* Of a job whose size is unknown: ranks that all wait longer may wait for one that left no trace. */
 static const double ORDINARY_WAIT = 0.5;
 
 /* Sums over the rounds in which a suspect was the slowest. */
@@ -120,8 +119,7 @@ static enum job_doubt doubt_of_blame(struct job *job, const struct round *rounds
 	return DOUBT_NONE;
 }
 
-/* A wait that the user named may be too wide, and a thread that only communicates waits while its rank works.
- */
+/* A named wait may be too wide, and a thread that only communicates waits while its rank works. */
 static bool may_wait_around_work(const struct job *job)
 {
 	return job->asked.wait_glob_count || !job->compared[0]->is_main_thread;
