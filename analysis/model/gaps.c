@@ -16,7 +16,7 @@
 const struct gap_description gap_kinds[GAP_KINDS] = {
 	[GAP_FAILED_COMMAND] = {"failed_command", GAP_BREAKS, false,
 		"record a run that succeeds", NULL, NULL},
-	[GAP_RUNNING] = {"running", GAP_BREAKS, false, "wait until it has ended", NULL, NULL},
+	[GAP_RUNNING] = {"running", GAP_BREAKS, false, "wait until it has ended, or read the capture on its host", NULL, NULL},
 	[GAP_WRITE_FAILED] = {"write_failed", GAP_BREAKS, true,
 		"record with a larger --max-size, on a disk with room", NULL, NULL},
 	[GAP_DROPPED] = {"dropped", GAP_BREAKS, true, "record with --on-full wait, or a larger --buffer",
