@@ -89,9 +89,6 @@ const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_pro
 /* What is missing and what to record next, as two clauses that the caller frees. NULL for no gap. */
 char *gap_reason(const struct gap *gap);
 
-/* Whether the process gave exit() a status of 0. */
-bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process);
-
 /* clang-format off */
 #define ACCEPT_OPTION \
 	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks"}

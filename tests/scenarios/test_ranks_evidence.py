@@ -3,7 +3,7 @@
 import random
 import shutil
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from exact_times import FAKE_CLOCK, MS, SECOND, US, idle, span, work
@@ -280,9 +280,8 @@ def test_what_a_time_filter_hides_is_no_standstill():
     assert verdict("--to", "2s")[0] == "none"
 
 
-def test_a_live_job_hangs_until_it_moves():
-    """By the real clock, and with no counters to show that time passes."""
-    steps = ["push step pairs 1 load push allreduce wait pop pop", "push step push load wait pop pop"]
+@contextmanager
+def waiting_ranks(steps):
     with ExitStack() as stack:
         jobs = [
             stack.enter_context(start(script(own), RANK=rank, WORLD_SIZE=2, run_id="job", counters=0))
@@ -290,6 +289,13 @@ def test_a_live_job_hangs_until_it_moves():
         ]
         for job in jobs:
             reach_wait(job)
+        yield jobs
+
+
+def test_a_live_job_hangs_until_it_moves():
+    """By the real clock, and with no counters to show that time passes."""
+    steps = ["push step pairs 1 load push allreduce wait pop pop", "push step push load wait pop pop"]
+    with waiting_ranks(steps) as jobs:
         wait_until(lambda: verdict()[0] == "hung")
         assert text().startswith("The job hangs: it has stood still for ")
         assert verdict()[1:3] == ([1], "load")
@@ -300,13 +306,7 @@ def test_a_live_job_hangs_until_it_moves():
 
 def test_a_live_rank_in_a_new_phase_may_be_at_work():
     steps = ["push barrier wait pop", "push checkpoint wait pop"]
-    with ExitStack() as stack:
-        jobs = [
-            stack.enter_context(start(script(own), RANK=rank, WORLD_SIZE=2, run_id="job", counters=0))
-            for rank, own in enumerate(steps)
-        ]
-        for job in jobs:
-            reach_wait(job)
+    with waiting_ranks(steps) as jobs:
         wait_until(lambda: verdict()[0] != "too_short")
         assert_cannot_tell("rank 1 is in 'checkpoint', which no rank has finished")
         assert "Rank 0 waits in 'barrier'. Rank 1 is elsewhere, in 'checkpoint'." in text()

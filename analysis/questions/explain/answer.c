@@ -1,5 +1,6 @@
 /* An explanation as an answer. */
 #include "analysis/questions/explain/tail.h"
+#include "analysis/questions/gap_table.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -191,28 +192,6 @@ static void add_worst(const struct tail *tail, const char *inputs, struct answer
 	answer_list(answer, "worst", table);
 }
 
-static void add_gaps(const struct tail *tail, struct answer *answer)
-{
-	struct table *table = table_new(answer, TABLE_PLAIN);
-
-	for (size_t i = 0; i < tail->gaps.count; i++) {
-		const struct gap *gap = &tail->gaps.items[i];
-
-		row_begin(table, FOR_PROGRAMS);
-		row_add(table, NULL, "kind", value_text(gap_kinds[gap->kind].key));
-		row_add(table, NULL, "pid",
-			known_if(gap->process, value_integer(gap->process ? gap->process->pid : 0)));
-		row_add(table, NULL, "count", value_count(gap->count));
-		row_add(table, NULL, "from_ns",
-			known_if(gap->from_ns != INT64_MIN, value_integer(gap->from_ns)));
-		row_add(table, NULL, "to_ns", known_if(gap->to_ns != INT64_MAX, value_integer(gap->to_ns)));
-		row_add(table, NULL, "what", value_text(gap->what));
-		row_add(table, NULL, "advice", value_text(gap_kinds[gap->kind].advice));
-	}
-	if (table->row_count)
-		answer_list(answer, "gaps", table);
-}
-
 /* A saved request is rightly explained, though slower ones with other causes may be gone. */
 static char *caveat_of(const struct tail *tail)
 {
@@ -261,5 +240,6 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 	say_verdict(tail, answer);
 	add_parts(tail, answer);
 	add_worst(tail, inputs, answer);
-	add_gaps(tail, answer);
+	if (tail->gaps.count)
+		answer_list(answer, "gaps", gap_table(answer, &tail->gaps));
 }

@@ -1,5 +1,6 @@
 /* Which thread speaks for each rank, and where it stopped. */
 #include "analysis/questions/ranks/job.h"
+#include "analysis/model/ending.h"
 #include "analysis/model/events.h"
 #include "analysis/model/pass.h"
 #include "analysis/reader/selection.h"

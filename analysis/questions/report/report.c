@@ -1,4 +1,5 @@
 /* What a report gathers, and the order of its parts. */
+#include "analysis/questions/gap_table.h"
 #include "analysis/questions/report/sections.h"
 
 #include "analysis/model/events.h"
@@ -55,23 +56,9 @@ static void list_view(struct answer *answer, const char *key, struct value about
 
 static struct table *report_gaps(const struct report *report)
 {
-	struct table *table = table_new(report->answer, TABLE_PLAIN);
 	struct gaps gaps = gaps_find(report->reader, &report->summary);
+	struct table *table = gap_table(report->answer, &gaps);
 
-	for (size_t i = 0; i < gaps.count; i++) {
-		const struct gap *gap = &gaps.items[i];
-
-		row_begin(table, FOR_PROGRAMS);
-		row_add(table, NULL, "kind", value_text(gap_kinds[gap->kind].key));
-		row_add(table, NULL, "process",
-			known_if(gap->process, value_integer(gap->process ? gap->process->index : 0)));
-		row_add(table, NULL, "count", value_count(gap->count));
-		row_add(table, NULL, "from_ns",
-			known_if(gap->from_ns != INT64_MIN, value_integer(gap->from_ns)));
-		row_add(table, NULL, "to_ns", known_if(gap->to_ns != INT64_MAX, value_integer(gap->to_ns)));
-		row_add(table, NULL, "what", value_text(gap->what));
-		row_add(table, NULL, "advice", value_text(gap_kinds[gap->kind].advice));
-	}
 	gaps_free(&gaps);
 	return table;
 }

@@ -1,0 +1,153 @@
+#include "analysis/model/ending.h"
+
+#include "analysis/model/events.h"
+#include "analysis/reader/for_model.h"
+#include "analysis/util/memory.h"
+#include "analysis/util/units.h"
+#include "libtrace/batch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What is known of how a process image ended. */
+struct ending {
+	bool has_parent; /* among the traces */
+	bool has_next_image;
+	uint64_t launcher;    /* the pid of the `tracectl` that stored a status, if that is known */
+	uint64_t exit_status; /* as it gave it to exit() */
+};
+
+static int take_ending_note(const struct libtrace_event *note, void *context)
+{
+	struct ending *ending = context;
+
+	if (!strcmp(note->label->name, "run"))
+		ending->launcher = ending->launcher ?: integer_arg(note, "launcher");
+	if (!strcmp(note->label->name, "exit"))
+		ending->exit_status = integer_arg(note, "status");
+	return 0;
+}
+
+static struct ending ending_of(struct libtrace_reader *reader, const struct libtrace_process *process)
+{
+	struct ending ending = {0};
+
+	libtrace_read_notes(reader, process->index, take_ending_note, &ending);
+	for (size_t i = 0; i < libtrace_process_count(reader) && !process->clean_exit; i++) {
+		const struct libtrace_process *other = libtrace_process_at(reader, i);
+		bool is_parent = other->pid == process->parent_pid;
+		bool is_next_image = other->pid == process->pid && other->index > process->index;
+
+		if ((is_parent || is_next_image) && other->run == process->run &&
+		    !strcmp(other->host, process->host)) {
+			ending.has_parent |= is_parent;
+			ending.has_next_image |= is_next_image;
+		}
+	}
+	return ending;
+}
+
+bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process)
+{
+	return process->clean_exit && !ending_of(reader, process).exit_status;
+}
+
+/* The ranges whose end a process never recorded. Any name may be NULL. */
+struct last_ranges {
+	char *open;
+	char *cut; /* open when its thread's recording stopped for good */
+	char *latest_cut;
+	int64_t latest_cut_ns;
+};
+
+/* A thread comes after its ranges, with the time of its last record. Only a range left open ends later. */
+static int take_last_range(const struct libtrace_event *event, void *context)
+{
+	struct last_ranges *last = context;
+	int64_t end_ns = event->ts_ns + event->dur_ns;
+
+	if (event->flags & LIBTRACE_OPEN) {
+		last->open = text_copy(event->label->name);
+		return 1;
+	}
+	if (event->type == LIBTRACE_THREAD) {
+		if (!last->cut && last->latest_cut_ns > event->ts_ns)
+			last->cut = text_copy(last->latest_cut);
+		last->latest_cut_ns = INT64_MIN;
+	} else if (event->flags & LIBTRACE_CUT && !(event->flags & LIBTRACE_ASYNC) &&
+		   end_ns > last->latest_cut_ns) {
+		free(last->latest_cut);
+		last->latest_cut = text_copy(event->label->name);
+		last->latest_cut_ns = end_ns;
+	}
+	return 0;
+}
+
+/*
+ * A reader of its own sees the ranges that the filters leave out. It need only read the last chunks, unless
+ * ranges are cut: one thread may have been paused long before the others.
+ */
+static struct last_ranges last_ranges_of(const char *path, const struct libtrace_process *process,
+					 bool has_cuts)
+{
+	struct libtrace_reader *reader = allocated(libtrace_reader_new());
+	struct last_ranges last = {.latest_cut_ns = INT64_MIN};
+
+	if (!has_cuts)
+		libtrace_set_filter(reader, "from",
+				    short_format("%" PRId64 "ns", process->last_ns - process->first_ns).text);
+	if (!libtrace_open(reader, &path, 1))
+		libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_THREAD, take_last_range, &last);
+	libtrace_reader_free(reader);
+	free(last.latest_cut);
+	return (struct last_ranges){.open = last.open, .cut = last.cut};
+}
+
+/* Healthy workers are terminated or leave by _exit, but not in the middle of their work. */
+struct doubtful_end end_examine(struct libtrace_reader *reader, const struct libtrace_process *process,
+				bool has_cuts)
+{
+	struct ending ending = ending_of(reader, process);
+	bool has_own_status = ending.launcher ? ending.launcher == process->parent_pid
+					      : process->has_status && !ending.has_parent;
+	bool may_be_root = !process->has_status && !ending.has_parent;
+	SCOPED char *name = NULL;
+	SCOPED char *cut = NULL;
+	struct last_ranges last;
+
+	if (has_own_status || ending.has_next_image || (process->clean_exit && !ending.exit_status))
+		return (struct doubtful_end){0};
+	last = last_ranges_of(libtrace_file_path(reader, process->index), process, has_cuts);
+	name = last.open;
+	cut = last.cut;
+	if (name && process->clean_exit)
+		return (struct doubtful_end){GAP_DIED_IN_RANGE,
+					     text_format("process %u exited with status %" PRIu64
+							 " inside '%s'",
+							 process->pid, ending.exit_status, name)};
+	if (name && may_be_root)
+		return (struct doubtful_end){
+			GAP_CRASHED,
+			text_format("process %u ended abruptly inside '%s', and no exit status is stored",
+				    process->pid, name)};
+	if (name)
+		return (struct doubtful_end){
+			GAP_DIED_IN_RANGE,
+			text_format("process %u ended abruptly inside '%s'", process->pid, name)};
+	if (cut && process->clean_exit)
+		return (struct doubtful_end){GAP_DIED_IN_RANGE,
+					     text_format("process %u exited with status %" PRIu64
+							 ", and was last seen inside '%s'",
+							 process->pid, ending.exit_status, cut)};
+	if (cut)
+		return (struct doubtful_end){
+			GAP_UNSEEN_END,
+			text_format(
+				"process %u may have died inside '%s': it ended abruptly after its recording stopped there",
+				process->pid, cut)};
+	if (may_be_root && !process->clean_exit)
+		return (struct doubtful_end){
+			GAP_UNKNOWN_END,
+			text_format("process %u ended by a signal, _exit or exec", process->pid)};
+	return (struct doubtful_end){0};
+}
