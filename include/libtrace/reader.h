@@ -94,7 +94,10 @@ struct libtrace_event {
 	int64_t ts_ns; /* unique among a thread's nested ranges */
 	int64_t dur_ns;
 	int64_t self_ns;
-	/* The innermost enclosing range. Only its label, ts_ns, flags and parent are known yet. */
+	/*
+	 * The innermost enclosing range. Only its label, ts_ns, flags and parent are known yet. If you ask
+	 * for LIBTRACE_UNMATCHED, a start or stop without its other end has one too, with only a label.
+	 */
 	const struct libtrace_event *parent;
 	const struct libtrace_process *process;
 	const char *thread_name;

@@ -49,6 +49,8 @@ static void check_warning(const char *message, void *unused)
 
 static int check_event(const struct libtrace_event *event, void *unused)
 {
+	bool is_lone_async_end = event->flags & LIBTRACE_ASYNC &&
+				 (event->flags & LIBTRACE_OPEN || event->type == LIBTRACE_UNMATCHED);
 	struct libtrace_args arg;
 
 	(void)unused;
@@ -57,7 +59,8 @@ static int check_event(const struct libtrace_event *event, void *unused)
 	check_text(event->label->source);
 	check_text(event->thread_name);
 	assert(event->dur_ns >= 0 && event->self_ns >= 0 && event->self_ns <= event->dur_ns);
-	assert(event->depth < OPEN_RANGES_MAX + 1 && !event->depth == !event->parent);
+	assert(event->depth <= OPEN_RANGES_MAX);
+	assert(!event->depth == !event->parent || (is_lone_async_end && !event->depth));
 	if (event->parent)
 		check_text(event->parent->label->name);
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
