@@ -2,9 +2,9 @@
  * The dlsym hook, on the program's threads. A look-up of an intercepted call on a library's handle would go
  * past our exports, so it is answered with a thunk. For all others, dlsym_entry.S jumps to the real dlsym.
  *
- * NVTX and libtrace.h reach us by dlopen and dlsym, in a program's first call. Those are answered here, since
+ * Some headers reach us by dlopen and dlsym, in a program's first call. Those are answered here, since
  * the loader's lock may be held for good: in a forked child, or by a constructor that waits for this thread.
- * A child that is forked amid NVTX's first call spins for good, so a page fault on that way is one too many.
+ * A child that is forked amid such a call may spin for good, so a page fault on that way is one too many.
  *
  * Built without sanitizers: their runtimes look up symbols before they are ready to check anything.
  */

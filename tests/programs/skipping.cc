@@ -5,6 +5,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <search.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
@@ -224,12 +225,14 @@ APART int compare(const void *, const void *)
 APART void innocent()
 {
 	int numbers[2] = {};
+	size_t one = 1;
 
 	nine(three, 0, 0, 0, 0, 0, 0, 0, three);
 	helper();
 	*(volatile char *)alloca(three * 10000) = 0;
 	helper();
-	qsort(numbers, 2, sizeof(int), compare);
+	/* Not qsort(), whose comparisons AddressSanitizer repeats. */
+	lfind(numbers, numbers + 1, &one, sizeof(int), compare);
 }
 
 static sigjmp_buf out_of_handler;
