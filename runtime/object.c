@@ -83,7 +83,7 @@ static bool try_header_at(struct object *object, struct segments *segments, uint
 
 	return (!object->lasting || is_readable(at)) && object_read(object, &header, at, sizeof(header)) &&
 	       !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
-	       (!object->lasting || is_readable(at + header.e_phoff)) &&
+	       (!object->lasting || header.e_phoff == sizeof(header) || is_readable(at + header.e_phoff)) &&
 	       try_segments_at(object, segments, at + header.e_phoff, header.e_phnum);
 }
 

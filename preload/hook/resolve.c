@@ -110,19 +110,17 @@ static struct library *bind_found(enum call call, const struct sought *found, co
 	return library;
 }
 
-/* A place for each call, mapped because it would not fit every stack. NULL if there is no memory. */
-static struct sought *seek_api(struct api api, const struct object *caller, bool *complete)
+/* `sought` is zeroed, with a place for each call. False if an object that cannot run yet was passed over. */
+static bool seek_api(struct sought *sought, struct api api, const struct object *caller)
 {
-	struct sought *sought = memory_map(CALL_COUNT * sizeof(*sought));
+	bool complete;
 
-	if (!sought)
-		return NULL;
 	for (enum call call = api.first_call; call < api.end_call; call++)
 		sought[call].name = call_name(call);
-	*complete =
+	complete =
 		search_definitions(sought + api.first_call, (size_t)(api.end_call - api.first_call), caller);
 	TEST_POINT("look_up.searched");
-	return sought;
+	return complete;
 }
 
 static struct library *bound_for_caller(enum call call, const void *site)
@@ -142,11 +140,12 @@ static NOINLINE struct library *look_up_api(enum call call, const void *site, ui
 	struct object caller = search_caller(site);
 	struct api api = api_of(call);
 	struct library *library = NULL;
+	struct sought *sought = memory_map(CALL_COUNT * sizeof(*sought)); /* it would not fit every stack */
 	bool complete;
-	struct sought *sought = seek_api(api, &caller, &complete);
 
 	if (!sought)
 		return NULL;
+	complete = seek_api(sought, api, &caller);
 	if (sought[call].reach != REACH_NONE)
 		library = bind_found(call, &sought[call], &caller);
 	else if (complete)
@@ -191,15 +190,14 @@ struct library *resolve_export(enum call call, const void *site)
 
 static NOINLINE void bind_linked(struct api api)
 {
-	bool complete;
-	struct sought *sought = any_caller_bound(api) ? NULL : seek_api(api, NULL, &complete);
+	struct sought sought[CALL_COUNT] = {0};
 
-	if (!sought)
+	if (any_caller_bound(api))
 		return;
+	seek_api(sought, api, NULL);
 	for (enum call call = api.first_call; call < api.end_call; call++)
 		if (sought[call].reach == REACH_NEXT)
 			bind_found(call, &sought[call], NULL);
-	munmap(sought, CALL_COUNT * sizeof(*sought));
 }
 
 AT_LOAD void resolve_if_linked(enum call probe)
