@@ -180,7 +180,10 @@ static int add_event(const struct libtrace_event *event, void *context)
 	if (event->type != LIBTRACE_RANGE || event->flags || event->encoded_sizes[1] || !tally ||
 	    !tally->durations.count || tally->feeds_graphs)
 		return add_any_event(event, summary);
-	tally_add_range(tally, &summary->totals, event);
+	if (!totals_try_add_unrepeated(&summary->totals, &tally->total, event))
+		totals_add(&summary->totals, &tally->total, event);
+	tally->self_ns += (uint64_t)event->self_ns;
+	histogram_add(&tally->durations, event->dur_ns);
 	return 0;
 }
 

@@ -17,6 +17,10 @@
 
 #include <sys/param.h>
 
+enum {
+	SHALLOW_DEPTH = 8
+};
+
 struct spent {
 	uint64_t ns;
 	struct usage usage;
@@ -118,6 +122,24 @@ static ALWAYS_INLINE uint64_t totals_add(struct totals *totals, struct total *to
 	}
 	total->nested.ns += ns;
 	return ns;
+}
+
+/*
+ * A quicker way, where a label's memo stands for its total, and the range has no flags or end arguments.
+ * Those around it need not be followed if none can be of its total. False, having done nothing, if one may
+ * be.
+ */
+static ALWAYS_INLINE bool totals_try_add_unrepeated(struct totals *totals, struct total *total,
+						    const struct libtrace_event *range)
+{
+	if (range->depth > SHALLOW_DEPTH || range->ts_ns <= range->chunk_ns ||
+	    (totals->depth && (totals->depth > range->depth || !is_in_section(&totals->section, range))))
+		return false;
+	for (const struct libtrace_event *outer = range - range->depth; outer < range; outer++)
+		if (!outer->label->memo || outer->label->memo == range->label->memo)
+			return false;
+	total->nested.ns += (uint64_t)range->dur_ns;
+	return true;
 }
 
 void totals_free(struct totals *totals);
