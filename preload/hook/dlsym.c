@@ -13,6 +13,7 @@
 #include "runtime/origin.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #ifdef __x86_64__
 #define FIRST_DLSYM_VERSION "GLIBC_2.2.5"
@@ -23,7 +24,8 @@
 typedef void *(*dlsym_function)(void *handle, const char *name);
 typedef void *(*dlopen_function)(const char *path, int flags);
 
-static _Atomic(const struct link_map *) own_handle TOUCHED_AT_LOAD; /* once it has been handed out */
+/* This thread has been given own_dlopen()'s handle, and has looked nothing up since. */
+static __thread bool opened_us __attribute__((tls_model("initial-exec")));
 static _Atomic(dlsym_function) libc_function TOUCHED_AT_LOAD;
 static _Atomic(dlsym_function) next_function TOUCHED_AT_LOAD;
 
@@ -93,8 +95,12 @@ static AT_LOAD void *own_dlsym(void *handle, const char *name)
 
 static AT_LOAD bool asks_for_us(void *handle, const char *name)
 {
-	return handle == RTLD_DEFAULT ? name[0] == 'l' && !strncmp(name, "libtrace_", strlen("libtrace_"))
-				      : handle == atomic_load_explicit(&own_handle, memory_order_relaxed);
+	if (opened_us) {
+		opened_us = false;
+		if (handle == _r_debug.r_map)
+			return true;
+	}
+	return handle == RTLD_DEFAULT && name[0] == 'l' && !strncmp(name, "libtrace_", strlen("libtrace_"));
 }
 
 /* For dlsym_entry.S: the function to jump to. */
@@ -107,12 +113,22 @@ AT_LOAD dlsym_function dlsym_choose(void *handle, const char *name)
 	return intercepting_dlsym;
 }
 
-/* We are never unloaded, so the loader need not count this handle. */
+/* The program's handle, which finds our exports too. Ours has no scope until the loader has opened it. */
 static AT_LOAD void *own_dlopen(const char *path, int flags)
 {
 	(void)path;
 	(void)flags;
-	return (void *)atomic_load_explicit(&own_handle, memory_order_relaxed);
+	opened_us = true;
+	return _r_debug.r_map;
+}
+
+/* Whether it came straight from getenv(), as when a header loads whatever tool a variable names. */
+static AT_LOAD bool is_value_of_variable(const char *text)
+{
+	for (char **entry = environ; entry && *entry; entry++)
+		if (text > *entry && text == strchrnul(*entry, '=') + 1)
+			return true;
+	return false;
 }
 
 /* As it was preloaded, or made absolute. */
@@ -130,10 +146,8 @@ AT_LOAD dlopen_function dlopen_choose(const char *path)
 	static _Atomic(dlopen_function) next;
 	const struct link_map *own = path && strstr(path, "libtrace") ? loader_object_at(&origin) : NULL;
 
-	if (own && is_path_of(own, path)) {
-		atomic_store_explicit(&own_handle, own, memory_order_relaxed);
+	if (own && is_path_of(own, path) && is_value_of_variable(path))
 		return own_dlopen;
-	}
 	if (!atomic_load_explicit(&next, memory_order_relaxed))
 		atomic_store_explicit(&next, (dlopen_function)libc_dlsym(RTLD_NEXT, "dlopen"),
 				      memory_order_relaxed);

@@ -124,13 +124,17 @@ def test_a_child_s_first_call_reaches_a_global_library_before_a_plug_in_s_own():
     assert witnessed(trace(python(source))) == [("roctx_versioned", "push a"), ("roctx_versioned", "pop")]
 
 
-def test_our_own_handle_is_the_loader_s():
+def test_either_handle_for_us_works_as_the_loader_s_do():
     source = """#include <stdlib.h>
+    #include <string.h>
+    static int fails(void *tool) {
+        return !dlsym(tool, "malloc") || dlsym(tool, "libtrace_absent") || !dlerror() || dlvsym(tool, "a", "b") ||
+               dlsym(tool, "libtrace_emit") != dlsym(RTLD_NEXT, "libtrace_emit") || dlclose(tool);
+    }
     int main(void) {
         const char *path = getenv("NVTX_INJECTION64_PATH");
-        void *tool = dlopen(path, RTLD_LAZY);
-        return tool != dlmopen(LM_ID_BASE, path, RTLD_LAZY) || dlclose(tool) || dlclose(tool) || dlerror() ||
-               !dlsym(tool, "malloc") || dlsym(tool, "libtrace_absent") || dlsym(RTLD_DEFAULT, "libtrace_absent") ||
-               !dlerror() || dlsym(tool, "libtrace_emit") != dlsym(RTLD_NEXT, "libtrace_emit");
+        if (fails(dlopen(path, RTLD_LAZY)) || dlsym(RTLD_DEFAULT, "libtrace_absent")) return 1;
+        if (fails(dlopen(strdup(path), RTLD_LAZY)) || fails(dlopen(NULL, RTLD_LAZY))) return 2;
+        _Exit(dlopen(strdup(path), RTLD_LAZY) != dlmopen(LM_ID_BASE, path, RTLD_LAZY));
     }"""
     assert run(program(source), traced=True).returncode == 0
