@@ -136,8 +136,7 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 	name->is_inference = is_inference(range);
 	add_call(run, &name->time,
 		 (struct call){range->ts_ns, range->dur_ns, totals_add(&run->totals, &name->total, range)});
-	add_time(run, range->flags & LIBTRACE_ASYNC ? &name->async_self : &name->self, range->ts_ns,
-		 range->self_ns);
+	add_time(run, &name->self, range->ts_ns, range->self_ns);
 	if (holder)
 		add_time(run, time_inside(&run->seen, name_of(run, holder->label), name), range->ts_ns,
 			 range->dur_ns);
@@ -206,17 +205,6 @@ static void reduce(struct history *into, struct history *from, enum side side, s
 	into->spent_ns[side] += spent_ns;
 }
 
-/* Async ranges count only if the name has no others in the run. They always weigh in the coverage. */
-static void reduce_self(struct measured_name *into, struct measured_name *from, enum side side, size_t run)
-{
-	struct history *judged = from->self.pending.calls ? &from->self : &from->async_self;
-
-	reduce(into ? &into->self : NULL, judged, side, run);
-	if (into)
-		into->self.spent_ns[side] += (double)from->async_self.pending.spent_ns;
-	timings_reduce(&from->async_self.pending);
-}
-
 static int merge(void *whole, void *share)
 {
 	struct intake *intake = whole;
@@ -232,7 +220,7 @@ static int merge(void *whole, void *share)
 		struct measured_name *name = name_for(all, seen->row);
 
 		reduce(name ? &name->time : NULL, &seen->time, intake->side, place);
-		reduce_self(name, seen, intake->side, place);
+		reduce(name ? &name->self : NULL, &seen->self, intake->side, place);
 		if (!name)
 			continue;
 		name->is_inference |= seen->is_inference;

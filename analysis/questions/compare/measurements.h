@@ -50,8 +50,7 @@ struct measured_name {
 	double unfinished_ns[SIDES]; /* what was seen of its open and cut ranges, in all runs */
 	struct history time;
 	struct history self;
-	struct history async_self; /* only in a share */
-	struct total total;        /* likewise */
+	struct total total; /* only in a share */
 	struct nesting **children;
 	size_t child_count;
 };
