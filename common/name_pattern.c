@@ -80,7 +80,7 @@ static bool has_span(const char *text)
 static bool has_star_of_cxx(const char *text)
 {
 	for (const char *at = text; (at = strchr(at, '*')); at++)
-		if (at > text && !strchr("(<[=", at[-1]) && at[1] && strchr("),>", at[1]))
+		if (at > text && !strchr("(<[=\\", at[-1]) && at[1] && strchr("),>", at[1]))
 			return true;
 	return strstr(text, "operator*");
 }

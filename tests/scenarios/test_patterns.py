@@ -30,9 +30,10 @@ def test_a_name_that_looks_like_a_glob_is_exact_once_it_has_occurred():
     assert counts(report()) == {"A*x": 1, "after": 1}
 
 
-def test_a_backslash_makes_a_wildcard_plain():
-    record(spans("A+x", "A*x", "after"), start=r"A\*x")
-    assert counts(report()) == {"A*x": 1, "after": 1}
+@pytest.mark.parametrize("name", ["A*x", "f(char*)", "operator*"])
+def test_a_backslash_makes_a_wildcard_plain(name):
+    record(spans(name.replace("*", "+"), name, "after"), start=name.replace("*", r"\*"))
+    assert counts(report()) == {name: 1, "after": 1}
 
 
 def test_a_question_mark_is_one_character():
