@@ -117,7 +117,9 @@ struct doubtful_end end_examine(struct libtrace_reader *reader, const struct lib
 
 	if (has_own_status || ending.has_next_image || (process->clean_exit && !ending.exit_status))
 		return (struct doubtful_end){0};
-	last = last_ranges_of(libtrace_file_path(reader, process->index), process, has_cuts);
+	/* A filter may have hidden the cuts, and a bad status is rare enough to read all for. */
+	last = last_ranges_of(libtrace_file_path(reader, process->index), process,
+			      has_cuts || process->clean_exit);
 	name = last.open;
 	cut = last.cut;
 	if (name && process->clean_exit)

@@ -106,6 +106,7 @@ def test_a_worker_that_fails_after_its_range_was_cut_has_died(cut):
     steps, variables = CUT_JOBS[cut]
     record_worker(f"{steps} exit 1", **variables)
     assert all("status 1, and was last seen inside 'job'" in message for message in gate_messages(2))
+    tracectl("check", "--budget", "work:max<100s", "--name", "work", OUT, status=2)
 
 
 def test_a_worker_that_dies_in_a_range_whose_start_was_cut():
@@ -331,13 +332,13 @@ def test_the_new_value_lies_among_the_new_runs():
     assert row["new"] == pytest.approx(row["base"] * (1 + row["change"]))
 
 
-def test_self_leaves_out_async_ranges_if_the_name_has_others():
+def test_a_budget_on_self_leaves_out_async_ranges_if_the_name_has_others():
     def steps(is_new, _):
         waiting = work((4 + 4 * is_new) * MS)
         return span("job", work(MS)) + ["start", "job", "start", "load", *waiting, "stop", 1, "stop", 2]
 
     record_sides(steps)
-    assert verdicts(diff("--metric", "self", status=1), "self") == {"job": "unchanged", "load": "slower"}
+    assert verdicts(diff("--metric", "self", status=1), "self") == {"job": "slower", "load": "slower"}
     record(steps(0, 0))
     rows = findings("job:self<2ms", "load:self<1s")
     assert [row["value"] for row in rows] == pytest.approx([MS, 4 * MS], rel=1e-4)
