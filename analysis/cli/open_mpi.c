@@ -35,7 +35,8 @@ static char *program_of(const char *command)
 static bool is_mpirun(const char *program)
 {
 	const char *name = strrchr(program, '/') + 1;
-	FILE *file = !strcmp(name, "mpirun") || !strcmp(name, "orterun") ? fopen(program, "re") : NULL;
+	bool is_named = !strcmp(name, "mpirun") || !strcmp(name, "mpiexec") || !strcmp(name, "orterun");
+	FILE *file = is_named ? fopen(program, "re") : NULL;
 	char magic[SELFMAG];
 	bool is_binary = file && fread(magic, SELFMAG, 1, file) && !memcmp(magic, ELFMAG, SELFMAG);
 
