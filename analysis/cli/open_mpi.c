@@ -5,6 +5,7 @@
  */
 #include "analysis/cli/open_mpi.h"
 
+#include "analysis/util/files.h"
 #include "analysis/util/visible.h"
 #include "common/basics.h"
 
@@ -13,23 +14,6 @@
 #include <unistd.h>
 
 #define ENV_LIST "mca_base_env_list"
-
-/* The file that execvp() would run, with its links resolved; or NULL. */
-static char *program_of(const char *command)
-{
-	SCOPED char *list = text_copy(getenv("PATH") ?: "");
-	char *rest = list;
-
-	if (strchr(command, '/'))
-		return realpath(command, NULL);
-	for (const char *entry; (entry = strsep(&rest, ":"));) {
-		SCOPED char *path = text_format("%s/%s", entry[0] ? entry : ".", command);
-
-		if (!access(path, X_OK))
-			return realpath(path, NULL);
-	}
-	return NULL;
-}
 
 /* Sites wrap it in scripts of the same name. */
 static bool is_mpirun(const char *program)
@@ -113,7 +97,8 @@ static void set_list(const char *variable, const char *const *names)
 
 void open_mpi_forward(const struct invocation *invocation, const char *const *names)
 {
-	SCOPED char *program = invocation->operand_count ? program_of(invocation->operands[0]) : NULL;
+	SCOPED char *found = invocation->operand_count ? program_find(invocation->operands[0]) : NULL;
+	SCOPED char *program = found ? realpath(found, NULL) : NULL;
 	SCOPED char *parameters = NULL;
 
 	if (!program || !is_mpirun(program))

@@ -2,6 +2,7 @@
 
 #include "analysis/questions/inspect/objects.h"
 #include "analysis/questions/inspect/uses.h"
+#include "analysis/util/files.h"
 #include "analysis/util/memory.h"
 #include "analysis/util/message.h"
 
@@ -31,30 +32,6 @@ enum {
 	SCRIPT_DEPTH_MAX = 4
 };
 
-static bool is_regular(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-static char *locate(const char *command)
-{
-	char *list = text_copy(getenv("PATH") ?: "/bin:/usr/bin");
-	char *rest = strchr(command, '/') ? NULL : list;
-	char *path = NULL;
-
-	for (const char *entry; !path && (entry = strsep(&rest, ":"));) {
-		path = text_format("%s/%s", *entry ? entry : ".", command);
-		if (!is_regular(path) || access(path, X_OK)) {
-			free(path);
-			path = NULL;
-		}
-	}
-	free(list);
-	return path ?: text_copy(command);
-}
-
 /* NULL unless `path` is a script. */
 static char *interpreter_of(const char *path)
 {
@@ -71,7 +48,7 @@ static char *interpreter_of(const char *path)
 		do
 			word = strtok_r(NULL, " \t\r\n", &rest);
 		while (word && (*word == '-' || strchr(word, '=')));
-	return word ? locate(word) : NULL;
+	return word ? (program_find(word) ?: text_copy(word)) : NULL;
 }
 
 static const char *privilege_obstacle(int fd)
@@ -122,7 +99,7 @@ static void inspection_make(struct inspection *inspection, const char *command)
 	struct elf_file file;
 	char *interpreter;
 
-	*inspection = (struct inspection){.path = locate(command)};
+	*inspection = (struct inspection){.path = program_find(command) ?: text_copy(command)};
 	for (int depth = 0; depth < SCRIPT_DEPTH_MAX && (interpreter = interpreter_of(inspection->path));
 	     depth++) {
 		free(inspection->path);
