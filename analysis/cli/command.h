@@ -34,6 +34,12 @@ struct option_spec {
 	const char *meaning;
 };
 
+/* For the gates. */
+/* clang-format off */
+#define ACCEPT_OPTION \
+	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks"}
+/* clang-format on */
+
 enum option_group {
 	TAKES_FILTERS = 1,  /* the reader's */
 	TAKES_SETTINGS = 2, /* a flag for each LIBTRACE_ variable */

@@ -307,13 +307,16 @@ void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance)
 	}
 }
 
-char *why_broken(struct libtrace_reader *reader)
+char *why_broken(struct libtrace_reader *reader, bool has_cuts, struct tolerance *tolerance)
 {
-	struct gaps gaps = gaps_find(reader, NULL);
-	char *reason = gap_reason(gaps_worst(&gaps, GAP_PARTIAL));
+	struct gaps gaps = gaps_find(reader, &(struct summary){.cut = has_cuts});
+	struct tolerance none = {0};
+	char *reason;
 
+	gaps_accept(&gaps, tolerance ?: &none);
+	reason = (tolerance ? gap_refusal : gap_reason)(gaps_worst(&gaps, GAP_PARTIAL));
 	if (!reason)
-		gaps_warn_for_gate(&gaps, &(struct tolerance){0});
+		gaps_warn_for_gate(&gaps, tolerance ?: &none);
 	gaps_free(&gaps);
 	return reason;
 }

@@ -89,17 +89,15 @@ const struct gap *gaps_within(const struct gaps *gaps, const struct libtrace_pro
 /* What is missing and what to record next, as two clauses that the caller frees. NULL for no gap. */
 char *gap_reason(const struct gap *gap);
 
-/* clang-format off */
-#define ACCEPT_OPTION \
-	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks"}
-/* clang-format on */
-
-/* Adds the kinds in a value of that option. */
+/* Adds the kinds in a value of --accept. */
 int tolerance_add(struct tolerance *tolerance, const char *kinds);
 void gaps_accept(struct gaps *gaps, const struct tolerance *tolerance);
 /* gap_reason(), for a gate that has that option. */
 char *gap_refusal(const struct gap *gap);
 /* For a gate: warns of what it accepted, and of processes whose end may have been a crash. */
 void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance);
-/* The reason why the capture is not whole, for a gate that can use no less; NULL if it is whole. */
-char *why_broken(struct libtrace_reader *reader);
+/*
+ * The reason why the capture is not whole, for a gate that can use no less; NULL if it is whole. `tolerance`
+ * is NULL for one without that option.
+ */
+char *why_broken(struct libtrace_reader *reader, bool has_cuts, struct tolerance *tolerance);

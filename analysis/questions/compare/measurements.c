@@ -20,7 +20,7 @@ struct intake {
 	size_t first_run;
 	struct row_key *known; /* the names so far, which each run keeps however many others it meets */
 	size_t known_count;
-	uint64_t cut; /* ranges */
+	bool has_cuts;
 };
 
 /* The share of one run. */
@@ -32,7 +32,7 @@ struct run_share {
 	struct totals totals;
 	struct dictionary peaks; /* by pid and rank, since an exec keeps its peak */
 	double peak_bytes;
-	uint64_t cut;
+	bool has_cuts;
 };
 
 /* NULL for a name that is not gated, once there are too many. */
@@ -146,7 +146,7 @@ static void add_unfinished(struct run_share *run, const struct libtrace_event *r
 {
 	struct measured_name *name = name_of(run, range->label);
 
-	run->cut += !(range->flags & LIBTRACE_OPEN);
+	run->has_cuts |= !(range->flags & LIBTRACE_OPEN);
 	if (name)
 		name->unfinished_ns[run->side] += (double)range->dur_ns;
 }
@@ -214,7 +214,7 @@ static int merge(void *whole, void *share)
 
 	operators_flush(&run->operators);
 	all->runs[intake->side][place].peak_bytes += run->peak_bytes;
-	intake->cut += run->cut;
+	intake->has_cuts |= run->has_cuts;
 	for (size_t i = 0; i < run->seen.names.all.count; i++) {
 		struct measured_name *seen = run->seen.names.all.values[i];
 		struct measured_name *name = name_for(all, seen->row);
@@ -286,20 +286,6 @@ static char *too_many_names(const struct measurements *all)
 			   NAMES_MAX, option);
 }
 
-static char *why_unusable(const struct intake *intake, struct libtrace_reader *reader)
-{
-	struct tolerance *tolerance = intake->all->asked.tolerance;
-	struct gaps gaps = gaps_find(reader, &(struct summary){.cut = intake->cut});
-	char *reason;
-
-	gaps_accept(&gaps, tolerance);
-	reason = gap_refusal(gaps_worst(&gaps, GAP_PARTIAL));
-	if (!reason)
-		gaps_warn_for_gate(&gaps, tolerance);
-	gaps_free(&gaps);
-	return reason;
-}
-
 struct measurements measurements_new(struct measuring asked)
 {
 	return (struct measurements){.asked = asked,
@@ -335,7 +321,8 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 		return text_copy(libtrace_error(reader));
 	if (result)
 		return too_many_names(all);
-	return why_unusable(&intake, reader) ?: missing_name(all, side, intake.first_run);
+	return why_broken(reader, intake.has_cuts, all->asked.tolerance)
+		       ?: missing_name(all, side, intake.first_run);
 }
 
 void measurements_free(struct measurements *all)

@@ -48,7 +48,7 @@ int report_benchmark(const struct report *report)
 {
 	const struct summary *summary = &report->summary;
 	struct table *table = table_new(report->answer, TABLE_PLAIN);
-	SCOPED char *reason = why_broken(report->reader);
+	SCOPED char *reason = why_broken(report->reader, false, NULL);
 
 	if (reason)
 		return fail(BROKEN_CAPTURE, reason);
