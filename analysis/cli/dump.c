@@ -90,7 +90,7 @@ static int execute(struct invocation *invocation)
 	if (pass_in_order(invocation->reader, EXPORTED_TYPES, as_json ? write_json_line : write_text_line,
 			  invocation->reader) < 0)
 		return -1;
-	caveats_warn(invocation->reader, NULL);
+	caveats_warn((struct gathered){.reader = invocation->reader});
 	return STATUS_DONE;
 }
 

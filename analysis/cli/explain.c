@@ -55,7 +55,7 @@ static int execute(struct invocation *invocation)
 			inputs) ||
 	    give_answer(invocation))
 		return -1;
-	caveats_warn(invocation->reader, NULL);
+	caveats_warn((struct gathered){.reader = invocation->reader});
 	return STATUS_DONE;
 }
 

@@ -37,7 +37,7 @@ static int execute(struct invocation *invocation)
 	if (writers[option_number(invocation, "format", 0)](invocation->reader, invocation->out) < 0 ||
 	    destination_close(invocation->out))
 		return -1;
-	caveats_warn(invocation->reader, NULL);
+	caveats_warn((struct gathered){.reader = invocation->reader});
 	return STATUS_DONE;
 }
 

@@ -15,7 +15,7 @@ static int execute(struct invocation *invocation)
 			globs[request.wait_glob_count++] = invocation->options[i].value;
 	if (open_reader(invocation, 0) || ranks_ask(&invocation->answer, invocation->reader, request))
 		return -1;
-	caveats_warn(invocation->reader, NULL);
+	caveats_warn((struct gathered){.reader = invocation->reader});
 	return give_answer(invocation);
 }
 

@@ -95,14 +95,14 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 		 "further places share one row for each name; a filter leaves fewer"},
 	};
 	size_t runs = libtrace_run_count(gathered.reader);
-	struct gaps gaps = gaps_find(gathered.reader, gathered.summary);
+	struct gaps found = gathered.gaps ? (struct gaps){0} : gaps_find(gathered.reader, gathered.summary);
 	struct taker taker = {take, context};
 
 	take_count(&taker, "Several runs", runs > 1 ? runs : 0,
 		   "all are counted together; --last picks the newest");
 	for (enum gap_kind kind = 0; kind < GAP_KINDS; kind++)
-		take_gaps(&taker, &gaps, kind);
-	gaps_free(&gaps);
+		take_gaps(&taker, gathered.gaps ?: &found, kind);
+	gaps_free(&found);
 	for (size_t i = 0; i < COUNT_OF(caveats); i++)
 		take_count(&taker, caveats[i].what, caveats[i].count, caveats[i].meaning);
 	notes_each(gathered.reader, take_warning, &taker);
@@ -114,7 +114,7 @@ static void warn_with(const char *sentence, void *unused)
 	warn("%s", sentence);
 }
 
-void caveats_warn(struct libtrace_reader *reader, const struct summary *summary)
+void caveats_warn(struct gathered gathered)
 {
-	caveats_each((struct gathered){.reader = reader, .summary = summary}, warn_with, NULL);
+	caveats_each(gathered, warn_with, NULL);
 }

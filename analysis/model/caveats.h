@@ -12,11 +12,12 @@ struct gathered {
 	const struct summary *summary;
 	const struct tree *tree;
 	const struct split *split;
+	const struct gaps *gaps;
 };
 
 /* Call these after a read, which is what finds damage. */
 void caveats_each(struct gathered gathered, void (*take)(const char *sentence, void *context), void *context);
-void caveats_warn(struct libtrace_reader *reader, const struct summary *summary);
+void caveats_warn(struct gathered gathered);
 
 /* Hands over the notes of every process. */
 void notes_each(struct libtrace_reader *reader, libtrace_handler handler, void *context);

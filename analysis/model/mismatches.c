@@ -223,12 +223,22 @@ static int retrace(const struct libtrace_event *event, void *context)
 	return 0;
 }
 
+static bool has_leaked_push(const struct mismatches *mismatches)
+{
+	for (size_t i = 0; i < mismatches->groups.count; i++)
+		if (((const struct mismatch *)mismatches->groups.values[i])->kind == MISMATCH_PUSH)
+			return true;
+	return false;
+}
+
 int mismatches_retrace(struct mismatches *mismatches)
 {
 	struct retracing retracing = {mismatches, NULL};
 	struct libtrace_reader *reader = mismatches->reader;
 	int result;
 
+	if (!has_leaked_push(mismatches))
+		return 0;
 	mismatches_free(mismatches);
 	*mismatches = (struct mismatches){.reader = reader};
 	result = pass_in_order(reader, LIBTRACE_RANGE | LIBTRACE_UNMATCHED, retrace, &retracing);

@@ -294,8 +294,7 @@ static int gather(struct summary *summary, struct libtrace_reader *reader, enum 
 	int result = pass_gather(reader, pass, summary);
 
 	summary->naming = pass.naming;
-	if (result || (with_mismatches && summary->open && summary->has_overlaps &&
-		       mismatches_retrace(&summary->mismatches)))
+	if (result || (summary->has_overlaps && mismatches_retrace(&summary->mismatches)))
 		return -1;
 	totals_finish(&summary->totals);
 	graphs_finish(&summary->graphs);

@@ -124,7 +124,7 @@ static int audit_capture(struct audit *audit, const struct rules *rules, struct 
 		return -1;
 	audit->status = overall_status(audit);
 	gaps_warn_for_gate(&audit->gaps, &audit->tolerance);
-	caveats_warn(reader, &audit->summary);
+	caveats_warn((struct gathered){.reader = reader, .summary = &audit->summary, .gaps = &audit->gaps});
 	return 0;
 }
 

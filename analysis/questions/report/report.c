@@ -18,7 +18,7 @@ static void add_caveat(const char *sentence, void *context)
 /* JSON has fields for what the summary and the views found. */
 static void add_caveats(const struct report *report)
 {
-	struct gathered gathered = {report->reader, &report->summary, &report->tree, &report->split};
+	struct gathered gathered = {report->reader, &report->summary, &report->tree, &report->split, NULL};
 
 	if (report->answer->format == FORMAT_JSON)
 		gathered = (struct gathered){.reader = report->reader};
