@@ -37,5 +37,12 @@ bool circle_try_copy(const struct trace *trace, struct buffer *copy);
 /* Lists the whole chunks of `copy` that the file lacks, and puts all in order. */
 int circle_merge(struct trace *trace, const struct buffer *copy);
 
+/* lives.c: the present on the process's clock. Read it before the rings, and give it to judge_life(). */
+int64_t now_for(const struct libtrace_process *process);
+/* `rings` may be NULL. */
+void judge_life(struct trace *trace, const struct ring_copy *rings, int64_t now_ns);
+/* Warns if a flight recorder has ended and its circle is missing. */
+void check_circle(const struct trace *trace);
+
 /* leftover.c. `rings` may be NULL. */
 int leftover_encode(struct trace *trace, const struct ring_copy *rings, uint32_t replay_from);
