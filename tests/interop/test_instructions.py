@@ -14,8 +14,8 @@ from foreign import output_of
 from harness import BUILD, CC, EMULATOR, LIBTRACE, SANITIZE, counts, losses, program, report, run
 
 FEW, MANY = 40_000, 240_000
-# Instructions a pair, 10 to 15% above what GCC 12 makes. The calling thread's include the workload's own loop.
-MOST_CALLING = {"repeated": 151, "dlsym": 147, "nvtx": 127, "onnxifi": 220, "regions": 280}
+# Instructions a pair, up to 15% above what GCC 12 makes. The calling thread's include the workload's own loop.
+MOST_CALLING = {"repeated": 151, "dlsym": 147, "nvtx": 127, "onnxifi": 212, "regions": 280}
 MOST_COLLECTING = {"repeated": 262, "dlsym": 262, "nvtx": 262, "onnxifi": 525, "regions": 262}
 # A thread wakes the collector, or waits for it, only after thousands of pairs.
 MOST_SYSTEM_CALLS = 0.01

@@ -94,6 +94,12 @@ static void look_up_as_headers_do(void)
 	must(tool && dlsym(tool, "InitializeInjectionNvtx2") && dlsym(RTLD_DEFAULT, "libtrace_emit"));
 }
 
+/* With a copy of the path, the request reaches the loader. */
+static void open_through_the_loader(void)
+{
+	must(dlopen(strdupa(getenv("NVTX_INJECTION64_PATH") ?: ""), RTLD_LAZY));
+}
+
 static void make_child(int signal_number)
 {
 	pid_t pid = is(how, "fork") ? fork() : _Fork();
@@ -119,6 +125,8 @@ static void make_child(int signal_number)
 	else if (is(wanted, "start.") || is(wanted, "look_up."))
 		must(starting_collector);
 	look_up_as_headers_do();
+	if (is(how, "fork"))
+		open_through_the_loader();
 	if (is(how, "interrupt"))
 		return;
 	/* Traced or not, the child then inherits a lock of exit()'s own. */
@@ -178,6 +186,7 @@ static void *use_loader(void *unused)
 
 static void prepare(void)
 {
+	open_through_the_loader();
 	must(dlopen("./decoy.so", RTLD_NOW));
 	pair = dlsym(dlopen("./plugin.so", RTLD_NOW), "pair");
 	mark = dlsym(RTLD_DEFAULT, "roctxMarkA");

@@ -24,6 +24,7 @@ void use(void) { chosen(); }
 __attribute__((constructor)) static void begin(void) { at_test_point("program.constructor"); }
 __attribute__((destructor)) static void end(void) { at_test_point("program.destructor"); }
 """
+BY_ANOTHER_THREAD = ["fork", "_Fork", "handler"]
 
 pytestmark = pytest.mark.deselect_if(SANITIZE, reason="a child can inherit the sanitizer's own locks, held")
 
@@ -67,7 +68,7 @@ def test_there_are_points_in_each_stage_and_libtrace_so_calls_none():
     assert "test_point" not in run(["nm", "--dynamic", LIBTRACE]).stdout
 
 
-@pytest.mark.parametrize("how", ["fork", "handler"])
+@pytest.mark.parametrize("how", BY_ANOTHER_THREAD)
 @pytest.mark.parametrize("label", [*LABELS, "program.record"])
 def test_a_fork_while_another_thread_is_held(libraries, label, how):
     assert fork_at(libraries, label, how) == [{"work": PAIRS}, {"child": 1}]
@@ -89,7 +90,7 @@ def test_a_handler_forks_and_returns_to_the_call_that_it_interrupted(libraries, 
         assert child["work"] in (PAIRS - 11, PAIRS - 10)
 
 
-@pytest.mark.parametrize("how", ["fork", "_Fork", "handler"])
+@pytest.mark.parametrize("how", BY_ANOTHER_THREAD)
 @pytest.mark.parametrize("place", ["walk", "mapping", "relocating", "constructor", "destructor", "unmapped"])
 def test_a_fork_while_another_thread_is_in_the_loader(libraries, place, how):
     marks = {"no library": 1} if place == "relocating" else {}
