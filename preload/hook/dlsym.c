@@ -140,7 +140,7 @@ static AT_LOAD bool is_path_of(const struct link_map *map, const char *path)
 					      !strcmp(path + size + 1, map->l_name));
 }
 
-/* The same for dlopen. */
+/* For dlsym_entry.S, as dlsym_choose() is. */
 AT_LOAD dlopen_function dlopen_choose(const char *path)
 {
 	static _Atomic(dlopen_function) next;
