@@ -74,7 +74,7 @@ function(add_preload target)
     set_source_files_properties(${hook}/dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
   endif()
 endfunction()
-add_preload(trace preload/api)
+add_preload(trace preload/cpython preload/api)
 
 add_subdirectory(standin)
 

@@ -30,7 +30,12 @@
 	X(22, KOKKOS,                  "kokkos",                  1) \
 	X(23, PTHREAD,                 "pthread",                 0) \
 	X(24, IO,                      "io",                      0) \
-	X(25, NUMA,                    "numa",                    0)
+	X(25, NUMA,                    "numa",                    0) \
+	X(26, TORCH,                   "torch",                   1) \
+	X(27, ONNXRUNTIME,             "onnxruntime",             1) \
+	X(28, PYTHON,                  "python",                  0) \
+	X(29, PYTHON_RUNTIME,          "python_runtime",          0) \
+	X(30, TRACE_EVENT,             "trace_event",             1)
 /* clang-format on */
 
 enum category {
@@ -54,4 +59,4 @@ typedef uint64_t category_set;
 /* The C library's calls, which signal handlers and allocators make too. */
 #define CATEGORIES_OF_LIBC (CATEGORY_BIT(CATEGORY_PTHREAD) | CATEGORY_BIT(CATEGORY_IO))
 /* The group `deep`: what tells why a range was slow, at a price. */
-#define CATEGORIES_DEEP (CATEGORIES_OF_THREADS | CATEGORIES_OF_LIBC)
+#define CATEGORIES_DEEP (CATEGORIES_OF_THREADS | CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))

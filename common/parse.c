@@ -197,7 +197,7 @@ static category_set categories_matching(struct span pattern)
 const char *parse_categories(struct span list, category_set *set, struct span *bad)
 {
 	static const char omnitrace_only[] =
-		"python,device_hip,device_hsa,rocm_hip,rocm_hsa,rocm_smi,device_busy,device_temp,device_power,"
+		"device_hip,device_hsa,rocm_hip,rocm_hsa,rocm_smi,device_busy,device_temp,device_power,"
 		"device_memory_usage,rccl,roctracer,rocprofiler,sampling,causal,"
 		"thread_wall_time,thread_peak_memory,thread_hardware_counter,kernel_hardware_counter,"
 		"timer_sampling,overflow_sampling";

@@ -28,7 +28,7 @@ static inline uint64_t range_calls(const struct libtrace_event *range)
  * The events of runtimes such as MPI, which nobody put in the program. They only add rows: where a name fits
  * one of the program's own too, it means that one.
  */
-#define CATEGORIES_OF_RUNTIMES (CATEGORY_BIT(CATEGORY_NUMA + 1) - CATEGORY_BIT(CATEGORY_MPI))
+#define CATEGORIES_OF_RUNTIMES (CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME + 1) - CATEGORY_BIT(CATEGORY_MPI))
 
 /* A set of one. */
 category_set category_named(const char *name);

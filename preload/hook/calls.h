@@ -14,6 +14,8 @@
  *   slots.h tells of `rows`.
  * EXPORT(symbol, result type, parameters): a function that the API's folder defines and the library exports.
  * ON_LOAD(function): runs in every process as it loads.
+ * ON_READY(categories, provider, function): if any of that set of categories is on, runs once, when an object
+ *   that defines the symbol `provider` has been loaded and initialised. ready.c tells when that is noticed.
  * SIGN(kind, text, shown_as, traced): how `tracectl inspect` knows a user of the API, other than by its
  * calls.
  *
@@ -64,6 +66,7 @@
 #define CALLER __builtin_return_address(0)
 
 struct library;
+struct link_map;
 
 /* A wrapper takes the call's own parameters, then the library to forward to and the caller's address. */
 #define CALL(symbol, type, parameters, ...)                                   \
@@ -73,6 +76,7 @@ struct library;
 #define EXPORT(symbol, type, parameters) \
 	__attribute__((visibility("default"))) __typeof__(type) symbol(PARAMETERS(parameters));
 #define ON_LOAD(function) void function(void);
+#define ON_READY(categories, provider, function) void function(const struct link_map *object);
 #include "preload/hook/each_row.h"
 
 /* Each API's calls are numbered in one stretch. BEFORE_ and LAST_ step back, so that no number is skipped. */

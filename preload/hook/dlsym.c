@@ -9,6 +9,7 @@
  * Built without sanitizers: their runtimes look up symbols before they are ready to check anything.
  */
 #include "preload/hook/library.h"
+#include "preload/hook/ready.h"
 #include "preload/hook/rebind.h"
 #include "runtime/loader.h"
 #include "runtime/origin.h"
@@ -112,6 +113,7 @@ AT_LOAD dlsym_function dlsym_choose(void *handle, const char *name)
 	if (handle == RTLD_DEFAULT || handle == RTLD_NEXT)
 		return next_dlsym();
 	rebind_catch_up();
+	ready_catch_up();
 	return call_named(name) == CALL_COUNT ? next_dlsym() : intercepting_dlsym;
 }
 

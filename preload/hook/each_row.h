@@ -17,6 +17,9 @@
 #ifndef ON_LOAD
 #define ON_LOAD(...)
 #endif
+#ifndef ON_READY
+#define ON_READY(...)
+#endif
 #ifndef SIGN
 #define SIGN(...)
 #endif
@@ -29,4 +32,5 @@
 #undef SLOTS
 #undef EXPORT
 #undef ON_LOAD
+#undef ON_READY
 #undef SIGN

@@ -1,4 +1,5 @@
 /* All that happens in a process before its first traced call. Every child pays for it, so it is little. */
+#include "preload/hook/ready.h"
 #include "preload/hook/rebind.h"
 #include "preload/hook/resolve.h"
 #include "runtime/fork.h"
@@ -18,6 +19,7 @@ static __attribute__((constructor)) void on_load(void)
 	fork_watch();
 	own_thread_prepare();
 	rebind_at_load();
+	ready_at_load();
 #define ON_LOAD(function) function();
 #include "preload/hook/each_row.h"
 #define PROBE(symbol) resolve_if_linked(CALL_##symbol);

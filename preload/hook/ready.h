@@ -1,0 +1,6 @@
+/* Tells the APIs of ON_READY rows that their library can be called. */
+#pragma once
+
+void ready_at_load(void);
+/* On any thread that is about to call dlsym() on a handle. */
+void ready_catch_up(void);

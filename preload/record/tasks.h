@@ -1,0 +1,31 @@
+/*
+ * Ranges that belong to a task, such as a coroutine or a greenlet, rather than to the thread that runs it.
+ *
+ * They are async ranges that name their parent: the range around them in their task or, for a task's
+ * outermost, the one in which the task was made. Ranges that any API pushes while a task runs are given to
+ * that task's innermost range. The reader builds the tree.
+ */
+#pragma once
+
+#include "preload/record/annotated.h"
+
+struct task_place {
+	/* Tells the running task from the others: what `running` holds. NULL if that is not known. */
+	const void *task;
+	/* A word of the calling thread's that changes as tasks take turns, or NULL if there is none. */
+	const void *const *running;
+	uint64_t parent;   /* the id of another task range of this process, or 0 */
+	bool is_outermost; /* in its task, so that the parent is another task's */
+};
+
+/* `start` is of the kind RECORD_START. Returns the range's id, which is never 0. */
+uint64_t task_range_start(const struct annotated *start, annotation_reader read,
+			  const struct task_place *place);
+/*
+ * On any thread. `stop` is of the kind RECORD_STOP, and its values are added to the range. `innermost` is the
+ * range that is now the innermost of `task`, or 0 if the task has none of its own left.
+ */
+void task_range_stop(const struct annotated *stop, annotation_reader read, uint64_t id, const void *task,
+		     uint64_t innermost);
+/* The range that the thread pushes next in `channel` is part of this task range, as on a pool's thread. */
+void task_range_adopt_next(uint8_t channel, uint64_t id);
