@@ -20,6 +20,17 @@
 #define AT_LOAD __attribute__((section(".text.startup")))
 #define TOUCHED_AT_LOAD __attribute__((section(".data")))
 
+/*
+ * Thread-local storage in the traced process. A preload's is at a fixed place, and costs nothing to reach. A
+ * library that is loaded later would take that place from a small reserve, for lack of which another dlopen
+ * can fail.
+ */
+#ifdef LIBTRACE_LOADED_LATE
+#define THREAD_LOCAL __thread
+#else
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#endif
+
 /* Puts errno back as it is now, however the block is left: the program must not see ours. */
 #define KEEP_ERRNO() const int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno
 

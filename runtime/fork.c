@@ -16,10 +16,10 @@ static _Atomic uint32_t last_generation TOUCHED_AT_LOAD;
 /* glibc has it from 2.32. */
 extern char has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
 
-static __thread struct {
+static THREAD_LOCAL struct {
 	bool taken;
 	uint64_t value;
-} mark __attribute__((tls_model("initial-exec")));
+} mark;
 
 static AT_LOAD void before_fork(void)
 {

@@ -20,7 +20,7 @@ enum {
 	KEYS_IN_THREAD = 32
 };
 
-__thread struct thread_context thread_context __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct thread_context thread_context;
 
 static void block(sigset_t *signals, struct undisturbed *saved)
 {

@@ -19,12 +19,12 @@ struct undisturbed {
 };
 
 /* What is needed to record calls of the C library, which may come from anywhere. */
-extern __thread struct thread_context {
+extern THREAD_LOCAL struct thread_context {
 	/* Not 0 on a thread of ours, or an undisturbed one: a call then comes from what we have called. */
 	uint8_t own_work;
 	/* Its latest event may have come from a signal handler, or from within the program's malloc(). */
 	bool may_be_in_malloc;
-} thread_context __attribute__((tls_model("initial-exec"), visibility("hidden")));
+} thread_context __attribute__((visibility("hidden")));
 
 void undisturbed_begin(struct undisturbed *saved);
 /* Blocks those three too, for a new thread to inherit. */

@@ -27,7 +27,7 @@ typedef void *(*dlsym_function)(void *handle, const char *name);
 typedef void *(*dlopen_function)(const char *path, int flags);
 
 /* This thread has been given own_dlopen()'s handle, and has looked nothing up since. */
-static __thread bool opened_us __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL bool opened_us;
 static _Atomic(dlsym_function) libc_function TOUCHED_AT_LOAD;
 static _Atomic(dlsym_function) next_function TOUCHED_AT_LOAD;
 

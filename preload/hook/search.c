@@ -111,7 +111,7 @@ static bool try_open(const struct object *object, const char *path)
 bool search_try_pin(const struct object *object)
 {
 	/* The generation in which this thread entered the loader for us, or 0. */
-	static __thread uint32_t pinning __attribute__((tls_model("initial-exec")));
+	static THREAD_LOCAL uint32_t pinning;
 	bool pinned;
 	char *path;
 

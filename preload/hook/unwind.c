@@ -19,7 +19,7 @@ enum {
 	SAME_STACK_BYTES = 4096
 };
 
-__thread struct open_visits open_visits __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct open_visits open_visits;
 
 static size_t place_of(uint32_t level)
 {

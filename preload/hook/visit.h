@@ -31,11 +31,11 @@ struct return_slot {
 };
 
 /* Copies, because a longjmp would leave a pointer into a wrapper's frame dangling. */
-extern __thread struct open_visits {
+extern THREAD_LOCAL struct open_visits {
 	uint32_t count;
 	struct visit kept[VISITS_KEPT];
 	struct return_slot slots[VISITS_KEPT];
-} open_visits __attribute__((tls_model("initial-exec"), visibility("hidden")));
+} open_visits __attribute__((visibility("hidden")));
 
 #ifdef __x86_64__
 #define RETURN_SLOT ((const uint32_t *)__builtin_dwarf_cfa() - 2)

@@ -5,7 +5,7 @@
 
 #include <sys/prctl.h>
 
-__thread struct this_thread this_thread __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct this_thread this_thread;
 
 static void record_os_name(struct producer *self)
 {

@@ -107,8 +107,7 @@ struct this_thread {
 	struct library *serving; /* the traced library that the thread is in */
 };
 
-extern __thread struct this_thread this_thread
-	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern THREAD_LOCAL struct this_thread this_thread __attribute__((visibility("hidden")));
 
 static ALWAYS_INLINE void thread_set_idle(struct producer *idle)
 {

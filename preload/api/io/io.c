@@ -21,7 +21,7 @@
  * Whether the thread's innermost call went to another tool, which may pass it on through a slot of its own.
  * The C library does not, so a call within one of its calls is a signal handler's, and is recorded.
  */
-static __thread bool is_in_other_tool __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL bool is_in_other_tool;
 
 static bool note_other_tool(struct slot_found *slot)
 {

@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-__thread uint8_t thread_sharing __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL uint8_t thread_sharing;
 
 static const struct slot_target *vfork_targets;
 

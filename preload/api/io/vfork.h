@@ -13,7 +13,7 @@ enum sharing {
 	SHARING_FOR_GOOD /* a child of clone() runs beside it, with the same thread-local storage */
 };
 
-extern __thread uint8_t thread_sharing __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern THREAD_LOCAL uint8_t thread_sharing __attribute__((visibility("hidden")));
 
 static ALWAYS_INLINE bool is_sharing_child(void)
 {

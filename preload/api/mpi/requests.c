@@ -35,7 +35,7 @@ static _Atomic(void *) requests;
 static _Atomic uint64_t requests_made;
 /* Another thread may cancel a request after a wait has taken its copy. */
 static atomic_bool has_cancelled;
-static __thread struct buffer scratch __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL struct buffer scratch;
 
 #define REQUESTS TABLE(requests, struct kept_request, REQUEST_BITS)
 

@@ -22,10 +22,10 @@ enum {
 };
 
 /* The program is told its depth even while nothing is recorded, so it is counted apart from the ring's. */
-static __thread struct {
+static THREAD_LOCAL struct {
 	uint32_t *of_domains; /* by channel; mapped on demand, because this comes out of the thread's stack */
 	uint32_t of_default;
-} depths __attribute__((tls_model("initial-exec")));
+} depths;
 
 struct depth_page {
 	uint32_t depths[CHANNEL_LIMIT];

@@ -25,10 +25,10 @@ static _Atomic uint64_t relay_keys[OMNITRACE_OPERATIONS][RELAY_LIMIT];
 static atomic_bool configured;
 
 /* What the thread has recorded. A signal handler's whole region leaves the depth as it was. */
-static __thread struct {
+static THREAD_LOCAL struct {
 	unsigned depth;
 	unsigned marks;
-} tally __attribute__((tls_model("initial-exec")));
+} tally;
 
 #define READ_AS(type, make)                                         \
 	{                                                           \

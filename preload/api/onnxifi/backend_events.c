@@ -44,7 +44,7 @@ static _Atomic size_t awaited_count;
 static _Atomic uint64_t fingerprints[FINGERPRINT_LIMIT];
 
 /* While an inference is being submitted. It is still set afterwards if the backend threw. */
-static __thread struct backend_list *submitting __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL struct backend_list *submitting;
 
 /* NULL only before the first list is taken, if there is no memory. */
 static struct list_table *table(void)

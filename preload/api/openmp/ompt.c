@@ -32,14 +32,14 @@ static _Atomic(ompt_get_task_info) get_task_info;
 static _Atomic(void *) task_sites;
 
 /* What one callback leaves for the thread's next. */
-static __thread struct {
+static THREAD_LOCAL struct {
 	const void *region_body;
 	const void *criticals[CRITICALS_KEPT]; /* that it is in, outermost first */
 	uint32_t critical_count;
 	bool began_initial_task;
 	bool waits_for_critical;
 	bool has_left_critical;
-} lately __attribute__((tls_model("initial-exec")));
+} lately;
 
 void ompt_expect_region(const void *body)
 {

@@ -11,12 +11,12 @@ enum {
 
 #define LOOSE_TASK_ID ((uint64_t)1 << 63)
 
-__thread struct seat seat __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct seat seat;
 
-static __thread struct {
+static THREAD_LOCAL struct {
 	uint64_t last_task;
 	uint32_t last_place; /* among the regions: most likely free again, and in this core's cache */
-} own __attribute__((tls_model("initial-exec")));
+} own;
 
 static _Atomic(void *) regions;
 static _Atomic uint64_t regions_opened;

@@ -45,7 +45,7 @@ struct region {
 #define SHARED(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define SHARE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-extern __thread struct seat seat __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern THREAD_LOCAL struct seat seat __attribute__((visibility("hidden")));
 
 /* Until then nothing is recorded, so that a program without regions leaves no trace. */
 bool region_has_opened(void);

@@ -42,13 +42,13 @@ struct table {
 static struct table *table;
 char *watcher_counts;
 
-static __thread struct {
+static THREAD_LOCAL struct {
 	const void *object; /* NULL if there is no watch */
 	uint64_t since;     /* no cause up to here is this thread's */
 	uint32_t generation;
 	uint8_t place;
 	bool any_may_wake;
-} own __attribute__((tls_model("initial-exec")));
+} own;
 
 int watch_prepare(void)
 {

@@ -71,7 +71,7 @@ int wrap_roctxProfilerResume(uint64_t tid, struct library *library, const void *
 	return REAL(library, roctxProfilerResume)(tid);
 }
 
-static __thread int absent_depth __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL int absent_depth;
 
 int roctx_absent_push(void)
 {
