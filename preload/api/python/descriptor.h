@@ -2,4 +2,6 @@
 
 /* clang-format off */
 API(python, "Python", CATEGORY_PYTHON, ROUTE_OWN,
+	ON_READY(CATEGORY_BIT(CATEGORY_PYTHON) | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME), "Py_GetVersion",
+		python_on_ready)
 )

@@ -1,0 +1,5 @@
+#include "preload/api/python/runtime.h"
+
+void python_runtime_attach(void)
+{
+}
