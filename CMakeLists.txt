@@ -53,6 +53,8 @@ add_library(common STATIC ${common_sources})
 target_link_libraries(common PUBLIC product ${LZ4_ARCHIVE})
 
 sources_in(recording_sources preload/record runtime collector)
+set(late_sources ${recording_sources})
+list(FILTER recording_sources EXCLUDE REGEX "/(runtime/late|collector/retire)\\.c$")
 add_library(recording OBJECT ${recording_sources})
 target_link_libraries(recording PUBLIC common ${CMAKE_DL_LIBS})
 target_compile_options(recording PUBLIC ${no_plt})
@@ -76,6 +78,7 @@ function(add_preload target)
 endfunction()
 add_preload(trace preload/cpython preload/api)
 
+include(cmake/capture.cmake)
 add_subdirectory(standin)
 
 if(LIBTRACE_TOOLS)

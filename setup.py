@@ -13,7 +13,7 @@ from setuptools.command.install import install  # type: ignore
 
 # Not lib: `pip install --target` drops that folder, and a conda environment's programs search it.
 LIBRARIES = "libexec"
-READER = "libtrace-reader.so.1"
+PACKAGE_LIBRARIES = ("libtrace-reader.so.1", "libtrace-capture.so.1")
 
 
 def project_version() -> str:
@@ -45,7 +45,8 @@ class InstallWithNativeParts(install):  # type: ignore
         built = build_native_parts(Path(self.build_base))
         package, environment = Path(self.install_lib, "libtrace"), Path(self.install_data)
         (package / "lib").mkdir()
-        shutil.copy(built / LIBRARIES / READER, package / "lib")
+        for library in PACKAGE_LIBRARIES:
+            shutil.copy(built / LIBRARIES / library, package / "lib")
         for folder in ("bin", "share", f"{LIBRARIES}/libtrace"):
             shutil.copytree(built / folder, environment / folder, dirs_exist_ok=True)
 

@@ -1,6 +1,8 @@
 # The installed tree refers to itself only by relative paths, so it can be moved. docs/install.md lists it.
 set(private_directory ${CMAKE_INSTALL_LIBDIR}/libtrace)
 install(TARGETS trace DESTINATION ${private_directory})
+# Beside the reader library, where the Python package finds both by name.
+install(TARGETS trace-capture LIBRARY NAMELINK_SKIP)
 install(TARGETS standin standin_sdk LIBRARY DESTINATION ${private_directory}/standin)
 install(FILES ${PROJECT_BINARY_DIR}/standin/libroctx64.so.1 ${PROJECT_BINARY_DIR}/standin/librocprofiler-sdk-roctx.so.0
   DESTINATION ${private_directory}/standin)

@@ -3,6 +3,8 @@
 #include "common/sort.h"
 #include "runtime/say.h"
 
+#include <sys/mman.h>
+
 enum {
 	WAYS = 8,
 	BUCKETS = 4096,
@@ -115,4 +117,11 @@ bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence)
 		if (ends->slots[i].sequence == sequence && ends->slots[i].is_start)
 			return true;
 	return has_met_start_in(ends, sequence);
+}
+
+void async_ends_free(struct async_ends *ends)
+{
+	buffer_free(&ends->met);
+	if (ends->slots)
+		munmap(ends->slots, SLOTS * sizeof(*ends->slots));
 }

@@ -29,5 +29,6 @@ typedef void (*async_range_handler)(void *context, const struct async_end *start
 void async_ends_add(struct async_ends *ends, const struct async_end *end);
 /* After the last ring of a drain. */
 void async_ends_pair(struct async_ends *ends, async_range_handler on_range, void *context);
+void async_ends_free(struct async_ends *ends);
 /* Ask about chunks oldest first. */
 bool async_ends_have_start_in(struct async_ends *ends, uint32_t sequence);

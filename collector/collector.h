@@ -24,6 +24,7 @@ struct collector {
 
 	/* Shared with the program's threads. */
 	_Atomic uint32_t thread_state; /* an enum collector_thread */
+	_Atomic pid_t thread_id;
 	_Atomic int waker_cpu;
 	atomic_bool start_put_off;
 	atomic_bool answering;

@@ -8,7 +8,6 @@
 #include "runtime/test_point.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -256,10 +255,7 @@ static void recycle_gone(struct collector *collector)
 			pool_give(ring->set->pool, ring->reading);
 		if (atomic_load(&ring->exiting))
 			atomic_fetch_sub(&ring->set->threads_exiting, 1);
-		buffer_free(&ring->state.open_ranges);
-		for (size_t i = 0; i < COUNT_OF(ring->lists); i++)
-			buffer_free(&ring->lists[i]);
-		munmap(ring, ring->mapped_bytes);
+		ring_free(ring);
 	}
 }
 

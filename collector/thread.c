@@ -4,6 +4,7 @@
  */
 #include "collector/collector.h"
 #include "collector/pace.h"
+#include "runtime/identity.h"
 #include "runtime/own_thread.h"
 
 #include <sched.h>
@@ -129,6 +130,7 @@ void *collector_main(void *context)
 	uint64_t counters_due_ns = counters_ns ? now_ns + counters_ns : UINT64_MAX;
 
 	thread_context.own_work = 1;
+	atomic_store(&collector->thread_id, identity_tid());
 	prctl(PR_SET_NAME, "libtrace");
 	for (;;) {
 		uint64_t due_ns = earlier(window_check_time(collector->window, now_ns), drain_due_ns);

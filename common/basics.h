@@ -20,12 +20,17 @@
 #define AT_LOAD __attribute__((section(".text.startup")))
 #define TOUCHED_AT_LOAD __attribute__((section(".data")))
 
+/* 1 in libtrace-capture.so, which a running program opens: see runtime/late.h. */
+#ifndef LOADED_LATE
+#define LOADED_LATE 0
+#endif
+
 /*
  * Thread-local storage in the traced process. A preload's is at a fixed place, and costs nothing to reach. A
  * library that is loaded later would take that place from a small reserve, for lack of which another dlopen
  * can fail.
  */
-#ifdef LIBTRACE_LOADED_LATE
+#if LOADED_LATE
 #define THREAD_LOCAL __thread
 #else
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -58,5 +58,10 @@ typedef uint64_t category_set;
 	(CATEGORY_BIT(CATEGORY_CPU_FREQUENCY + 1) - CATEGORY_BIT(CATEGORY_PROCESS_RESIDENT_MEMORY))
 /* The C library's calls, which signal handlers and allocators make too. */
 #define CATEGORIES_OF_LIBC (CATEGORY_BIT(CATEGORY_PTHREAD) | CATEGORY_BIT(CATEGORY_IO))
+/* What needs no preload, so that libtrace.capture() can record it. */
+#define CATEGORIES_LOADED_LATE                                                                             \
+	(CATEGORY_BIT(CATEGORY_USER) | CATEGORY_BIT(CATEGORY_TORCH) | CATEGORY_BIT(CATEGORY_ONNXRUNTIME) | \
+	 CATEGORY_BIT(CATEGORY_PYTHON) | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) | CATEGORIES_OF_THREADS |   \
+	 CATEGORIES_OF_PROCESS)
 /* The group `deep`: what tells why a range was slow, at a price. */
 #define CATEGORIES_DEEP (CATEGORIES_OF_THREADS | CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))

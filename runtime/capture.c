@@ -37,14 +37,14 @@ static bool capture_is_open(void)
 {
 	uint32_t state = atomic_load(&epoch_page.state);
 
-	return state == CAPTURE_ON || state == CAPTURE_CLOSED;
+	return state == CAPTURE_ON || (state == CAPTURE_CLOSED && !LOADED_LATE);
 }
 
 void capture_count_dropped(uint64_t records)
 {
 	if (capture_is_open())
 		atomic_fetch_add_explicit(&capture->pool.page->dropped, records, memory_order_relaxed);
-	else
+	else if (!LOADED_LATE)
 		atomic_fetch_add_explicit(&epoch_page.dropped_early, (uint32_t)records, memory_order_relaxed);
 }
 
@@ -136,7 +136,7 @@ static int start(void)
 	}
 	if (capture->pool.error)
 		pool_report_memory_blocks(&capture->pool);
-	if (strncmp(settings->run_id, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)) != 0 &&
+	if (!LOADED_LATE && strncmp(settings->run_id, RECORD_RUN_PREFIX, strlen(RECORD_RUN_PREFIX)) != 0 &&
 	    isatty(STDERR_FILENO))
 		say("recording to %s; next: tracectl report '%s'", directory, within_quotes(directory));
 	return 0;
@@ -190,8 +190,18 @@ static NOINLINE bool try_start(void)
 
 struct capture *capture_get(void)
 {
-	return capture_is_open() || try_start() ? capture : NULL;
+	return capture_is_open() || (!LOADED_LATE && try_start()) ? capture : NULL;
 }
+
+#if LOADED_LATE
+struct capture *capture_start_anew(void)
+{
+	atomic_store(&epoch_page.fault_said, false);
+	atomic_store(&epoch_page.state, CAPTURE_NEW);
+	start_once();
+	return capture;
+}
+#endif
 
 static void at_last_exit_handler(int status, void *unused)
 {

@@ -29,6 +29,8 @@ struct capture {
 
 /* Starts the capture if need be. NULL if this call cannot be recorded. */
 struct capture *capture_get(void);
+/* If LOADED_LATE, only this starts one. Unless capture_get() then gives it, it is half made, or NULL. */
+struct capture *capture_start_anew(void);
 /* In the child of fork(), if this process or an ancestor has made a traced call. */
 void capture_follow_fork(void);
 /* Any thread, at any time: also a signal handler, and before the capture has started. */

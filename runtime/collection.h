@@ -1,6 +1,6 @@
 /*
  * All that the program's threads ask of a collector, which is opaque to them: to start, to wake, or to drain
- * on the calling thread. collector/ implements it, in collection.c, drain.c and control.c.
+ * on the calling thread. collector/ implements it, in collection.c, drain.c, control.c and retire.c.
  */
 #pragma once
 
@@ -28,6 +28,14 @@ bool collection_try_wake(struct collector *collector);
 int collection_drain_here(struct collector *collector, enum drain_kind kind);
 /* Carries out what `tracectl pause`, `resume` and `snapshot` have asked for. */
 void collection_answer(struct collector *collector);
+
+/*
+ * If LOADED_LATE, after collection_close(): ends the collector's work for good, and closes its files. False
+ * if it is stuck, and must be left as it is.
+ */
+bool collection_try_retire(struct collector *collector);
+/* Frees the rings of a retired collector that no thread can reach and, with the last of them, itself. */
+bool collection_try_free(struct collector *collector);
 
 /* In a forked child. It is safe whatever the fork interrupted, collection_open() included. */
 void collection_close_files(struct collector *collector);

@@ -41,7 +41,10 @@ void configure_from_environment(struct settings *settings)
 #define X(name, value, fallback, meaning) apply(settings, SETTING_##name, SETTING_PREFIX #name);
 	SETTING_TABLE(X)
 #undef X
-	report_unknown_names();
+	if (LOADED_LATE)
+		settings->categories &= CATEGORIES_LOADED_LATE;
+	else
+		report_unknown_names();
 }
 
 AT_LOAD category_set configure_categories(void)

@@ -20,7 +20,7 @@ enum capture_state {
 	CAPTURE_NEW,
 	CAPTURE_STARTING,
 	CAPTURE_ON,
-	CAPTURE_CLOSED, /* after the final drain: each event goes straight to the file */
+	CAPTURE_CLOSED, /* after the final drain: each event goes straight to the file, unless LOADED_LATE */
 	CAPTURE_OFF,    /* it could not start */
 };
 
@@ -31,6 +31,7 @@ struct epoch_page {
 	_Atomic uint32_t dropped_early; /* before there was a page to count in */
 	atomic_bool fault_said;
 	_Atomic uint32_t generation; /* see fork_generation() */
+	_Atomic uint32_t visitors;   /* threads in the general path, if LOADED_LATE */
 	/* Here, so that every child finds them free. */
 	struct work_lock starting;
 	pthread_mutex_t channels_lock; /* guards additions to the process page's table of channels */

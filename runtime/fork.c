@@ -105,7 +105,9 @@ static void *move_under_growing_page(void *mapping, size_t bytes)
 
 void *fork_withhold(void *mapping, size_t bytes)
 {
-	mapping = move_under_growing_page(mapping, bytes);
+	/* Python runs its signal handlers between our calls, and these mappings must be easy to remove. */
+	if (!LOADED_LATE)
+		mapping = move_under_growing_page(mapping, bytes);
 	madvise(mapping, bytes, MADV_DONTFORK);
 	return mapping;
 }

@@ -1,5 +1,7 @@
 #include "runtime/origin.h"
 
+#include "common/settings.h"
+#include "runtime/late.h"
 #include "runtime/sanitizers.h"
 
 #include <sys/stat.h>
@@ -15,7 +17,8 @@ AT_LOAD void origin_note(void)
 		return;
 	origin.noted = true;
 	sanitizers_avoid();
-	origin.environment = environ;
+	/* A running program's array is one that setenv() may free. */
+	origin.environment = LOADED_LATE ? NULL : environ;
 	origin.family = monotonic_ns();
 	if (!getcwd(origin.directory, sizeof(origin.directory)))
 		strcpy(origin.directory, ".");
@@ -40,7 +43,9 @@ static const char *find(char **environment, const char *name)
 
 const char *origin_getenv(const char *name)
 {
-	const char *value = find(environ, name);
+	/* What was set for a preload is not meant for us. */
+	bool is_given = LOADED_LATE && !strncmp(name, SETTING_PREFIX, strlen(SETTING_PREFIX));
+	const char *value = find(is_given ? late_settings() : environ, name);
 
 	if (!value)
 		value = find(origin.environment, name);

@@ -8,6 +8,8 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -92,6 +94,24 @@ static void add_blocks(struct pool *pool, uint8_t *extent, size_t size)
 		pool_give(pool, (struct block *)(extent + size - BLOCK_BYTES));
 }
 
+/* Without memory for the note, the extent stays mapped. */
+static void note_extent(struct pool *pool, uint8_t *extent, size_t size)
+{
+	if (LOADED_LATE)
+		buffer_append(&pool->extents, &(struct iovec){extent, size}, sizeof(struct iovec));
+}
+
+#if LOADED_LATE
+void pool_unmap(struct pool *pool)
+{
+	const struct iovec *extents = (const void *)pool->extents.bytes;
+
+	for (size_t i = 0; i < pool->extents.size / sizeof(*extents); i++)
+		munmap(extents[i].iov_base, extents[i].iov_len);
+	buffer_free(&pool->extents);
+}
+#endif
+
 static size_t whole_pages(size_t size)
 {
 	size_t page = (size_t)getpagesize();
@@ -123,6 +143,7 @@ static int grow(struct pool *pool)
 		extent = memory_map(size);
 	if (!extent)
 		return -ENOMEM;
+	note_extent(pool, extent, size);
 	add_blocks(pool, extent, size);
 	return 0;
 }
@@ -221,6 +242,7 @@ int pool_create(struct pool *pool, const char *directory, const char *name)
 		extent = memory_map(size);
 	if (!extent)
 		return -ENOMEM;
+	note_extent(pool, extent, size);
 	pool->page = (struct process_page *)extent;
 	pool->page->version = RING_VERSION;
 	pool->page->pid = (uint32_t)capture_facts.pid;

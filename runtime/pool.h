@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/buffer.h"
 #include "format/ring.h"
 #include "runtime/work_lock.h"
 
@@ -15,12 +16,15 @@ struct pool {
 	uint64_t total_bytes;
 	int error; /* why further blocks are in anonymous memory */
 	struct held_file file;
+	struct buffer extents; /* a struct iovec for each mapping, if LOADED_LATE */
 };
 
 /* Tries `directory`, local memory-backed storage and anonymous memory, as the settings allow. */
 int pool_create(struct pool *pool, const char *directory, const char *name);
 void pool_report_memory_blocks(struct pool *pool);
 void pool_remove_file(struct pool *pool);
+/* If LOADED_LATE, once no thread can reach a block. */
+void pool_unmap(struct pool *pool);
 
 /* NULL when memory has run out, or while another thread is stuck in extending the file. */
 struct block *pool_take(struct pool *pool);

@@ -6,6 +6,8 @@
 #include "runtime/say.h"
 #include "runtime/test_point.h"
 
+#include <sys/mman.h>
+
 enum {
 	WAKES_PER_RING = 5,
 	/* Ended threads at which the collector is woken to recycle rings, and at which a new one waits. */
@@ -60,6 +62,14 @@ void ring_announce_exit(struct ring *ring)
 		atomic_store(&ring->set->main_thread_left, true);
 	if (exiting % EXITING_TO_WAKE == 0 && !collection_try_wake(ring->set->collector))
 		collection_drain_here(ring->set->collector, DRAIN_ROUTINE);
+}
+
+void ring_free(struct ring *ring)
+{
+	buffer_free(&ring->state.open_ranges);
+	for (size_t i = 0; i < COUNT_OF(ring->lists); i++)
+		buffer_free(&ring->lists[i]);
+	munmap(ring, ring->mapped_bytes);
 }
 
 static bool is_full(struct ring *ring, uint32_t *returned)

@@ -39,6 +39,7 @@ struct ring {
 	atomic_bool waiting;
 	atomic_bool exiting;
 	atomic_bool named_by_program;
+	atomic_bool abandoned; /* for a ring of a later capture, if LOADED_LATE */
 	size_t mapped_bytes;
 	struct buffer lists[2]; /* the owner's, which grow; they are freed with the ring */
 
@@ -63,6 +64,9 @@ void ring_set_init(struct ring_set *set, struct pool *pool, uint64_t bytes_per_r
 struct ring *ring_attach(struct ring_set *set, size_t bytes);
 /* The thread is ending, though it may still record. */
 void ring_announce_exit(struct ring *ring);
+
+/* Once its thread cannot reach it. The blocks are the caller's to give back. */
+void ring_free(struct ring *ring);
 
 /* Makes room for `size` bytes, and waits for it if the settings say so. Else drop the record. */
 int ring_reserve(struct ring *ring, size_t size);

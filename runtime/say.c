@@ -1,5 +1,6 @@
 #include "runtime/say.h"
 
+#include "runtime/late.h"
 #include "runtime/origin.h"
 
 #include <stdarg.h>
@@ -30,7 +31,7 @@ static void discard_signal(int number, const sigset_t *pending_before)
 
 void say(const char *format, ...)
 {
-	char line[1024] = "libtrace: ";
+	char line[SAID_LINE_BYTES] = "libtrace: ";
 	size_t size = strlen(line);
 	struct undisturbed saved;
 	sigset_t pending;
@@ -38,7 +39,7 @@ void say(const char *format, ...)
 	KEEP_ERRNO();
 
 	origin_note();
-	if (!stderr_is_original())
+	if (!LOADED_LATE && !stderr_is_original())
 		return;
 	va_start(args, format);
 	vsnprintf(line + size, sizeof(line) - size - 1, format, args);
@@ -47,6 +48,10 @@ void say(const char *format, ...)
 		if ((unsigned char)line[size] < ' ' || line[size] == 0x7f)
 			line[size] = '?';
 	line[size++] = '\n';
+	if (LOADED_LATE) {
+		late_keep_line(line, size);
+		return;
+	}
 	undisturbed_begin(&saved);
 	sigpending(&pending);
 	if (write(STDERR_FILENO, line, size) < 0 && (errno == EPIPE || errno == EFBIG))

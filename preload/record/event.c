@@ -133,6 +133,9 @@ static void record(struct producer *self, const struct entry *entry)
 {
 	uint32_t epoch;
 
+	/* Its range began before libtrace.capture() did, and is no part of that block. */
+	if (LOADED_LATE && entry_is_pop(entry) && !pop_has_range(&self->channels[entry->channel], entry))
+		return;
 	/* Pairs with channel_publish(). */
 	if (!atomic_load_explicit(&self->capture->channel_in_page[entry->channel], memory_order_acquire)) {
 		channel_publish(self->capture, entry->channel);
@@ -197,7 +200,7 @@ void event_record_generally(const struct entry *entry)
 {
 	bool on = atomic_load(&epoch_page.state) == CAPTURE_ON;
 
-	if (on && !channel_is_recorded(entry->channel))
+	if (on ? !channel_is_recorded(entry->channel) : LOADED_LATE)
 		return;
 	if (thread_is_busy())
 		follow_in_handler(entry);

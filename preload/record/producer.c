@@ -5,7 +5,12 @@
 
 #include <sys/prctl.h>
 
-THREAD_LOCAL struct this_thread this_thread;
+#if LOADED_LATE
+/* With TLS descriptors, as on AArch64, the loader puts storage in its reserve unasked, but none so aligned.
+ */
+_Alignas(1024)
+#endif
+	THREAD_LOCAL struct this_thread this_thread;
 
 static void record_os_name(struct producer *self)
 {
@@ -29,10 +34,13 @@ static void thread_ends(void *value)
 	    thread_is_busy())
 		return;
 	thread_set_busy(true);
-	if (!self->unrecorded.active)
-		record_os_name(self);
-	window_thread_ends(&self->capture->window, self->ring.state.tid);
-	ring_announce_exit(&self->ring);
+	/* Until we were busy, nothing kept the program from ending it. */
+	if (!LOADED_LATE || capture_get() == self->capture) {
+		if (!self->unrecorded.active)
+			record_os_name(self);
+		window_thread_ends(&self->capture->window, self->ring.state.tid);
+		ring_announce_exit(&self->ring);
+	}
 	thread_set_busy(false);
 }
 
@@ -46,10 +54,11 @@ struct producer *producer_get(struct capture *capture)
 {
 	static _Atomic uint32_t exit_key;
 	bool measured = capture_settings()->categories & CATEGORIES_OF_THREADS;
-	struct producer *self = this_thread.producer;
+	struct producer *earlier = this_thread.producer;
+	struct producer *self;
 
-	if (self && self->capture == capture)
-		return self;
+	if (earlier && earlier->capture == capture)
+		return earlier;
 	/* Anew, since a signal handler may have forked after the caller did so. */
 	thread_set_busy(true);
 	self = (struct producer *)ring_attach(&capture->ring_set,
@@ -63,6 +72,9 @@ struct producer *producer_get(struct capture *capture)
 	producer_forget_epochs(self);
 	this_thread.producer = self;
 	call_at_thread_end(&exit_key, thread_ends, self);
+	/* Pairs with is_out_of_reach() in retire.c. */
+	if (LOADED_LATE && earlier)
+		atomic_store(&earlier->ring.abandoned, true);
 	record_os_name(self);
 	return self;
 }

@@ -159,6 +159,9 @@ static inline bool thread_is_busy(void)
 
 static inline void thread_set_busy(bool busy)
 {
+	/* Pairs with late_end(): either it sees us here, or capture_get() sees that the capture has ended. */
+	if (LOADED_LATE && busy != !!this_thread.in_general_path)
+		atomic_fetch_add(&epoch_page.visitors, busy ? 1 : -1U);
 	if (busy)
 		this_thread.in_general_path = fork_generation();
 	thread_set_idle(busy ? NULL : thread_own_producer());

@@ -1,0 +1,13 @@
+# What libtrace.capture() opens: the recording code once more, with the APIs that need no preload. runtime/late.h
+# tells how it differs.
+set(capture_exports ${PROJECT_SOURCE_DIR}/preload/late/exports.map)
+sources_in(late_apis preload/late preload/cpython preload/api/user)
+add_library(trace-capture SHARED ${late_sources} ${late_apis} preload/hook/binding.c)
+target_compile_definitions(trace-capture PRIVATE LOADED_LATE=1)
+target_compile_options(trace-capture PRIVATE ${no_plt})
+target_link_libraries(trace-capture PRIVATE common ${CMAKE_DL_LIBS})
+# Without -Bsymbolic, our calls of our own exports would reach a preloaded libtrace.so.
+target_link_options(trace-capture PRIVATE LINKER:--version-script=${capture_exports},--gc-sections
+  LINKER:-z,nodelete,-z,now,-Bsymbolic)
+mark_protected(trace-capture)
+set_target_properties(trace-capture PROPERTIES SOVERSION 1 LINK_DEPENDS ${capture_exports})

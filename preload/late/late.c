@@ -1,0 +1,84 @@
+/* What scripts/libtrace/_capture.py calls, with the GIL, on one thread at a time. */
+#include "runtime/late.h"
+
+#include "common/settings.h"
+#include "runtime/capture.h"
+#include "runtime/origin.h"
+#include "runtime/say.h"
+
+#include <stdio.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* NOLINTNEXTLINE: pthread_atfork() needs it, and we link without the start files that would define it. */
+void *__dso_handle = &__dso_handle;
+
+static __attribute__((constructor)) void on_load(void)
+{
+	origin_note();
+	fork_watch();
+}
+
+/* NULL past the last. */
+EXPORTED const char *libtrace_capture_setting(size_t index)
+{
+	static const char *const names[SETTING_COUNT + 1] = {
+#define X(name, ...) #name,
+		SETTING_TABLE(X)
+#undef X
+	};
+
+	return index < SETTING_COUNT ? names[index] : NULL;
+}
+
+static bool refuse_categories(category_set asked)
+{
+	category_set lacking = asked & ~CATEGORIES_LOADED_LATE;
+	char names[SAID_LINE_BYTES / 2] = "";
+	size_t size = 0;
+
+	for (unsigned category = 1; category < CATEGORY_COUNT && size < sizeof(names); category++)
+		if (lacking & CATEGORY_BIT(category))
+			size += (size_t)snprintf(names + size, sizeof(names) - size, "%s%s", size ? ", " : "",
+						 category_name(category));
+	if (size)
+		say("categories: only a preload, as by `tracectl record`, can record %s", names);
+	return size && !(asked & CATEGORIES_LOADED_LATE);
+}
+
+/* Says what is wrong with a value. Categories that need a preload are said, and refused if there is no other.
+ */
+EXPORTED bool libtrace_capture_accepts(size_t setting, const char *keyword, const char *value)
+{
+	static struct settings settings;
+	struct setting_problem problem;
+
+	settings_init(&settings);
+	settings.categories &= CATEGORIES_LOADED_LATE;
+	if (!settings_apply(&settings, (enum setting)setting, value, &problem))
+		return !refuse_categories(settings.categories);
+	say("%s: '%.*s' %s", keyword, problem.value.size > 80 ? 80 : (int)problem.value.size,
+	    problem.value.text, problem.reason);
+	return false;
+}
+
+/* The path of its trace file, or NULL. late_configure() tells of `settings`. */
+EXPORTED const char *libtrace_capture_begin(char **settings)
+{
+	late_configure(settings);
+	return late_begin() ? capture_get()->pool.page->trace_path : NULL;
+}
+
+/* Also in a forked child, and when none is running. */
+EXPORTED void libtrace_capture_end(void)
+{
+	late_end();
+}
+
+/* The next of the lines that a preload would have written to stderr, or NULL. */
+EXPORTED const char *libtrace_capture_said(void)
+{
+	static char line[SAID_LINE_BYTES];
+
+	return late_take_line(line, sizeof(line)) ? line : NULL;
+}
