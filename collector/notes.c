@@ -6,6 +6,7 @@
 #include "runtime/rank.h"
 #include "runtime/say.h"
 
+#include <link.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -98,6 +99,16 @@ static int add_command(struct buffer *notes, char command[ARG_TEXT_MAX_BYTES])
 	return error;
 }
 
+/* Whether our _exit() comes before the C library's. */
+static bool sees_immediate_exit(void)
+{
+	const struct link_map *map = _r_debug.r_map;
+
+	while (map && map->l_ld != _DYNAMIC && !strstr(map->l_name, "/libc.so"))
+		map = map->l_next;
+	return map && map->l_ld == _DYNAMIC;
+}
+
 int notes_add_process(struct trace_file *file, const struct pool *pool)
 {
 	const struct settings *settings = &file->facts->settings;
@@ -106,7 +117,8 @@ int notes_add_process(struct trace_file *file, const struct pool *pool)
 		arg_unsigned("family", origin.family), arg_unsigned("birth", identity_birth(0).number),
 		arg_string("clock", file->facts->ticks_from_counter ? "counter" : "monotonic"),
 		arg_string("rings", pool->error ? "" : pool->file.path),
-		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"));
+		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"),
+		arg_unsigned("sees_exit", sees_immediate_exit()));
 
 	return error ?: add_machine(&file->notes) ?: add_job(&file->notes, settings->run_id) ?: add_rank(&file->notes) ?: add_command(&file->notes, file->note_text);
 }

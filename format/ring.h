@@ -60,6 +60,13 @@ struct process_page {
 	_Atomic uint64_t paused_tick; /* since when all threads are paused, or 0 */
 	char trace_path[PATH_BYTES];
 	struct channel_info channels[CHANNEL_LIMIT];
+	/* Once a thread has called _exit(): its id, above the 8 bits of the status. Else 0. */
+	_Atomic uint32_t immediate_exit;
+};
+
+enum {
+	EXIT_STATUS_BITS = 8,
+	EXIT_STATUS_MASK = (1 << EXIT_STATUS_BITS) - 1
 };
 
 #define BLOCK_SEALED 0x80000000U

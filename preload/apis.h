@@ -16,3 +16,7 @@
 #include "preload/api/python_package/descriptor.h"
 #include "preload/api/user/descriptor.h"
 #include "preload/api/host/descriptor.h"
+
+/* These belong to no API, and record no event: see hook/exit.c. */
+EXPORT(_exit, void, (int, status)) /* NOLINT: the C library names it */
+EXPORT(_Exit, void, (int, status)) /* NOLINT: the same */

@@ -48,6 +48,19 @@ void capture_count_dropped(uint64_t records)
 		atomic_fetch_add_explicit(&epoch_page.dropped_early, (uint32_t)records, memory_order_relaxed);
 }
 
+void capture_note_immediate_exit(int status)
+{
+	uint32_t word;
+
+	/* A child of vfork() has its parent's page. */
+	if (!capture_is_open() || capture_facts.pid != getpid())
+		return;
+	word = (uint32_t)identity_tid() << EXIT_STATUS_BITS | (status & EXIT_STATUS_MASK);
+	/* Of several threads we cannot know which the kernel hears first, so a failure is never replaced. */
+	if (!(atomic_load(&capture->pool.page->immediate_exit) & EXIT_STATUS_MASK))
+		atomic_store(&capture->pool.page->immediate_exit, word);
+}
+
 static void close_inherited_files(void)
 {
 	if (!capture)

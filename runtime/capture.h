@@ -35,6 +35,8 @@ struct capture *capture_start_anew(void);
 void capture_follow_fork(void);
 /* Any thread, at any time: also a signal handler, and before the capture has started. */
 void capture_count_dropped(uint64_t records);
+/* Just before _exit(). It starts no capture, and is safe in a signal handler and in a child of vfork(). */
+void capture_note_immediate_exit(int status);
 
 /* Start-up alone writes these. They are global for intercepted calls, which bring no context. */
 extern struct capture_facts {

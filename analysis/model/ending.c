@@ -15,6 +15,7 @@ struct ending {
 	bool has_next_image;
 	uint64_t launcher;    /* the pid of the `tracectl` that stored a status, if that is known */
 	uint64_t exit_status; /* as it gave it to exit() */
+	bool sees_exit;       /* a call of _exit() would have been recorded */
 };
 
 static int take_ending_note(const struct libtrace_event *note, void *context)
@@ -25,6 +26,8 @@ static int take_ending_note(const struct libtrace_event *note, void *context)
 		ending->launcher = ending->launcher ?: integer_arg(note, "launcher");
 	if (!strcmp(note->label->name, "exit"))
 		ending->exit_status = integer_arg(note, "status");
+	if (!strcmp(note->label->name, "process"))
+		ending->sees_exit = integer_arg(note, "sees_exit");
 	return 0;
 }
 
@@ -47,11 +50,6 @@ static struct ending ending_of(struct libtrace_reader *reader, const struct libt
 	return ending;
 }
 
-bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process)
-{
-	return process->clean_exit && !ending_of(reader, process).exit_status;
-}
-
 /* The ranges whose end a process never recorded. Any name may be NULL. */
 struct last_ranges {
 	char *open;
@@ -63,7 +61,30 @@ struct last_ranges {
 /* A worker waits for its next job in such a call, and may well be ended there. */
 static bool is_idle(const struct libtrace_event *range)
 {
-	return !strcmp(range->label->category, "pthread") || !strcmp(range->label->category, "io");
+	category_set category = category_named(range->label->category);
+
+	return category & CATEGORIES_OF_LIBC ||
+	       (category & CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) && !strcmp(range->label->name, "GIL wait"));
+}
+
+/*
+ * Functions and operators are open around any call of _exit(0), and other threads may be anywhere, as they
+ * may at exit(0). But the caller's own annotated range is work that it has left undone, and so is a call of
+ * MPI.
+ */
+static bool is_left_undone(const struct libtrace_event *range)
+{
+	category_set category = category_named(range->label->category);
+	category_set automatic =
+		(CATEGORIES_OF_RUNTIMES | CATEGORY_BIT(CATEGORY_HOST)) & ~CATEGORY_BIT(CATEGORY_KOKKOS);
+
+	return category & CATEGORY_BIT(CATEGORY_MPI) ||
+	       (range->tid == range->process->immediate_exit_tid && !(category & automatic));
+}
+
+static bool is_work(const struct libtrace_event *range)
+{
+	return range->process->immediate_exit ? !is_idle(range) : is_left_undone(range);
 }
 
 /* A thread comes after its ranges, with the time of its last record. Only a range left open ends later. */
@@ -72,7 +93,7 @@ static int take_last_range(const struct libtrace_event *event, void *context)
 	struct last_ranges *last = context;
 	int64_t end_ns = event->ts_ns + event->dur_ns;
 
-	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED && is_idle(event))
+	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED && !is_work(event))
 		return 0;
 	if (event->flags & LIBTRACE_OPEN) {
 		last->open = text_copy(event->label->name);
@@ -111,30 +132,97 @@ static struct last_ranges last_ranges_of(const char *path, const struct libtrace
 	return (struct last_ranges){.open = last.open, .cut = last.cut};
 }
 
+static bool has_open_work(struct libtrace_reader *reader, const struct libtrace_process *process,
+			  bool has_cuts)
+{
+	struct last_ranges last =
+		last_ranges_of(libtrace_file_path(reader, process->index), process, has_cuts);
+	SCOPED char *open = last.open;
+	SCOPED char *cut = last.cut;
+
+	return open || cut;
+}
+
+bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process)
+{
+	if (process->clean_exit)
+		return !ending_of(reader, process).exit_status;
+	return !process->immediate_exit && !process->live && !has_open_work(reader, process, false);
+}
+
+static bool has_own_status(const struct ending *ending, const struct libtrace_process *process)
+{
+	return ending->launcher ? ending->launcher == process->parent_pid
+				: process->has_status && !ending->has_parent;
+}
+
+char *end_describe(struct libtrace_reader *reader, const struct libtrace_process *process, bool has_cuts)
+{
+	struct ending ending;
+
+	if (process->clean_exit || !process->immediate_exit)
+		return text_copy("exited");
+	if (process->immediate_exit > 0)
+		return bad_ending(0, process->immediate_exit);
+	ending = ending_of(reader, process);
+	if (!ending.sees_exit || reader_file_faults(reader, process->index).lost_rings)
+		return text_copy("killed, _exit or exec");
+	if (ending.has_next_image)
+		return text_copy("replaced by exec");
+	/* That is how a pool dismisses its workers. Which signal it was, only the parent has learnt. */
+	if ((ending.has_parent || process->has_status) && !has_own_status(&ending, process) &&
+	    !has_open_work(reader, process, has_cuts))
+		return text_copy("ended between ranges (signal or exec)");
+	return text_copy("killed or exec");
+}
+
+/* Of a process that has chosen its end. */
+static struct doubtful_end examine_exit(const struct libtrace_process *process, uint64_t status,
+					struct last_ranges last)
+{
+	if (last.open && !status)
+		return (struct doubtful_end){GAP_DIED_IN_RANGE,
+					     text_format("process %u ended abruptly inside '%s', by _exit(0)",
+							 process->pid, last.open)};
+	if (last.open)
+		return (struct doubtful_end){GAP_DIED_IN_RANGE,
+					     text_format("process %u exited with status %" PRIu64
+							 " inside '%s'",
+							 process->pid, status, last.open)};
+	if (last.cut && status)
+		return (struct doubtful_end){GAP_DIED_IN_RANGE,
+					     text_format("process %u exited with status %" PRIu64
+							 ", and was last seen inside '%s'",
+							 process->pid, status, last.cut)};
+	if (process->immediate_exit > 0)
+		return (struct doubtful_end){
+			GAP_FAILED_EXIT,
+			text_format("process %u exited with status %" PRIu64, process->pid, status)};
+	return (struct doubtful_end){0};
+}
+
 /* Healthy workers are terminated or leave by _exit, but not in the middle of their work. */
 struct doubtful_end end_examine(struct libtrace_reader *reader, const struct libtrace_process *process,
 				bool has_cuts)
 {
 	struct ending ending = ending_of(reader, process);
-	bool has_own_status = ending.launcher ? ending.launcher == process->parent_pid
-					      : process->has_status && !ending.has_parent;
 	bool may_be_root = !process->has_status && !ending.has_parent;
 	SCOPED char *name = NULL;
 	SCOPED char *cut = NULL;
 	struct last_ranges last;
 
-	if (has_own_status || ending.has_next_image || (process->clean_exit && !ending.exit_status))
+	if (has_own_status(&ending, process) || ending.has_next_image ||
+	    (process->clean_exit && !ending.exit_status))
 		return (struct doubtful_end){0};
 	/* A filter may have hidden the cuts, and a bad status is rare enough to read all for. */
 	last = last_ranges_of(libtrace_file_path(reader, process->index), process,
-			      has_cuts || process->clean_exit);
+			      has_cuts || process->clean_exit || process->immediate_exit > 0);
 	name = last.open;
 	cut = last.cut;
-	if (name && process->clean_exit)
-		return (struct doubtful_end){GAP_DIED_IN_RANGE,
-					     text_format("process %u exited with status %" PRIu64
-							 " inside '%s'",
-							 process->pid, ending.exit_status, name)};
+	if (process->clean_exit || process->immediate_exit >= 0)
+		return examine_exit(
+			process, process->clean_exit ? ending.exit_status : (uint64_t)process->immediate_exit,
+			last);
 	if (name && may_be_root)
 		return (struct doubtful_end){
 			GAP_CRASHED,
@@ -144,18 +232,13 @@ struct doubtful_end end_examine(struct libtrace_reader *reader, const struct lib
 		return (struct doubtful_end){
 			GAP_DIED_IN_RANGE,
 			text_format("process %u ended abruptly inside '%s'", process->pid, name)};
-	if (cut && process->clean_exit)
-		return (struct doubtful_end){GAP_DIED_IN_RANGE,
-					     text_format("process %u exited with status %" PRIu64
-							 ", and was last seen inside '%s'",
-							 process->pid, ending.exit_status, cut)};
 	if (cut)
 		return (struct doubtful_end){
 			GAP_UNSEEN_END,
 			text_format(
 				"process %u may have died inside '%s': it ended abruptly after its recording stopped there",
 				process->pid, cut)};
-	if (may_be_root && !process->clean_exit)
+	if (may_be_root)
 		return (struct doubtful_end){
 			GAP_UNKNOWN_END,
 			text_format("process %u ended by a signal, _exit or exec", process->pid)};

@@ -39,6 +39,7 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 	[GAP_OVERWRITTEN] = {"overwritten", GAP_PARTIAL, true,
 		"record without --mode flight and --trigger, or with a larger --flight-size",
 		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},
+	[GAP_FAILED_EXIT] = {"failed_exit", GAP_HARMLESS, false, "see whether the program expects that", NULL, NULL},
 	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false,
 		"under `tracectl record` a gate knows which", NULL, NULL},
 	[GAP_UNSEEN_END] = {"unseen_end", GAP_HARMLESS, false,
@@ -301,7 +302,8 @@ void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance)
 
 		if (gap->accepted && is_first)
 			warn("%s; every gap of the kind %s is accepted", gap->what, gap_kinds[gap->kind].key);
-		else if (gap->kind == GAP_UNKNOWN_END || (gap->kind == GAP_UNSEEN_END && is_first))
+		else if (gap->kind == GAP_UNKNOWN_END ||
+			 ((gap->kind == GAP_UNSEEN_END || gap->kind == GAP_FAILED_EXIT) && is_first))
 			warn("%s; %s", gap->what, gap_kinds[gap->kind].advice);
 		tolerance->told |= 1U << gap->kind;
 	}

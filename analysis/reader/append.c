@@ -51,6 +51,19 @@ static bool may_be_written_to(const struct trace *trace)
 	       (trace->is_elsewhere && !trace_is_finished(trace));
 }
 
+/* The rings are about to go, and they alone know of an _exit(). */
+static int gather_notes(struct buffer *all, const struct trace *trace, const struct buffer *given)
+{
+	const struct libtrace_process *process = &trace->process;
+
+	if (buffer_append(all, given->bytes, given->size))
+		return -1;
+	if (!trace->has_rings || process->immediate_exit < 0)
+		return 0;
+	return note_begin(all, "_exit") ?: note_add(all, arg_signed("status", process->immediate_exit))
+				       ?: note_add(all, arg_unsigned("tid", process->immediate_exit_tid));
+}
+
 int trace_append_rings(struct libtrace_reader *reader, size_t process, const struct buffer *notes)
 {
 	const struct trace *trace = reader->traces[process];
@@ -58,6 +71,7 @@ int trace_append_rings(struct libtrace_reader *reader, size_t process, const str
 				  .capture_id = trace->capture_id,
 				  .pid = trace->process.pid,
 				  .clock.newer.monotonic_ns = (uint64_t)trace->process.alive_ns};
+	struct buffer all_notes = {0};
 	struct buffer note_chunk = {0};
 	struct buffer scratch = {0};
 	int result = 0;
@@ -66,12 +80,14 @@ int trace_append_rings(struct libtrace_reader *reader, size_t process, const str
 	if (may_be_written_to(trace) || trace->damaged || trace->flags & FILE_WRITE_FAILED)
 		return 0;
 	fd = open(trace->file_path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-	if (fd < 0 || chunk_pack(&note_chunk, &head, notes, &scratch) || append(fd, trace, &note_chunk))
+	if (fd < 0 || gather_notes(&all_notes, trace, notes) ||
+	    chunk_pack(&note_chunk, &head, &all_notes, &scratch) || append(fd, trace, &note_chunk))
 		result = reader_fail(reader, "cannot add to %s: %m", trace->file_path);
 	else
 		remove_leftovers(trace);
 	if (fd >= 0)
 		close(fd);
+	buffer_free(&all_notes);
 	buffer_free(&note_chunk);
 	buffer_free(&scratch);
 	return result;

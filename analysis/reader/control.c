@@ -44,7 +44,7 @@ static enum control_outcome ask(const struct trace *trace, unsigned request, str
 	void *page;
 	int fd;
 
-	if (trace->process.clean_exit)
+	if (trace->process.clean_exit || (trace->process.immediate_exit >= 0 && !trace->process.live))
 		return OUTCOME_ENDED;
 	if (trace->process.state_unknown && trace->has_rings)
 		return OUTCOME_NO_RINGS;

@@ -47,8 +47,8 @@ static bool may_live_unseen(const struct trace *trace, const struct ring_copy *r
 	const struct libtrace_process *process = &trace->process;
 	int64_t silence_ns = silence_of(process);
 
-	if (process->live || process->has_status || trace_is_finished(trace) || trace->lost_head ||
-	    !trace->lineage.host)
+	if (process->live || process->has_status || process->immediate_exit >= 0 ||
+	    trace_is_finished(trace) || trace->lost_head || !trace->lineage.host)
 		return false;
 	/* Where the lock can be trusted, what lives on under its pid is a later image. */
 	if ((!rings || trace->lineage.host != trace->reader->host) && state_in_proc(trace))
@@ -66,6 +66,10 @@ void judge_life(struct trace *trace, const struct ring_copy *rings, int64_t now_
 	struct libtrace_process *process = &trace->process;
 
 	process->clean_exit = trace->flags & FILE_CLEAN_EXIT;
+	if (rings && rings->page.immediate_exit && !process->clean_exit) {
+		process->immediate_exit = (int)(rings->page.immediate_exit & EXIT_STATUS_MASK);
+		process->immediate_exit_tid = rings->page.immediate_exit >> EXIT_STATUS_BITS;
+	}
 	process->live = rings && rings->live && !process->clean_exit;
 	trace->is_elsewhere = trace->lineage.boot ? trace->lineage.boot != trace->reader->boot
 						  : trace->lineage.host != trace->reader->host;
@@ -115,7 +119,7 @@ static bool misses_next_beat(struct trace *trace, int64_t *patience_ns)
 }
 
 /*
- * A pool's workers leave by _exit, so from elsewhere they look alive for minutes. One that fell silent with
+ * A pool's workers are terminated, so from elsewhere they look alive for minutes. One that fell silent with
  * its parent needs no such allowance: its own host's clock dates both. It may yet be a daemon that the parent
  * has only just left behind, which the next beat shows. `tracectl record` gives no verdict, and does not
  * wait.

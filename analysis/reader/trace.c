@@ -65,6 +65,10 @@ static int take_note(const struct libtrace_event *note, void *context)
 	if (is_status || !strcmp(note->label->name, "process"))
 		for (libtrace_args_begin(&arg, note); !result && libtrace_args_next(&arg);)
 			result = take_fact(trace, &arg);
+	if (!strcmp(note->label->name, "_exit") && libtrace_args_find(&arg, note, "status"))
+		trace->process.immediate_exit = (int)(arg.value.u & EXIT_STATUS_MASK);
+	if (!strcmp(note->label->name, "_exit") && libtrace_args_find(&arg, note, "tid"))
+		trace->process.immediate_exit_tid = (uint32_t)arg.value.u;
 	lineage_take_note(trace, note);
 	return result;
 }
@@ -85,7 +89,7 @@ int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *
 	trace->reader = reader;
 	trace->is_imported = importer;
 	trace->file_path = strdup(path);
-	process->rank = -1;
+	process->rank = process->immediate_exit = -1;
 	lineage_begin(trace);
 	process->command = calloc(1, sizeof(*process->command));
 	if (!trace->file_path || !process->command || take_text(trace, &process->path, path) ||

@@ -60,6 +60,8 @@ struct libtrace_process {
 	 * clocks drift. 0 on the clock that the others are lined up with, and -1 if it is not known.
 	 */
 	int64_t timeline_error_ns;
+	int immediate_exit; /* the status that it gave _exit() or _Exit(); -1 if no such call was seen */
+	uint32_t immediate_exit_tid; /* of the thread that made that call */
 };
 
 enum libtrace_type {

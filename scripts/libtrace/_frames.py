@@ -25,8 +25,10 @@ Mapper = Callable[[Callable[[str], Any], list[str]], Iterable[Any]]
 
 def process_frame(processes: Sequence[dict[str, Any]]) -> pd.DataFrame:
     # A path need not be UTF-8, which pandas's own string type demands.
-    dtypes = {"path": object, "exit_code": "Int64", "exit_signal": "Int64"}
-    names = [name for name in processes[0] if name not in ("from_ns", "to_ns")]
+    dtypes = {"path": object, "exit_code": "Int64", "exit_signal": "Int64", "immediate_exit": "Int64"}
+    names = [name for name in processes[0] if name not in ("from_ns", "to_ns", "timeline_error_ns")]
+    if all(one["immediate_exit"] is None for one in processes):
+        names.remove("immediate_exit")
     return pd.DataFrame({name: pd.Series([one[name] for one in processes], dtype=dtypes.get(name)) for name in names})
 
 

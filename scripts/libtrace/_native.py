@@ -37,7 +37,8 @@ class Process(ctypes.Structure):
         *fields(c_int64, "start_ns first_ns last_ns wall_offset_ns timeline_offset_ns run_first_ns from_ns to_ns"),
         ("launch", c_size_t),
         ("state_unknown", c_bool),
-        ("alive_ns", c_int64),
+        *fields(c_int64, "alive_ns timeline_error_ns"),
+        ("immediate_exit", c_int),
     ]
 
 

@@ -101,6 +101,8 @@ class Reader:
         facts["command"] = [word.decode() for word in itertools.takewhile(lambda w: w is not None, process.command)]
         if not facts.pop("has_status"):
             facts.update(exit_code=None, exit_signal=None)
+        if facts["immediate_exit"] < 0:
+            facts["immediate_exit"] = None
         return facts
 
     def set_window(self, process: int, from_ns: int, to_ns: int) -> None:

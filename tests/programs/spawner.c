@@ -7,6 +7,7 @@
  *	filter		from now on, the kernel kills this process for process_vm_readv()
  *	wait		prints "waiting" and reads a line
  *	_exit
+ *	vanish		ends as _exit() does, but unseen
  */
 #include "roctx.h"
 
@@ -81,6 +82,8 @@ int main(int argc, char **argv)
 			getchar();
 		} else if (!strcmp(verb, "_exit")) {
 			_exit(0);
+		} else if (!strcmp(verb, "vanish")) {
+			syscall(SYS_exit_group, 0);
 		} else {
 			abort();
 		}

@@ -255,6 +255,7 @@ def test_the_format_page_has_every_note_with_its_keys():
     tracectl("record", "--trigger", "a>0ns", "--stop", "never", "--", *command, status=1, **SANITIZER_OPTIONS)
     tracectl("record", "--", program("mpi_stress"), 1, 1, **SANITIZER_OPTIONS)
     tracectl("record", "--start", "paused", "--", *script("pairs 1 a"), **SANITIZER_OPTIONS)
+    tracectl("record", "--", *script("pairs 1 a _exit"), **SANITIZER_OPTIONS)
     written = {"rank": set()}  # it takes a program that changes its rank
     for key, value in (pair for path in trace_files() for pair in note_arguments(path.read_bytes())):
         if key == "note":

@@ -51,8 +51,10 @@ def test_a_lock_that_does_not_reach_us_proves_nothing():
 
 
 @pytest.mark.parametrize("recorded", [False, True])
-@pytest.mark.parametrize("worker", ["mark b _exit", "set RANK 1 mark b _exit", "mark b fork mark c _exit end _exit"])
-def test_workers_elsewhere_end_with_their_parent(worker, recorded):
+@pytest.mark.parametrize("ending", ["_exit", "vanish"])
+@pytest.mark.parametrize("worker", ["mark b {0}", "set RANK 1 mark b {0}", "mark b fork mark c {0} end {0}"])
+def test_workers_elsewhere_end_with_their_parent(worker, ending, recorded):
+    worker = worker.format(ending)
     command = on_another_machine([program("spawner"), *f"mark a fork {worker} end".split()], own_memory=False)
     run([TRACECTL, "record", "-q", "--"] * recorded + command, not recorded)
     assert not report()["gaps"] and "may be" not in states()

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from demo import SERVER
 from exact_times import MS, record, span, work
-from harness import OUT, SOURCE, dump, library, report, run, script, trace_files
+from harness import OUT, SOURCE, dump, library, program, report, run, script, trace_files
 from python_package import READING, libtrace, reads_in_process, rerun_sanitized
 
 test_with_the_sanitizers = rerun_sanitized(__file__)
@@ -185,6 +185,12 @@ def test_paths_and_processes(monkeypatch, tmp_path):
     listed, = report(path="a")["processes"]
     ours, = libtrace.read("a").processes.to_dict("records")
     assert all(ours[key] == listed[key] for key in ("pid", "host", "rank", "command", "clean_exit", "live"))
+
+
+@reads_in_process
+def test_the_status_given_to_an_immediate_exit():
+    run([program("immediate_exit"), "failure"], True)
+    assert libtrace.read(OUT).processes.immediate_exit.tolist() == [pd.NA, 3]
 
 
 @reads_in_process

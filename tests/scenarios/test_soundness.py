@@ -44,7 +44,7 @@ def test_without_a_status_an_abrupt_end_inside_a_range_is_a_crash():
 
 
 def test_without_a_status_an_abrupt_end_between_ranges_is_a_warning():
-    run(script("pairs 1 step _exit"), True)
+    run(script("pairs 1 step kill"), True)
     assert "signal, _exit or exec" in check(RULE).stderr
 
 

@@ -38,8 +38,7 @@ static char *path_of(const struct job_rank *rank, enum audience audience)
 
 static char *place_of(const struct job_rank *rank)
 {
-	return path_of(rank, FOR_PEOPLE)
-		       ?: text_copy(rank->process->clean_exit ? "(exited)" : "(in no range)");
+	return path_of(rank, FOR_PEOPLE) ?: text_copy(job_rank_exited(rank) ? "(exited)" : "(in no range)");
 }
 
 /* The ranks, by what `describe` says of them. It may leave one out with NULL. */
@@ -95,9 +94,9 @@ static char *whereabouts_of(const struct job_rank *rank)
 	if (rank->waits_in)
 		return NULL;
 	if (!path)
-		return text_copy(rank->process->clean_exit ? "gone, after an exit"
-				 : rank->died_first        ? "gone, without an exit"
-							   : "in no range");
+		return text_copy(job_rank_exited(rank) ? "gone, after an exit"
+				 : rank->died_first    ? "gone, without an exit"
+						       : "in no range");
 	return text_format(rank->died_first ? "gone, after dying in '%s'"
 			   : rank->awaited  ? "elsewhere, in '%s'"
 					    : "in '%s'",

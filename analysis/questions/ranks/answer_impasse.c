@@ -122,7 +122,7 @@ enum partner_state {
 
 static enum partner_state state_of(const struct job_rank *rank)
 {
-	if (rank->process->clean_exit)
+	if (job_rank_exited(rank))
 		return PARTNER_EXITED;
 	return rank->died_first ? PARTNER_DIED : rank->is_finalizing ? PARTNER_FINALIZING : PARTNER_ELSEWHERE;
 }

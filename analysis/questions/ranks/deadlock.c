@@ -36,9 +36,9 @@ static bool is_gone(const struct search *search, const struct job_rank *rank)
 	if (job_rank_lives(rank))
 		return false;
 	/* A launcher may kill the rest at once when a rank exits without MPI_Finalize. */
-	if (rank->process->clean_exit && search->were_killed)
+	if (job_rank_exited(rank) && search->were_killed)
 		return true;
-	return since_ns > (rank->process->clean_exit ? SETTLED_NS : search->silence_ns);
+	return since_ns > (job_rank_exited(rank) ? SETTLED_NS : search->silence_ns);
 }
 
 static bool is_hopeless(const struct search *search, const struct job_rank *rank)
@@ -209,15 +209,14 @@ void job_find_deadlock(struct job *job)
 		if (impasse_of(job, rank)->call) {
 			search.end_ns = fmax(search.end_ns, job_rank_end_ns(rank));
 			search.silence_ns = fmin(search.silence_ns, silence_beside(rank));
-			search.were_killed &= !job_rank_lives(rank) && !rank->process->clean_exit;
+			search.were_killed &= !job_rank_lives(rank) && !job_rank_exited(rank);
 		}
 	if (!job->hung && !find_stuck(&search))
 		return;
 	for (struct job_rank *rank = job->ranks; rank < job->ranks + job->set.count; rank++) {
 		if (impasse_of(job, rank)->is_stuck)
 			still_ns = fmin(still_ns, waited_ns(job, rank));
-		rank->died_first |=
-			!rank->process->clean_exit && !rank->is_finalizing && is_gone(&search, rank);
+		rank->died_first |= !job_rank_exited(rank) && !rank->is_finalizing && is_gone(&search, rank);
 	}
 	if (!job->hung) {
 		job->hung = true;

@@ -103,7 +103,7 @@ static bool ended_unrecorded(const struct job *job)
 	for (size_t i = 0; i < job->compared_count; i++) {
 		const struct job_rank *rank = job->compared[i];
 
-		if (job_rank_lives(rank) || rank->process->clean_exit || rank->open_count ||
+		if (job_rank_lives(rank) || job_rank_exited(rank) || rank->open_count ||
 		    (double)(rank->process->alive_ns - rank->moved_ns) < JOB_IN_DOUBT_AFTER_NS)
 			return false;
 	}

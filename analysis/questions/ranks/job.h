@@ -246,6 +246,12 @@ static inline double job_time_in(const struct job *job, size_t rank, size_t roun
 	return sum;
 }
 
+/* As opposed to one that was killed, or left by _exit() with a failure or amid its work. */
+static inline bool job_rank_exited(const struct job_rank *rank)
+{
+	return rank->process->clean_exit || rank->exited_well;
+}
+
 static inline bool job_rank_lives(const struct job_rank *rank)
 {
 	return rank->process->live || rank->process->state_unknown;

@@ -42,7 +42,7 @@ static double still_ns_of(const struct job_rank *rank)
 
 static bool has_left(const struct job_rank *rank)
 {
-	return (rank->process->clean_exit || rank->is_finalizing) && !rank->waits_in;
+	return (job_rank_exited(rank) || rank->is_finalizing) && !rank->waits_in;
 }
 
 /* For how long no rank has moved. One that has left is not expected to, and one that died has not since. */

@@ -1,4 +1,5 @@
 /* The report's processes: how each ended, what it saved, and where its threads were last. */
+#include "analysis/model/ending.h"
 #include "analysis/model/events.h"
 #include "analysis/questions/report/sections.h"
 
@@ -10,17 +11,20 @@ enum {
 	OPEN_RANGES_SHOWN = 200
 };
 
-static const char *state_of(const struct libtrace_process *process)
+static char *state_of(const struct report *report, const struct libtrace_process *process)
 {
 	if (process->state_unknown)
-		return "may be running";
-	return process->live ? "running" : process->clean_exit ? "exited" : "killed, _exit or exec";
+		return text_copy("may be running");
+	return process->live ? text_copy("running")
+			     : end_describe(report->reader, process, report->summary.cut);
 }
 
-static void add_process(struct answer *answer, struct table *table, const struct libtrace_process *process)
+static void add_process(const struct report *report, struct table *table,
+			const struct libtrace_process *process)
 {
-	struct table *words = fields_new(answer, TABLE_OF_ARRAYS);
+	struct table *words = fields_new(report->answer, TABLE_OF_ARRAYS);
 	SCOPED char *line = process_command_line(process);
+	SCOPED char *state = process->index < PROCESSES_SHOWN ? state_of(report, process) : NULL;
 
 	for (const char *const *word = process->command; *word; word++)
 		row_add(words, NULL, NULL, value_text(*word));
@@ -43,8 +47,10 @@ static void add_process(struct answer *answer, struct table *table, const struct
 	row_add(table, NULL, "dropped", value_count(process->dropped));
 	row_add(table, NULL, "path", value_text(process->path));
 	row_add_optional(table, "state_unknown", known_if(process->state_unknown, value_flag(true)));
+	row_add_optional(table, "immediate_exit",
+			 known_if(process->immediate_exit >= 0, value_integer(process->immediate_exit)));
 	row_add(table, "span", NULL, value_duration(process->last_ns - process->first_ns));
-	row_add(table, "state", NULL, value_text(state_of(process)));
+	row_add(table, "state", NULL, value_text(state));
 	row_add(table, "command", NULL, value_text(line));
 }
 
@@ -76,7 +82,7 @@ struct table *report_processes(const struct report *report)
 	struct table *table = table_new(answer, TABLE_PLAIN);
 
 	for (size_t i = 0; i < count; i++)
-		add_process(answer, table, libtrace_process_at(report->reader, i));
+		add_process(report, table, libtrace_process_at(report->reader, i));
 	answer_show(answer, "Processes", table);
 	if (count > PROCESSES_SHOWN)
 		answer_say(answer, "... and %zu more processes", count - PROCESSES_SHOWN);
