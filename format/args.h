@@ -17,7 +17,17 @@ enum arg_type {
 	ARG_UNSIGNED,
 	ARG_DOUBLE,
 	ARG_POINTER,
-	ARG_BOOL
+	ARG_BOOL,
+	/*
+	 * These have no key, come first, and are not shown. A task's range begins with both; a push or a mark
+	 * may have either.
+	 */
+	ARG_TASK,      /* what tells the running task from the others that live at that time */
+	ARG_TASK_RANGE /* the id of the task's range that this lies in, or in which its task was made */
+};
+
+enum {
+	TASK_ARG_BYTES = 10
 };
 
 struct arg {

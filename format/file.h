@@ -50,7 +50,8 @@ enum chunk_kind {
 };
 
 enum chunk_flag {
-	CHUNK_HAS_ASYNC = 1
+	CHUNK_HAS_ASYNC = 1,
+	CHUNK_HAS_TASKS = 2 /* a task's range starts in it */
 };
 
 struct chunk_head {

@@ -132,6 +132,8 @@ static void add_values(struct encoder *encoder, const struct record *record, uin
 
 		values[1] = happened_ns < ns ? ns - happened_ns : 0;
 		encoder->head.flags |= CHUNK_HAS_ASYNC;
+		if (record->args_bytes && record->args[0] == ARG_TASK)
+			encoder->head.flags |= CHUNK_HAS_TASKS;
 		if (encoder->watch.on_async_end)
 			encoder->watch.on_async_end(encoder->watch.context, record->bytes, values[0],
 						    ns - values[1]);

@@ -38,10 +38,14 @@ static bool is_same_slice(const struct arrow_end *a, const struct arrow_end *b)
 	return a->process == b->process && a->tid == b->tid && a->ns == b->ns;
 }
 
-/* A call of a runtime is there for its links; a program's own range only happens to lie around one. */
+/*
+ * A call of a runtime is there for its links; a program's own range only happens to lie around one. A task's
+ * range is not on its thread's track.
+ */
 static bool is_call(const struct libtrace_link *link, const struct libtrace_link_side *side)
 {
 	return *side->category &&
+	       !(link->type == LIBTRACE_LINK_TASK && link->scope == LIBTRACE_TASK_RANGE_SCOPE) &&
 	       (link->type <= LIBTRACE_LINK_COLLECTIVE || side->ts_ns - side->range_ns <= AT_ENTRY_NS);
 }
 

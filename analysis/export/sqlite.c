@@ -3,6 +3,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/timeline.h"
 #include "analysis/model/events.h"
+#include "analysis/model/nesting.h"
 #include "analysis/model/time_order.h"
 #include "analysis/render/destination.h"
 #include "analysis/util/message.h"
@@ -121,14 +122,17 @@ static void end_event(struct database *db, const struct libtrace_event *event)
 
 static void write_range(struct database *db, const struct libtrace_event *range)
 {
+	const struct task_node *task = task_parent(range);
+
 	begin_event(db, RANGES, range);
 	add_integer(db, range->dur_ns);
 	add_integer(db, range_self_ns(range));
 	add_integer(db, range->depth);
 	add_integer(db, !!(range->flags & LIBTRACE_ASYNC));
 	add_integer(db, !!(range->flags & LIBTRACE_OPEN));
-	if (range->parent)
-		add_integer(db, range->parent->ts_ns + range->process->timeline_offset_ns);
+	if (task || range->parent)
+		add_integer(db,
+			    (task ? task->ts_ns : range->parent->ts_ns) + range->process->timeline_offset_ns);
 	else
 		add_text(db, NULL);
 	add_text(db, args_text_of(&db->args, range));

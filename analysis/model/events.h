@@ -1,6 +1,7 @@
 /* What events and processes mean, beyond their fields. */
 #pragma once
 
+#include "analysis/reader/for_model.h"
 #include "analysis/util/units.h"
 #include "common/categories.h"
 #include "libtrace/reader.h"
@@ -9,12 +10,6 @@
 #define RANGE_UNFINISHED (LIBTRACE_OPEN | LIBTRACE_CUT)
 /* Statistics leave it out. */
 #define RANGE_UNCOUNTED (RANGE_UNFINISHED | LIBTRACE_FORWARDED)
-
-/* An async range takes no thread's time, and that of a forwarded call is in its parent's self time. */
-static inline int64_t range_self_ns(const struct libtrace_event *range)
-{
-	return range->flags & (LIBTRACE_ASYNC | LIBTRACE_FORWARDED) ? 0 : range->self_ns;
-}
 
 uint64_t polls_in(const struct libtrace_event *fold);
 

@@ -4,10 +4,12 @@
  * A thread's push/pop ranges come from the reader with a link to their parent, and each comes when it ends,
  * so children precede the ranges around them. The first half of this file follows those links. Intervals that
  * were recorded whole, such as a backend's operators, have no links. `open_ends` nests them by their times
- * for a timeline, where they must not overlap; operators.h finds their self times.
+ * for a timeline, where they must not overlap; operators.h finds their self times. Where tasks take turns on
+ * a thread, task_tree.h gives other parents.
  */
 #pragma once
 
+#include "analysis/reader/task_tree.h"
 #include "analysis/util/memory.h"
 #include "libtrace/reader.h"
 

@@ -83,6 +83,7 @@ void tally_merge(struct tally *into, struct tally *from)
 	histogram_merge(&into->durations, &from->durations);
 	total_merge(&into->total, &from->total);
 	into->async_count += from->async_count;
+	into->apart_count += from->apart_count;
 	into->self_ns += from->self_ns;
 }
 

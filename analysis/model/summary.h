@@ -18,7 +18,8 @@ struct tally {
 	bool feeds_graphs;
 	uint64_t count; /* of marks and counter values */
 	uint64_t async_count;
-	uint64_t self_ns; /* async ranges have none: they take no thread's time */
+	uint64_t apart_count; /* those of them that are no task's, and so have no self time */
+	uint64_t self_ns;
 	double min;
 	double sum;
 	double max;
@@ -55,10 +56,9 @@ uint64_t metric_of(const struct tally *tally, enum metric metric);
 static ALWAYS_INLINE void tally_add_range(struct tally *tally, struct totals *totals,
 					  const struct libtrace_event *range)
 {
-	if (range->flags & LIBTRACE_ASYNC)
-		tally->async_count++;
-	else
-		tally->self_ns += (uint64_t)range->self_ns;
+	tally->async_count += range->flags & LIBTRACE_ASYNC;
+	tally->apart_count += range_is_apart(range);
+	tally->self_ns += (uint64_t)range_self_ns(range);
 	histogram_add_equal(&tally->durations, range->dur_ns, range_calls(range));
 	totals_add(totals, &tally->total, range);
 }

@@ -46,11 +46,23 @@ static struct tree_node *child_of(struct tree *tree, struct tree_node *parent, s
 	return name->latest = add_node(tree, parent, name);
 }
 
-/* The node of a range that lies in `outer`; 0 if there are too many names. */
+/* NULL if there are too many names. */
+static struct tree_node *node_of_task(struct tree *tree, const struct task_node *task)
+{
+	struct tree_node *outer = task->parent ? node_of_task(tree, task->parent) : tree->root;
+	struct tree_name *name = outer ? name_for(tree, key_of_label(task->label, 0)) : NULL;
+
+	return name ? child_of(tree, outer, name) : NULL;
+}
+
+/* The node of a range that lies in `outer` on its thread; 0 if there are too many names. */
 static inline uintptr_t node_of(uintptr_t outer, const struct libtrace_event *range, void *tree)
 {
+	const struct task_node *task = range->encoded_sizes[0] ? task_parent(range) : NULL;
 	struct libtrace_label *label = range->label;
 
+	if (task && !(outer = (uintptr_t)node_of_task(tree, task)))
+		return 0;
 	if (range->flags & LIBTRACE_FORWARDED)
 		return outer;
 	if (!label->memo && !(label->memo = name_for(tree, key_of_label(label, 0))))
@@ -69,13 +81,14 @@ static int add_range(const struct libtrace_event *range, void *share)
 	struct tree_node *node;
 	uintptr_t outer;
 
-	if (range->flags & (LIBTRACE_ASYNC | RANGE_UNCOUNTED))
+	if (range_is_apart(range) || range->flags & RANGE_UNCOUNTED)
 		return 0;
 	outer = ancestry_derive(&tree->ancestry, range, (uintptr_t)tree->root, node_of, tree);
 	node = outer ? (struct tree_node *)node_of(outer, range, tree) : NULL;
 	if (!node)
 		return PASS_TOO_MANY_NAMES;
 	tree->overlaps |= range->flags & LIBTRACE_CROSSING;
+	node->is_task |= range->flags & LIBTRACE_TASK;
 	node->count += range_calls(range);
 	node->self_ns += (uint64_t)range->self_ns;
 	/* Directly below OTHER_NAMES, the enclosing range brings this time to the same node. */
@@ -111,6 +124,7 @@ static int merge(void *whole, void *share)
 		if (!name)
 			return PASS_TOO_MANY_NAMES;
 		node->merged = child_of(into, node->parent->merged, name);
+		node->merged->is_task |= node->is_task;
 		node->merged->count += node->count;
 		node->merged->total_ns += node->total_ns;
 		node->merged->self_ns += node->self_ns;
@@ -147,6 +161,9 @@ static void settle(const struct tree *tree, struct tree_node *node, enum metric 
 		const struct tree_node *child = node->children[i];
 
 		node->below_ns += child->below_ns;
+		/* Tasks run side by side, and may outlast the range that made them. */
+		if (child->is_task && node->count)
+			continue;
 		/* The totals of ranges that overlap add up to more time than there was. */
 		inside_ns += tree->overlaps ? child->below_ns : child->total_ns;
 		if (node->total_ns < child->total_ns)

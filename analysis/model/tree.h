@@ -14,7 +14,7 @@ enum {
 /*
  * The finished, nested ranges with one path. A range that is open or filtered out still gives its children
  * their path: total_ns is never less than self_ns and the children's totals together, unless
- * ranges overlap.
+ * ranges overlap or are those of tasks.
  */
 struct tree_node {
 	const struct row_key *row;
@@ -26,6 +26,7 @@ struct tree_node {
 	size_t child_count;
 	struct tree_node *parent; /* NULL for the root */
 	uint32_t depth;           /* 0 for the root */
+	bool is_task;
 	struct tree_node *merged; /* in a share: the same path in the whole */
 };
 

@@ -2,6 +2,7 @@
 
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/scope.h"
+#include "analysis/reader/tasks.h"
 #include "analysis/util/search_tree.h"
 
 #include <search.h>
@@ -100,6 +101,7 @@ static int deliver(struct async_matcher *matcher, const struct held_end *end, st
 		   int64_t end_ns)
 {
 	event->dur_ns = event->self_ns = end_ns > event->ts_ns ? end_ns - event->ts_ns : 0;
+	task_settle(event);
 	if (!(matcher->types & event->type) || !event_is_kept(&matcher->trace->times, event) ||
 	    !scope_keeps(matcher->trace, event, end->is_enclosed))
 		return 0;

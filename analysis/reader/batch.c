@@ -1,6 +1,7 @@
 /* Decodes chosen chunks into a batch, and gives events ids that do not depend on that choice. */
 #include "analysis/reader/batch_tables.h"
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/reader/task_tree.h"
 
 #include <stdlib.h>
 
@@ -62,32 +63,47 @@ static NOINLINE int64_t inference_of(const struct libtrace_batch *batch, const s
 		       : 0;
 }
 
+static int64_t async_id(const struct libtrace_batch *batch, uint8_t channel, uint64_t id, int64_t ts_ns)
+{
+	return id_at(base_of(batch, IDS_OF_CHANNEL + channel, id), ts_ns);
+}
+
+static NOINLINE int64_t node_id(const struct libtrace_batch *batch, const struct task_node *node)
+{
+	return node->id ? async_id(batch, CATEGORY_USER, node->id, node->ts_ns)
+			: id_at(base_of(batch, IDS_OF_THREAD, node->thread), node->ts_ns);
+}
+
 static int add_event(const struct libtrace_event *event, void *context)
 {
 	struct libtrace_batch *batch = context;
 	uint64_t base = base_of(batch, IDS_OF_THREAD, event->thread);
+	const struct task_node *task = batch->matcher.trace->tasks ? task_parent(event) : NULL;
 
 	/* A backend's events may begin together, but each was recorded at a time of its own. */
 	if (event->flags & LIBTRACE_ASYNC)
 		return tables_add(&batch->tables, event, id_at(base, (int64_t)batch->chunks->decoder.now_ns),
 				  inference_of(batch, event));
 	return tables_add(&batch->tables, event, id_at(base, event->ts_ns),
-			  event->parent ? id_at(base, event->parent->ts_ns) : 0);
+			  task            ? node_id(batch, task)
+			  : event->parent ? id_at(base, event->parent->ts_ns)
+					  : 0);
 }
 
 static int add_joined(const struct libtrace_event *range, void *context)
 {
 	struct libtrace_batch *batch = context;
-	uint64_t base = base_of(batch, IDS_OF_CHANNEL + label_of(range)->channel, range->id);
+	const struct task_node *task = task_parent(range);
 
 	if (batch->catching_up)
 		return 0;
 	/* The label may be a copy from before the tables were cleared. */
 	range->label->memo = NULL;
 	return tables_add(&batch->tables, range,
-			  is_in(range, CATEGORY_ONNXIFI) ? inference_id(batch, range->id)
-							 : id_at(base, range->ts_ns),
-			  0);
+			  is_in(range, CATEGORY_ONNXIFI)
+				  ? inference_id(batch, range->id)
+				  : async_id(batch, label_of(range)->channel, range->id, range->ts_ns),
+			  task ? node_id(batch, task) : 0);
 }
 
 static void rewind_to(struct libtrace_batch *batch, struct trace *trace)

@@ -183,14 +183,13 @@ static bool has_args(const struct libtrace_event *event)
 
 int tables_add(struct tables *tables, const struct libtrace_event *event, int64_t id, int64_t parent)
 {
-	struct batch_row row = {
-		.id = id,
-		.parent = parent,
-		.ts_ns = event->ts_ns,
-		.depth = (int32_t)event->depth,
-		.flags = (uint8_t)event->flags,
-		.dur_ns = event->dur_ns,
-		.self_ns = event->flags & (LIBTRACE_ASYNC | LIBTRACE_FORWARDED) ? 0 : event->self_ns};
+	struct batch_row row = {.id = id,
+				.parent = parent,
+				.ts_ns = event->ts_ns,
+				.depth = (int32_t)event->depth,
+				.flags = (uint8_t)event->flags,
+				.dur_ns = event->dur_ns,
+				.self_ns = range_self_ns(event)};
 
 	if (find_origin(tables, event, &row.origin))
 		return -1;

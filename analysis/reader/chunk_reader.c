@@ -1,6 +1,7 @@
 #include "analysis/reader/chunk_reader.h"
 
 #include "analysis/reader/region_name.h"
+#include "analysis/reader/tasks.h"
 #include "analysis/reader/type_names.h"
 
 #include <fcntl.h>
@@ -115,6 +116,8 @@ static int pass_on_if_in_scope(const struct libtrace_event *event, void *context
 
 	if (event->type == LIBTRACE_LINK_END)
 		return chunk_reader_keeps_end(chunks, event) ? chunks->on_event(event, chunks->context) : 0;
+	if (chunks->trace->tasks && !(event->flags & LIBTRACE_ASYNC))
+		task_settle((struct libtrace_event *)event);
 	if (chunks->trace->reader->filters.scopes &&
 	    !scope_keeps(chunks->trace, event, scope_encloses(&chunks->enclosure, &chunks->decoder, depth)))
 		return 0;
@@ -126,8 +129,9 @@ int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct
 	static const struct time_filter all_times = {INT64_MIN, INT64_MAX};
 	const struct filters *filters = &trace->reader->filters;
 	struct decoder *decoder = &chunks->decoder;
-	bool has_scope = !chunks->is_unfiltered &&
-			 (filters->scopes || (filters->names.count && decoder->types & LIBTRACE_LINK_END));
+	bool has_scope =
+		!chunks->is_unfiltered && (filters->scopes || trace->tasks ||
+					   (filters->names.count && decoder->types & LIBTRACE_LINK_END));
 	int result = 0;
 
 	if (!chunk_reader_try_load(chunks, trace, chunk))

@@ -4,6 +4,18 @@
 #include "common/categories.h"
 #include "libtrace/reader.h"
 
+/* Whether it is async, and no task's: it takes no thread's time, and has neither parent nor children. */
+static inline bool range_is_apart(const struct libtrace_event *range)
+{
+	return (range->flags & (LIBTRACE_ASYNC | LIBTRACE_TASK)) == LIBTRACE_ASYNC;
+}
+
+/* That of a forwarded call is in its parent's. */
+static inline int64_t range_self_ns(const struct libtrace_event *range)
+{
+	return range_is_apart(range) || range->flags & LIBTRACE_FORWARDED ? 0 : range->self_ns;
+}
+
 struct process_groups {
 	size_t count;
 	const size_t *of_process;

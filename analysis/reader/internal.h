@@ -71,6 +71,7 @@ struct trace {
 	struct clock_fit clock_fit;
 	struct time_filter times;
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */
+	struct tasks *tasks;   /* NULL if it has none */
 	bool has_space;        /* its modules are read when the first site is named */
 	struct address_space space;
 	struct buffer warnings; /* from opening it, each with its zero byte, until it is known to be wanted */

@@ -4,6 +4,7 @@
  */
 #include "analysis/reader/chunk_reader.h"
 #include "analysis/reader/matching.h"
+#include "analysis/reader/tasks.h"
 #include "analysis/reader/wholeness.h"
 
 #include <search.h>
@@ -230,6 +231,43 @@ static int take_event(const struct libtrace_event *event, void *context)
 	return stop_waiting(scanner);
 }
 
+static int pass_on_node(struct scanner *scanner, const struct task_node *node, uint32_t role, uint64_t number)
+{
+	const struct time_filter *times = &scanner->party->trace->times;
+	const struct name *name = name_for(scanner, node->label);
+	struct waiting_end end = {
+		{.type = LIBTRACE_LINK_TASK,
+		 .roles = role,
+		 .scope = LIBTRACE_TASK_RANGE_SCOPE,
+		 .number = number},
+		{.ts_ns = node->ts_ns,
+		 .range_ns = node->ts_ns,
+		 .dur_ns = node->end_ns - node->ts_ns,
+		 .trace = scanner->party->index,
+		 .thread = node->thread,
+		 .tid = node->tid,
+		 .name = name ? name->number : NO_NAME,
+		 .roles = (uint8_t)role,
+		 .is_kept = node->is_kept && node->ts_ns >= times->from_ns && node->ts_ns <= times->to_ns &&
+			    (node->in_scope || !scanner->matching->reader->filters.inside.count)}};
+
+	return name ? pass_on(scanner, &end) : out_of_memory(scanner);
+}
+
+/* A task's range says what made its task, so these ends are not recorded. */
+static int pass_on_tasks(struct scanner *scanner, const struct tasks *tasks)
+{
+	for (size_t i = 0; tasks && i < tasks->range_count; i++) {
+		const struct task_node *node = &tasks->ranges[i];
+
+		if (node->parent && node->parent->task != node->task &&
+		    (pass_on_node(scanner, node->parent, LIBTRACE_LINK_CAUSE, node->id) ||
+		     pass_on_node(scanner, node, LIBTRACE_LINK_EFFECT, node->id)))
+			return -1;
+	}
+	return 0;
+}
+
 int ends_scan(struct matching *matching, struct party *party, end_taker *take)
 {
 	struct scanner *scanner = matching->scanner;
@@ -244,6 +282,7 @@ int ends_scan(struct matching *matching, struct party *party, end_taker *take)
 		if (trace->chunks[i].kind == CHUNK_EVENTS)
 			result = chunk_reader_decode(scanner->chunks, trace, &trace->chunks[i])
 					 ?: stop_waiting(scanner);
+	result = result ?: pass_on_tasks(scanner, trace->tasks);
 	tdestroy(scanner->awaited, free);
 	scanner->awaited = NULL;
 	party->whole_since_ns = wholeness_judge(&scanner->wholeness, matching->reader, party->index);

@@ -2,6 +2,7 @@
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/internal.h"
 #include "analysis/reader/scope.h"
+#include "analysis/reader/tasks.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -190,7 +191,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 		return -1;
 	for (size_t i = 0; i < reader->trace_count; i++)
 		give_warnings(reader->traces[i]);
-	return scopes_survey(reader);
+	return tasks_survey(reader) ?: scopes_survey(reader);
 }
 
 struct libtrace_reader *libtrace_reader_new(void)

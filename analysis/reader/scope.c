@@ -2,6 +2,7 @@
 
 #include "analysis/reader/chunk_reader.h"
 #include "analysis/reader/for_model.h"
+#include "analysis/reader/task_tree.h"
 #include "analysis/util/domain.h"
 #include "analysis/util/search_tree.h"
 
@@ -162,9 +163,10 @@ static bool lies_in_stretch(const struct scope *scope, const struct libtrace_eve
 /* An operator is recorded wherever its inference was seen to end, so its own place says nothing. */
 static bool is_inside(const struct scope *scope, const struct libtrace_event *event, bool is_enclosed)
 {
+	const struct task_node *task = task_around(event);
 	struct libtrace_args inference;
 
-	if (label_of(event)->is_scope)
+	if (label_of(event)->is_scope || (task && task->in_scope))
 		return true;
 	if (!is_async_of(event, CATEGORY_ONNXIFI_BACKEND))
 		return is_enclosed || lies_in_stretch(scope, event);
@@ -205,9 +207,10 @@ static int add_stretch(const struct libtrace_event *range, void *context)
 	struct survey *survey = context;
 	struct scope *scope = survey->scope;
 
-	/* One that ends elsewhere, as an inference does, has left its thread to other work. */
-	if (!label_of(range)->is_scope || is_async_of(range, CATEGORY_ONNXIFI) ||
-	    (range->end_tid && range->end_tid != range->tid))
+	/* A task's range, and one that ends elsewhere as an inference does, leave their thread to other work.
+	 */
+	if (!label_of(range)->is_scope || range->flags & LIBTRACE_TASK ||
+	    is_async_of(range, CATEGORY_ONNXIFI) || (range->end_tid && range->end_tid != range->tid))
 		return 0;
 	if (account(survey, ARRAY_GROW(scope->stretches, scope->stretch_count), sizeof(struct stretch)))
 		return -1;

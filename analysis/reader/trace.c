@@ -1,5 +1,6 @@
 /* Opens one trace: its chunks, what it says of its process, and whatever its rings still hold. */
 #include "analysis/reader/recovery.h"
+#include "analysis/reader/tasks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -227,6 +228,7 @@ void trace_free(struct trace *trace)
 	free(trace->file_path);
 	free(trace->ring_path);
 	free(trace->space.modules);
+	tasks_free(trace->tasks);
 	free(trace->chunks);
 	free(trace->memory);
 	buffer_free(&trace->warnings);

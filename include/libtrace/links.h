@@ -50,6 +50,10 @@ enum {
 	LIBTRACE_ANY = -1 /* a posted receive's peer or tag; the root of a collective that has none */
 };
 
+/* The `scope` of a task link from the range in which a coroutine or a greenlet was made, to a range of that.
+ */
+#define LIBTRACE_TASK_RANGE_SCOPE 1
+
 /* The `bytes` of a completed receive whose status was not to be had. */
 #define LIBTRACE_UNKNOWN_BYTES UINT64_MAX
 

@@ -86,6 +86,8 @@ enum libtrace_flag {
 	/* Polls that found nothing, as many as its argument `polls` says. It lasts as long as all together.
 	 */
 	LIBTRACE_FOLDED = 64,
+	/* An async range of a coroutine or a greenlet. Its self_ns leaves out the ranges within it. */
+	LIBTRACE_TASK = 128,
 };
 
 /* What many events share. */

@@ -1,14 +1,16 @@
 #include "preload/record/annotated.h"
 
-static void read_args(struct entry *entry, struct arg *args, const struct annotated *event,
-		      annotation_reader read)
+void annotated_read(struct entry *entry, struct arg *args, const struct annotated *event,
+		    annotation_reader read)
 {
+	size_t most = entry->arg_count + ANNOTATIONS_MAX;
+
 	for (size_t i = 0; event->array && i < event->count; i++) {
 		struct arg arg = {0};
 
 		if (!read(event->array, i, &arg))
 			continue;
-		if (entry->arg_count == ANNOTATIONS_MAX) {
+		if (entry->arg_count == most) {
 			entry->kind |= RECORD_TRUNCATED;
 			break;
 		}
@@ -23,7 +25,7 @@ void annotated_record_generally(const struct annotated *event, annotation_reader
 	struct entry entry = entry_named(event->kind, event->channel, event->site, event->name);
 	struct arg args[ANNOTATIONS_MAX];
 
-	read_args(&entry, args, event, read);
+	annotated_read(&entry, args, event, read);
 	entry.values[0] = id;
 	event_record(&entry);
 }
@@ -34,6 +36,6 @@ void annotated_pop_below(const struct annotated *pop, annotation_reader read, ui
 		.kind = RECORD_POP_ARGS, .channel = pop->channel, .site = pop->site, .above = above};
 	struct arg args[ANNOTATIONS_MAX];
 
-	read_args(&entry, args, pop, read);
+	annotated_read(&entry, args, pop, read);
 	event_record_generally(&entry);
 }

@@ -26,6 +26,9 @@ struct annotated {
 
 /* `id` is for RECORD_START. */
 void annotated_record_generally(const struct annotated *event, annotation_reader read, uint64_t id);
+/* Adds the event's values to the entry's arguments, which are at `args`, up to ANNOTATIONS_MAX of them. */
+void annotated_read(struct entry *entry, struct arg *args, const struct annotated *event,
+		    annotation_reader read);
 /* A pop that leaves the channel's `above` innermost ranges open. */
 void annotated_pop_below(const struct annotated *pop, annotation_reader read, uint16_t above);
 

@@ -3,6 +3,7 @@
 
 #include "preload/record/channels.h"
 #include "preload/record/pause.h"
+#include "preload/record/tasks.h"
 #include "preload/record/thread_counters.h"
 #include "preload/record/unrecorded.h"
 #include "runtime/collection.h"
@@ -110,7 +111,7 @@ static void write_or_drop(struct producer *self, const struct entry *entry, uint
 		collection_drain_here(self->ring.set->collector, DRAIN_ROUTINE);
 		return;
 	}
-	if (capture_facts.ticks_from_counter && !self->counters && !self->view.paused)
+	if (capture_facts.ticks_from_counter && !self->counters && !self->running_task && !self->view.paused)
 		open_fast_path(self, &self->channels[entry->channel].epoch, epoch);
 	/* With no collector to keep time, the upper half of the ticks is our timer. */
 	if (tick_high != self->ring.tick_high && !collection_has_thread(self->ring.set->collector))
@@ -172,6 +173,20 @@ static void record_measured(struct producer *self, const struct entry *original)
 		thread_counters_begin(self, entry.channel);
 }
 
+static NOINLINE void record_in_task(struct producer *self, const struct entry *original)
+{
+	struct arg args[original->arg_count + 1];
+	struct entry entry = *original;
+
+	if (task_try_name(self, original, args)) {
+		for (size_t i = 0; i < original->arg_count; i++)
+			args[i + 1] = original->args[i];
+		entry.args = args;
+		entry.arg_count++;
+	}
+	(self->counters ? record_measured : record)(self, &entry);
+}
+
 /* Kept apart, so that an event of a category that is off needs next to no stack frame. */
 static NOINLINE void start_and_record(const struct entry *entry, bool known_recorded)
 {
@@ -186,7 +201,9 @@ static NOINLINE void start_and_record(const struct entry *entry, bool known_reco
 	} else if (known_recorded || channel_is_recorded(entry->channel)) {
 		struct producer *self = producer_get(capture);
 
-		if (self && self->counters)
+		if (self && (self->running_task || this_thread.adopter))
+			record_in_task(self, entry);
+		else if (self && self->counters)
 			record_measured(self, entry);
 		else if (self)
 			record(self, entry);

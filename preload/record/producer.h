@@ -92,6 +92,7 @@ struct producer {
 	atomic_bool handler_ran;
 	char os_name[16];
 	struct thread_counters *counters; /* NULL unless a thread_* category is on */
+	const void *const *running_task;  /* see tasks.h; NULL unless tasks with ranges take turns here */
 	struct channel_state channels[CHANNEL_LIMIT];
 	uint16_t named_by_hash[NAMED_HASH_BINS]; /* how many of LIST_NAMED fall into each */
 	struct unrecorded unrecorded;
@@ -105,6 +106,7 @@ struct this_thread {
 	bool resolving;
 	bool forwarding;
 	struct library *serving; /* the traced library that the thread is in */
+	uint64_t adopter;        /* see task_range_adopt_next() */
 };
 
 extern THREAD_LOCAL struct this_thread this_thread __attribute__((visibility("hidden")));

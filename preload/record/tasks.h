@@ -10,22 +10,26 @@
 #include "preload/record/annotated.h"
 
 struct task_place {
-	/* Tells the running task from the others: what `running` holds. NULL if that is not known. */
+	/* What `running` holds now. With NULL, as for a plain generator, the range is a plain async one. */
 	const void *task;
 	/* A word of the calling thread's that changes as tasks take turns, or NULL if there is none. */
 	const void *const *running;
 	uint64_t parent;   /* the id of another task range of this process, or 0 */
-	bool is_outermost; /* in its task, so that the parent is another task's */
+	bool is_outermost; /* UNUSED */
 };
 
-/* `start` is of the kind RECORD_START. Returns the range's id, which is never 0. */
+/* For any async range of the category `user`. Never 0. */
+uint64_t user_range_id(void);
+
+/* `start` is of the kind RECORD_START. Returns the range's id. */
 uint64_t task_range_start(const struct annotated *start, annotation_reader read,
 			  const struct task_place *place);
-/*
- * On any thread. `stop` is of the kind RECORD_STOP, and its values are added to the range. `innermost` is the
- * range that is now the innermost of `task`, or 0 if the task has none of its own left.
- */
+/* On any thread. `stop` is of the kind RECORD_STOP, and its values are added to the range. `innermost` is
+ * UNUSED. */
 void task_range_stop(const struct annotated *stop, annotation_reader read, uint64_t id, const void *task,
 		     uint64_t innermost);
 /* The range that the thread pushes next in `channel` is part of this task range, as on a pool's thread. */
 void task_range_adopt_next(uint8_t channel, uint64_t id);
+
+/* A step of the general path: gives the argument that says whose the entry is. */
+bool task_try_name(struct producer *self, const struct entry *entry, struct arg *arg);

@@ -89,9 +89,10 @@ def link_frame(reader: Reader) -> pd.DataFrame:
 def with_ids(links: pd.DataFrame, ranges: pd.DataFrame) -> pd.DataFrame:
     """Adds the id of each side's range, or 0."""
     key = ["process", "tid", "ts_ns"]
-    nested = ranges.loc[~ranges["is_async"] & ranges["name"].isin([*links["from_name"].cat.categories,
-                                                                   *links["to_name"].cat.categories]), [*key, "id"]]
-    nested = nested.drop_duplicates(key)
+    names = [*links["from_name"].cat.categories, *links["to_name"].cat.categories]
+    # Of async ranges, only a task's is a side.
+    nested = ranges.loc[ranges["name"].isin(names), [*key, "id", "is_async"]]
+    nested = nested.sort_values("is_async", kind="stable").drop_duplicates(key)
     places, ids = pd.MultiIndex.from_frame(nested[key]), np.append(nested["id"].to_numpy(), 0)
     for side in SIDES:
         wanted = pd.MultiIndex.from_frame(links[[f"{side}_process", f"{side}_tid", f"{side}_range_ns"]])

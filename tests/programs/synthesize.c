@@ -198,7 +198,8 @@ static void event(const struct step *step, const uint64_t *numbers)
 			      .channel = step->category,
 			      .site = (const void *)numbers[1],
 			      .name = step->texts[0],
-			      .name_bytes = strlen(step->texts[0])},
+			      .name_bytes = strlen(step->texts[0]),
+			      .values = {numbers[2]}},
 	       *depth);
 	*depth += kind == RECORD_PUSH;
 }

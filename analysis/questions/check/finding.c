@@ -33,7 +33,7 @@ static double value_of(const struct rule *rule, const struct tally *tally)
 		return (double)metric_of(tally, METRIC_TOTAL);
 	case OF_SELF:
 		/* Async ranges have no self time, so a budget on them alone would always hold. */
-		return (double)(tally->async_count < durations->count ? tally->self_ns
+		return (double)(tally->apart_count < durations->count ? tally->self_ns
 								      : tally->total.async_ns);
 	case OF_PERCENTILE:
 		/* 99.9 is not exact in binary, and must not round up to the next rank. */

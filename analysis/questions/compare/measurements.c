@@ -127,6 +127,8 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 {
 	struct measured_name *name = name_of(run, range->label);
 	const struct libtrace_event *holder = range->flags & LIBTRACE_ASYNC ? NULL : range_holder(range);
+	const struct task_node *task = task_parent(range);
+	struct libtrace_label outer;
 	uint64_t count = range_calls(range);
 
 	if (!name || (is_backend_event(range) && integer_arg(range, "instant")))
@@ -140,9 +142,11 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 		 (struct call){range->ts_ns, range->dur_ns, totals_add(&run->totals, &name->total, range),
 			       count});
 	add_time(run, &name->self, range->ts_ns, range->self_ns, count);
-	if (holder)
-		add_time(run, time_inside(&run->seen, name_of(run, holder->label), name), range->ts_ns,
-			 range->dur_ns, count);
+	if (task)
+		outer = *task->label;
+	if (task || holder)
+		add_time(run, time_inside(&run->seen, name_of(run, task ? &outer : holder->label), name),
+			 range->ts_ns, range->dur_ns, count);
 }
 
 static void add_unfinished(struct run_share *run, const struct libtrace_event *range)

@@ -3,6 +3,9 @@
  * range found inside then moves its self time from there to the part with its name. A backend's operators
  * work while the thread is in ONNXIFI calls, so they take the place of those calls' time.
  *
+ * The ranges of tasks take their turns first, as turns.h tells. What a task has pushed then moves its self
+ * time out of the turns that it lies in.
+ *
  * Each range knows its own self time even if its children were overwritten or damaged, so what is left over
  * in the end is theirs. But what was dropped counts as the self time of any range around it.
  *
@@ -16,6 +19,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Past this, time stays with the ONNXIFI calls. */
 enum {
@@ -89,6 +93,25 @@ static bool is_inside(const struct instance *instance, const struct libtrace_eve
 	       event->ts_ns < instance->ts_ns + instance->dur_ns;
 }
 
+/* Visits the instances that hold the event's task, but not its thread. */
+static void each_task_owner(struct divider *divider, const struct libtrace_event *event, visitor visit)
+{
+	struct instance *first = divider->tail->instances;
+
+	for (const struct task_node *node = task_around(event); node; node = node->holder) {
+		size_t count = instances_up_to(first, divider->tail->instance_count, event->process,
+					       node->thread, node->ts_ns);
+
+		for (; count && first[count - 1].ts_ns == node->ts_ns; count--) {
+			struct instance *instance = &first[count - 1];
+
+			if (instance->node == node && !has_drops(instance) &&
+			    !(instance->holds_thread && instance->thread == event->thread))
+				visit(divider, instance, event);
+		}
+	}
+}
+
 /* Visits the instances within which the event began. */
 static void each_owner(struct divider *divider, const struct libtrace_event *event, visitor visit)
 {
@@ -97,6 +120,7 @@ static void each_owner(struct divider *divider, const struct libtrace_event *eve
 				       event->ts_ns);
 	struct instance *instance = count ? first + count - 1 : NULL;
 
+	each_task_owner(divider, event, visit);
 	while (instance && instance->process == event->process && instance->thread == event->thread) {
 		if (reach_of(instance) <= event->ts_ns) {
 			instance = instance->longer;
@@ -214,6 +238,66 @@ static int measure_operators(struct divider *divider)
 	return result;
 }
 
+/* A pushed range in the tree has its own event, which claims its time as any other does. */
+static struct tail_part *part_of_turn(struct divider *divider, const struct instance *instance,
+				      const struct task_node *node)
+{
+	return node == instance->node || !node->id || !node->is_kept
+		       ? divider->uncovered
+		       : rows_get_or_other(&divider->tail->parts, key_of_label(node->label, PART_RANGE));
+}
+
+struct turn_taker {
+	struct divider *divider;
+	struct instance *instance;
+};
+
+static void count_call(const struct task_node *node, void *context)
+{
+	struct turn_taker *taker = context;
+	struct tail_part *part = part_of_turn(taker->divider, taker->instance, node);
+
+	if (part != taker->divider->uncovered)
+		credit(taker->divider, taker->instance, part, (struct cost){.calls = 1});
+}
+
+/* The thread's time off the CPU is taken to be spread evenly, since it cannot be told by task. */
+static void take_turns(struct divider *divider, struct instance *instance)
+{
+	double waiting = fmax(0, (double)instance->waiting_ns) / fmax(1, (double)instance->dur_ns);
+
+	instance->turns = turns_of(instance->node, count_call, &(struct turn_taker){divider, instance});
+	for (size_t i = 0; i < instance->turns.count; i++) {
+		const struct turn *turn = &instance->turns.items[i];
+		struct tail_part *part = part_of_turn(divider, instance, turn->node);
+
+		if (part != divider->uncovered)
+			move(divider, instance, divider->uncovered, part,
+			     (struct cost){turn->left_ns, waiting * turn->left_ns, 0});
+	}
+}
+
+static void claim_turns(struct divider *divider, struct instance *instance,
+			const struct libtrace_event *range, double ns)
+{
+	const struct turns *turns = &instance->turns;
+	struct tail_part *part = part_of(divider, range);
+	int64_t end_ns = range->ts_ns + range->dur_ns;
+
+	credit(divider, instance, part, (struct cost){.calls = (double)range_calls(range)});
+	for (size_t i = turn_before(turns, end_ns);
+	     ns > 0 && i < turns->count && turns->items[i].to_ns > range->ts_ns; i++) {
+		struct turn *turn = &turns->items[i];
+		double common_ns = (double)(MIN(turn->to_ns, end_ns) - MAX(turn->from_ns, range->ts_ns));
+		double taken_ns = fmin(fmin(ns, common_ns), turn->left_ns);
+
+		move(divider, instance, part_of_turn(divider, instance, turn->node), part,
+		     (struct cost){taken_ns, 0, 0});
+		turn->left_ns -= taken_ns;
+		ns -= taken_ns;
+	}
+}
+
 static void divide_at(struct divider *divider, struct instance *instance, const struct libtrace_event *event)
 {
 	const struct libtrace_event *holder = holder_of(instance, event);
@@ -229,7 +313,11 @@ static void divide_at(struct divider *divider, struct instance *instance, const 
 	part = part_of(divider, event);
 	if (is_call(event))
 		ns *= 1 - time_in_operators(instance) / fmax(1, instance->call_ns);
-	move(divider, instance, divider->uncovered, part, (struct cost){ns, 0, (double)range_calls(event)});
+	if (instance->node && !task_node_of(event))
+		claim_turns(divider, instance, event, ns);
+	else
+		move(divider, instance, divider->uncovered, part,
+		     (struct cost){ns, 0, (double)range_calls(event)});
 	/* This includes its children's waiting, which they take from it in the same way. */
 	if (instance->waiting_ns >= 0)
 		move(divider, instance, outer, part,
@@ -250,11 +338,12 @@ static int divide_event(const struct libtrace_event *event, void *divider)
 static void settle_missing(struct divider *divider, struct instance *instance)
 {
 	double left_ns = (double)instance->dur_ns - instance->covered_ns;
+	bool has_parts = instance->holds_thread || instance->inference || instance->node;
 
-	if (has_drops(instance) && (instance->holds_thread || instance->inference))
+	if (has_drops(instance) && has_parts)
 		move(divider, instance, divider->uncovered, divider->tail->missing,
 		     (struct cost){left_ns, fmax(0, (double)instance->waiting_ns), 0});
-	else if (instance->gap && (instance->holds_thread || instance->inference))
+	else if (instance->gap && has_parts)
 		move(divider, instance, divider->uncovered, divider->tail->missing,
 		     (struct cost){fmax(0, left_ns - (double)instance->self_ns), 0, 0});
 }
@@ -279,14 +368,18 @@ static int divide(struct tail *tail, bool fold_digits)
 		instance->covered_ns = instance->call_ns = instance->stalled_ns = instance->operator_ns = 0;
 		credit(&divider, instance, divider.uncovered,
 		       (struct cost){(double)instance->dur_ns, fmax(0, (double)instance->waiting_ns), 0});
+		if (instance->node && !has_drops(instance))
+			take_turns(&divider, instance);
 	}
 	result = tail->has_operators ? measure_operators(&divider) : 0;
 	result = result
 			 ?: pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, divide_event,
 					  &divider);
 	operators_flush(&divider.operators);
-	for (size_t i = 0; i < tail->instance_count; i++)
+	for (size_t i = 0; i < tail->instance_count; i++) {
 		settle_missing(&divider, &tail->instances[i]);
+		free(tail->instances[i].turns.items);
+	}
 	for (size_t i = 0; i < divider.inferences.count; i++)
 		free(((struct submitters *)divider.inferences.values[i])->items);
 	dictionary_free(&divider.inferences);

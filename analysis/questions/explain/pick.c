@@ -129,17 +129,18 @@ static struct instance instance_of(const struct libtrace_event *range)
 	int64_t calls = (int64_t)range_calls(range);
 	bool async = range->flags & LIBTRACE_ASYNC;
 	bool inference = is_inference(range);
+	bool shares_thread = inference || range->flags & LIBTRACE_TASK || range->end_tid != range->tid;
 
 	return (struct instance){.process = range->process,
 				 .thread = range->thread,
 				 .tid = range->tid,
 				 .ts_ns = range->ts_ns,
 				 .dur_ns = range->dur_ns / calls,
-				 .self_ns = async ? 0 : range->self_ns / calls,
+				 .self_ns = range_self_ns(range) / calls,
 				 .waiting_ns = waiting_ns_of(range),
 				 .async = async,
-				 .holds_thread =
-					 async ? !inference && range->end_tid == range->tid : calls == 1,
+				 .holds_thread = async ? !shares_thread : calls == 1,
+				 .node = task_node_of(range),
 				 .inference = inference ? integer_arg(range, "run") : 0};
 }
 

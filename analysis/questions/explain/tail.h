@@ -3,6 +3,7 @@
 
 #include "analysis/model/gaps.h"
 #include "analysis/model/rows.h"
+#include "analysis/questions/explain/turns.h"
 #include "analysis/render/answer.h"
 #include "analysis/util/histogram.h"
 
@@ -28,8 +29,10 @@ struct instance {
 	int64_t waiting_ns; /* negative without a CPU time */
 	size_t group;
 	bool async;
-	bool holds_thread;       /* what its thread did meanwhile is part of it */
-	uint64_t inference;      /* its number, if it is one */
+	bool holds_thread;            /* what its thread did meanwhile is part of it */
+	uint64_t inference;           /* its number, if it is one */
+	const struct task_node *node; /* if it is a task's, or holds any */
+	struct turns turns;
 	const struct gap *gap;   /* that may have taken events from inside it, or NULL */
 	struct instance *longer; /* the nearest before it on its thread that reaches further, or NULL */
 	double covered_ns;       /* by the parts found so far */

@@ -5,13 +5,13 @@ void report_add_metrics(struct table *table, const struct tally *tally)
 {
 	bool has_async = tally->async_count;
 	struct short_text self =
-		tally->async_count == tally->durations.count
+		tally->apart_count == tally->durations.count
 			? short_format("async")
 			: short_format("%s + async", human_time((double)tally->self_ns).text);
 
-#define X(constant, title, key, type, value)                                              \
-	row_add(table, title, key,                                                        \
-		shown_as(has_async &&METRIC_##constant == METRIC_SELF ? self.text : NULL, \
+#define X(constant, title, key, type, value)                                                       \
+	row_add(table, title, key,                                                                 \
+		shown_as(tally->apart_count &&METRIC_##constant == METRIC_SELF ? self.text : NULL, \
 			 value_##type(value)));
 	METRIC_TABLE(X)
 #undef X

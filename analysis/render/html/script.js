@@ -157,9 +157,11 @@ function enrichRanges(section) {
 
 // Flame graph
 
+// Tasks run side by side, so a frame may have to be wider than its own time.
 function linkParents(node, parent) {
   node.parent = parent;
   for (const child of node.children) linkParents(child, node);
+  node.width = Math.max(node.total, node.children.reduce((sum, child) => sum + child.width, 0));
 }
 
 const hueOf = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 9973, 7) % 360;
@@ -201,11 +203,11 @@ function drawFlame(flame, focus) {
     rows = Math.max(rows, depth + 1);
   };
   const addBranch = (node, depth, left) => {
-    if (!(node.total / focus.total >= NARROWEST_FRAME)) return;
-    addFrame(node, depth, left, node.total / focus.total);
+    if (!(node.width / focus.width >= NARROWEST_FRAME)) return;
+    addFrame(node, depth, left, node.width / focus.width);
     for (const child of node.children) {
       addBranch(child, depth + 1, left);
-      left += child.total / focus.total;
+      left += child.width / focus.width;
     }
   };
 

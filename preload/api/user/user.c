@@ -1,6 +1,6 @@
 /* The exports behind libtrace/libtrace.h. */
 #include "preload/hook/calls.h"
-#include "preload/record/annotated.h"
+#include "preload/record/tasks.h"
 
 _Static_assert((int)LIBTRACE_VALUE_STRING == ARG_STRING && (int)LIBTRACE_VALUE_SIGNED == ARG_SIGNED &&
 		       (int)LIBTRACE_VALUE_UNSIGNED == ARG_UNSIGNED &&
@@ -34,8 +34,7 @@ void libtrace_emit(int action, const char *name, const struct libtrace_value *va
 
 uint64_t libtrace_emit_start(const char *name, const struct libtrace_value *values, size_t count)
 {
-	static _Atomic uint64_t starts;
-	uint64_t id = atomic_fetch_add(&starts, 1) + 1;
+	uint64_t id = user_range_id();
 
 	annotated_record_generally(
 		&(struct annotated){RECORD_START, CATEGORY_USER, CALLER, name, values, values ? count : 0},
