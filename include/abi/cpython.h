@@ -30,27 +30,87 @@ struct py_built_in {
 	py_object *(*make)(void);
 };
 
+/* Room for the header of an object of ours. A free-threaded build's takes all of it, and others' half. */
+struct py_header {
+	void *words[4];
+};
+
+enum {
+	PY_T_OBJECT = 6, /* reads as None if it is NULL */
+	PY_T_ULONG = 12,
+	PY_READ_ONLY = 1,
+	PY_TP_DEALLOC = 52,
+	PY_TP_MEMBERS = 72,
+	PY_CO_GENERATOR = 0x20,
+	PY_CO_COROUTINE = 0x80,
+	PY_CO_ASYNC_GENERATOR = 0x200
+};
+
+struct py_member {
+	const char *name;
+	int type;
+	ssize_t offset;
+	int flags;
+	const char *documentation;
+};
+
+struct py_slot {
+	int number;
+	void *value;
+};
+
+struct py_type_spec {
+	const char *name;
+	int size;
+	int item_size;
+	unsigned flags;
+	struct py_slot *slots;
+};
+
 /* Every version has these. In alphabetical order. */
 /* clang-format off */
 #define CPYTHON_FUNCTIONS(X) \
+	X(PyBytes_AsString, char *, (py_object *)) \
 	X(PyCFunction_NewEx, py_object *, (struct py_method *, py_object *self, py_object *module)) \
+	X(PyContextVar_Get, int, (py_object *, py_object *otherwise, py_object **value)) \
+	X(PyContext_Enter, int, (py_object *)) \
+	X(PyContext_Exit, int, (py_object *)) \
+	X(PyContext_New, py_object *, (void)) \
+	X(PyDescr_NewMethod, py_object *, (py_object *type, struct py_method *)) \
 	X(PyDict_GetItemString, py_object *, (py_object *, const char *)) \
+	X(PyDict_New, py_object *, (void)) \
+	X(PyDict_Next, int, (py_object *, ssize_t *place, py_object **key, py_object **value)) \
+	X(PyDict_SetItem, int, (py_object *, py_object *key, py_object *value)) \
 	X(PyDict_SetItemString, int, (py_object *, const char *, py_object *)) \
 	X(PyErr_Clear, void, (void)) \
 	X(PyErr_Fetch, void, (py_object **type, py_object **value, py_object **traceback)) \
 	X(PyErr_Occurred, py_object *, (void)) \
 	X(PyErr_Restore, void, (py_object *type, py_object *value, py_object *traceback)) \
+	X(PyEval_GetFrame, py_object *, (void)) \
+	X(PyFloat_AsDouble, double, (py_object *)) \
+	X(PyFrame_GetCode, py_object *, (py_object *)) \
 	X(PyImport_ImportModule, py_object *, (const char *)) \
 	X(PyInterpreterState_Get, void *, (void)) \
 	X(PyInterpreterState_GetDict, py_object *, (void *interpreter)) \
 	X(PyInterpreterState_Head, void *, (void)) \
 	X(PyInterpreterState_Main, void *, (void)) \
 	X(PyLong_AsLong, long, (py_object *)) \
+	X(PyLong_AsLongLongAndOverflow, long long, (py_object *, int *overflow)) \
+	X(PyLong_AsUnsignedLongLong, unsigned long long, (py_object *)) \
+	X(PyLong_AsVoidPtr, void *, (py_object *)) \
+	X(PyLong_FromUnsignedLongLong, py_object *, (unsigned long long)) \
 	X(PyObject_CallFunction, py_object *, (py_object *, const char *format, ...)) \
+	X(PyObject_CallFunctionObjArgs, py_object *, (py_object *, ...)) \
 	X(PyObject_CallMethod, py_object *, (py_object *, const char *name, const char *format, ...)) \
+	X(PyObject_Free, void, (void *)) \
 	X(PyObject_GetAttrString, py_object *, (py_object *, const char *)) \
 	X(PyObject_SetAttrString, int, (py_object *, const char *, py_object *)) \
 	X(PyThreadState_Get, void *, (void)) \
+	X(PyTuple_GetItem, py_object *, (py_object *, ssize_t)) \
+	X(PyTuple_New, py_object *, (ssize_t)) \
+	X(PyTuple_SetItem, int, (py_object *, ssize_t, py_object *)) \
+	X(PyTuple_Size, ssize_t, (py_object *)) \
+	X(PyType_FromSpec, py_object *, (struct py_type_spec *)) \
 	X(PyUnicode_AsUTF8AndSize, const char *, (py_object *, ssize_t *size)) \
 	X(Py_AddPendingCall, int, (int (*)(void *), void *)) \
 	X(Py_BuildValue, py_object *, (const char *format, ...)) \
@@ -58,6 +118,7 @@ struct py_built_in {
 	X(Py_GetVersion, const char *, (void)) \
 	X(Py_IncRef, void, (py_object *)) \
 	X(Py_IsInitialized, int, (void)) \
+	X(_PyObject_New, py_object *, (py_object *type)) \
 
 /* Objects, by their symbols. */
 #define CPYTHON_OBJECTS(X) \

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from .annotate import counter as counter, mark as mark, range as range  # noqa: F401
+from .annotate import counter as counter, mark as mark, range as range, set_values as set_values  # noqa: F401
 from .errors import LossWarning as LossWarning, TraceError as TraceError  # noqa: F401
 
 # Loaded on first use: a program that only annotates must not need pandas, nor wait for it.

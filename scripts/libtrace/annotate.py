@@ -1,184 +1,93 @@
-"""Ranges, marks and counters for Python programs. They do nothing unless libtrace.so is preloaded."""
+"""Ranges, marks and counters for Python programs. They do nothing unless the process is traced."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import struct
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
-from types import FrameType
-from typing import Any, TypeVar, cast, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+
+from . import _recorder
+from ._recorder import native
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# From libtrace/libtrace.h.
-_BEGIN, _END, _MARK, _COUNTER = 1, 2, 3, 4
-_STRING, _SIGNED, _UNSIGNED, _DOUBLE, _BOOL = 1, 2, 3, 4, 6
-# As in the module inspect, which is slow to import.
-_CO_GENERATOR, _CO_COROUTINE, _CO_ASYNC_GENERATOR = 0x20, 0x80, 0x200
-
-_NUMPY_KINDS: dict[str, Callable[[Any], object]] = {"b": bool, "i": int, "u": int, "f": float}
-_NO_VALUES = (None, ctypes.c_size_t(0))
-
-# PyDLL keeps the interpreter lock: getting it back from a busy thread would add milliseconds to a range.
-_program = ctypes.PyDLL(None)
-_TRACED = hasattr(_program, "libtrace_emit")
-if _TRACED:
-    _emit, _start, _stop = _program.libtrace_emit, _program.libtrace_emit_start, _program.libtrace_emit_stop
-    _emit.restype, _start.restype, _stop.restype = None, ctypes.c_uint64, None
+_NAMES_KEPT = 1024
 
 
-def _text(value: object) -> bytes:
-    try:
-        text = value if isinstance(value, str) else str(value)
-    except Exception:
-        text = f"<{type(value).__name__}>"
-    return text.replace("\0", "\\x00").encode("utf-8", "backslashreplace")
+class Run:
+    """What `with ... as` gives: one run of a range. This class is that of a run that is not recorded."""
+
+    __slots__ = ()
+
+    def set(self, /, **values: object) -> None:
+        """Gives the run values, which are recorded when it ends."""
 
 
-def _typed(value: Any) -> tuple[int, int | bytes]:
-    if isinstance(value, int):
-        if -(2**63) <= value < 2**63:
-            return _BOOL if isinstance(value, bool) else _SIGNED, value
-        if 0 <= value < 2**64:
-            return _UNSIGNED, value
-    elif isinstance(value, float):
-        return _DOUBLE, int.from_bytes(struct.pack("<d", value), "little")
-    elif isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())) and value.dtype.kind in _NUMPY_KINDS:
-        return _typed(_NUMPY_KINDS[value.dtype.kind](value))
-    return _STRING, _text(value)
-
-
-@functools.cache
-def _array_of(count: int) -> tuple[type[ctypes.Array[ctypes.c_char_p]], ctypes.c_size_t]:
-    """A libtrace_value is three words. A c_char_p holds text or a number, and fills faster than a Structure."""
-    return ctypes.c_char_p * (3 * count), ctypes.c_size_t(count)
-
-
-def _packed(values: dict[str, object]) -> tuple[object, ctypes.c_size_t]:
-    """The last two arguments of libtrace_emit()."""
-    if not values:
-        return _NO_VALUES
-    words: list[int | bytes] = []
-    for key, value in values.items():
-        words += _text(key), *_typed(value)
-    array, count = _array_of(len(values))
-    return array(*words), count
-
-
-def _enters_for_its_caller(frame: FrameType, caller: FrameType) -> bool:
-    """Whether this is another context manager, an ExitStack or a @contextmanager that has a range inside."""
-    if frame.f_code.co_flags & _CO_GENERATOR:
-        return caller.f_code.co_name == "__enter__"
-    return frame.f_code.co_name in ("__enter__", "enter_context")
-
-
-def _may_be_suspended(frame: FrameType) -> bool:
-    """Whether unrelated code may run on this thread before the frame's `with` block ends."""
-    while (caller := frame.f_back) and _enters_for_its_caller(frame, caller):
-        frame = caller
-    return bool(frame.f_code.co_flags & (_CO_GENERATOR | _CO_COROUTINE | _CO_ASYNC_GENERATOR))
+_NOT_RECORDED = Run()
 
 
 class Range:
-    """What range() returns: a context manager and a decorator. Threads and tasks may share one."""
+    """What range() returns: a context manager and a decorator. Threads and tasks may share one.
 
-    __slots__ = "_name", "_values", "_entries"
+    In a traced process it returns the native half's type instead, which borrows the methods of this one.
+    """
+
+    __slots__ = "_name", "_values", "_twin"
 
     def __init__(self, name: object, values: dict[str, object]) -> None:
         self._name = name
         self._values = values
-        # For each block that is running: its frame's address, and its id if it is an async range.
-        self._entries: list[tuple[int, int | None]] = []
 
-    def __enter__(self) -> None:
-        if not _TRACED:
-            return
-        frame = sys._getframe(1)
-        name = _text(frame.f_code.co_name if self._name is None else self._name)
-        if _may_be_suspended(frame):
-            self._entries.append((id(frame), _start(name, *_packed(self._values))))
-        else:
-            self._entries.append((id(frame), None))
-            _emit(_BEGIN, name, *_packed(self._values))
+    def __enter__(self) -> Run:
+        return _NOT_RECORDED
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if not _TRACED:
-            return
-        frame, entries = id(sys._getframe(1)), self._entries[::-1]
-        for entry in entries:
-            if entry[0] == frame:
-                break
-        else:
-            entry = entries[0]
-        if entry[1] is None:
-            _emit(_END, None, *_NO_VALUES)
-        else:
-            _stop(ctypes.c_uint64(entry[1]))
-        self._entries.remove(entry)
+        pass
 
     def __call__(self, function: _Function) -> _Function:
         if isinstance(function, type):
             raise TypeError(f"libtrace.range decorates functions, and {function.__name__} is a class")
-        if not _TRACED:
+        if not _recorder.is_attached:
             return function
         if isinstance(function, (classmethod, staticmethod)):
             return cast(_Function, type(function)(self(function.__func__)))
-        name = getattr(function, "__qualname__", type(function).__name__) if self._name is None else self._name
-        return cast(_Function, functools.wraps(function)(_wrapper(function, name, self._values)))
+        from ._decorators import decorated
+
+        if self._name is not None:
+            return cast(_Function, decorated(function, _recording(self)))
+        name = getattr(function, "__qualname__", type(function).__name__)
+        return cast(_Function, decorated(function, native.make(name, self._values or {})))
+
+    def set(self, /, **values: object) -> None:
+        """As set_values(), for the innermost run of this range."""
+        if _recorder.is_attached:
+            _set_innermost(_recording(self), values)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _made, (self._name, self._values or {})
 
 
-def _first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
-    """Hides a generator from the event loop, which at shutdown would close it while its wrapper does too."""
-    hooks = sys.get_asyncgen_hooks()
-    sys.set_asyncgen_hooks(None, None)
-    try:
-        return generator.asend(None)
-    finally:
-        sys.set_asyncgen_hooks(*hooks)
+def _made(name: object, values: dict[str, object]) -> Any:
+    return native.make(name, values) if _recorder.is_attached else Range(name, values)
 
 
-def _wrapper(function: Callable[..., Any], name: object, values: dict[str, object]) -> Callable[..., Any]:
-    """A function of the same kind as `function`, since frameworks call each kind in its own way."""
-    import inspect
+def _recording(range: Any) -> Any:
+    """A range that was made before the process was traced has a native twin."""
+    if isinstance(range, native.Range):
+        return range
+    if not hasattr(range, "_twin"):
+        range._twin = native.make(range._name, range._values)
+    return range._twin
 
-    text, (array, count), (no_array, no_count) = _text(name), _packed(values), _NO_VALUES
 
-    def plain(*arguments: Any, **keywords: Any) -> Any:
-        _emit(_BEGIN, text, array, count)
-        try:
-            return function(*arguments, **keywords)
-        finally:
-            _emit(_END, None, no_array, no_count)
+def _set_innermost(range: object, values: dict[str, object]) -> None:
+    from ._blocks import innermost_run
 
-    def generator(*arguments: Any, **keywords: Any) -> Generator[Any, Any, Any]:
-        with Range(name, values):
-            return (yield from function(*arguments, **keywords))
+    if run := innermost_run(range, sys._getframe()):
+        run.set(**values)
 
-    async def coroutine(*arguments: Any, **keywords: Any) -> Any:
-        with Range(name, values):
-            return await function(*arguments, **keywords)
 
-    async def async_generator(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
-        with Range(name, values):
-            inner = function(*arguments, **keywords)
-            step = _first_step(inner)
-            while True:
-                try:
-                    item = await step
-                except StopAsyncIteration:
-                    return
-                try:
-                    step = inner.asend((yield item))
-                except BaseException as error:
-                    step = inner.athrow(error)
-
-    if inspect.isasyncgenfunction(function):
-        return async_generator
-    if inspect.iscoroutinefunction(function):
-        return coroutine
-    return generator if inspect.isgeneratorfunction(function) else plain
+# Untraced, finding a range costs less than making one.
+_by_name: dict[object, Range] = {}
 
 
 @overload
@@ -191,18 +100,63 @@ def range(function: _Function, /) -> _Function: ...
 
 def range(subject: Any = None, /, **values: object) -> Any:
     """Times a `with` block, or each call of a decorated function. The name defaults to the function's."""
+    if not values:
+        try:
+            return _by_name[subject]
+        except (KeyError, TypeError):
+            pass
+    if type(subject) is not str:
+        return _range_of_other(subject, values)
+    if _recorder.is_attached:
+        return native.make(subject, values)
+    made = Range(subject, values)
+    if not values:
+        if len(_by_name) >= _NAMES_KEPT:
+            _by_name.clear()
+        _by_name[subject] = made
+    return made
+
+
+def _range_of_other(subject: Any, values: dict[str, object]) -> Any:
     if callable(subject) or isinstance(subject, classmethod):
-        return Range(None, values)(subject)
-    return Range(values.pop("name", None) if subject is None else subject, values)
+        return _made(None, values)(subject)
+    return _made(values.pop("name", None) if subject is None else subject, values)
+
+
+def set_values(**values: object) -> None:
+    """Gives values to the innermost range around the caller, such as a decorator's. They are recorded when it ends."""
+    if _recorder.is_attached:
+        _set_innermost(None, values)
 
 
 def mark(name: str, /, **values: object) -> None:
     """Records an instant."""
-    if _TRACED:
-        _emit(_MARK, _text(name), *_packed(values))
+    if _recorder.is_attached:
+        native.emit(False, name, values)
 
 
 def counter(name: str, /, value: object = None, **values: object) -> None:
     """Records numbers that change over time: counter("loss", 0.5), or counter("queue", waiting=3, running=1)."""
-    if _TRACED:
-        _emit(_COUNTER, _text(name), *_packed(values if value is None else {"value": value, **values}))
+    if _recorder.is_attached:
+        native.emit(True, name, values if value is None else {"value": value, **values})
+
+
+def _start_recording() -> None:
+    from ._blocks import enter, leave
+
+    def refuse(*arguments: object) -> None:
+        raise TypeError("call libtrace.range() to make one")
+
+    for method in "__call__", "set", "__reduce__":
+        setattr(native.Range, method, getattr(Range, method))
+    native.Range.__new__ = native.Pushed.__new__ = refuse
+    setattr(Range, "__enter__", lambda self: enter(_recording(self), sys._getframe(1)))
+    setattr(Range, "__exit__", lambda self, *exception: leave(_recording(self), sys._getframe(1)))
+    _by_name.clear()
+
+
+range_in_python = range
+_recorder.on_attach.append(_start_recording)
+_recorder.attach_to_preload()
+if _recorder.is_attached and not TYPE_CHECKING:
+    range = native.range

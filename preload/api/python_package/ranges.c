@@ -1,0 +1,336 @@
+/* The Range type, and the ranges that a thread has pushed. */
+#include "preload/api/python_package/package.h"
+#include "preload/record/tasks.h"
+
+/* The thread's innermost. The list holds a reference to each. */
+static THREAD_LOCAL struct pushed *top;
+
+static void object_free(py_object *self)
+{
+	py_object *type = type_of(self);
+
+	py.PyObject_Free(self);
+	py.Py_DecRef(type);
+}
+
+void range_free(py_object *self)
+{
+	struct range *range = (struct range *)self;
+
+	py.Py_DecRef(range->name);
+	if (range->values)
+		py.Py_DecRef(range->values);
+	object_free(self);
+}
+
+void pushed_free(py_object *self)
+{
+	struct pushed *pushed = (struct pushed *)self;
+
+	py.Py_DecRef(pushed->range);
+	if (pushed->values)
+		py.Py_DecRef(pushed->values);
+	object_free(self);
+}
+
+/* Takes over `values`. */
+static py_object *range_new(py_object *name, py_object *values)
+{
+	const char *text = NULL;
+	struct range *range;
+
+	name = name == py._Py_NoneStruct ? none() : plain_text(name, &text);
+	range = name ? (struct range *)py._PyObject_New(package.range_type) : NULL;
+	if (UNLIKELY(!range)) {
+		py.Py_DecRef(name);
+		py.Py_DecRef(values);
+		return NULL;
+	}
+	range->name = name;
+	range->text = text;
+	range->values = values;
+	return (py_object *)range;
+}
+
+/* make(name, values) */
+py_object *native_make(py_object *module, py_object *const *arguments, ssize_t count)
+{
+	py_object *values = values_made_plain(arguments[1]);
+
+	return values ? range_new(arguments[0], values) : NULL;
+}
+
+/* Calls make_range((arguments and keywords' values), keywords' names). */
+static py_object *range_by_python(py_object *const *arguments, ssize_t count, py_object *keywords)
+{
+	ssize_t size = count + (keywords ? py.PyTuple_Size(keywords) : 0);
+	py_object *all = py.PyTuple_New(size), *range;
+
+	if (!all)
+		return NULL;
+	for (ssize_t i = 0; i < size; i++)
+		py.PyTuple_SetItem(all, i, retained(arguments[i]));
+	range = py.PyObject_CallFunctionObjArgs(package.make_range, all, keywords, NULL);
+	py.Py_DecRef(all);
+	return range;
+}
+
+/* libtrace.range() itself. Python has all forms but the one that begins with a str. */
+py_object *native_range(py_object *module, py_object *const *arguments, ssize_t count, py_object *keywords)
+{
+	py_object *values;
+
+	if (UNLIKELY(count != 1 || type_of(arguments[0]) != package.str_type))
+		return range_by_python(arguments, count, keywords);
+	if (!keywords)
+		return range_new(arguments[0], NULL);
+	values = py.PyDict_New();
+	for (ssize_t i = 0, size = py.PyTuple_Size(keywords); values && i < size; i++)
+		if (!values_add(values, py.PyTuple_GetItem(keywords, i), arguments[1 + i])) {
+			py.Py_DecRef(values);
+			return NULL;
+		}
+	return values ? range_new(arguments[0], values) : NULL;
+}
+
+py_object *range_name_in(const struct range *range, py_object *frame, const char **text)
+{
+	py_object *code, *name, *plain;
+
+	*text = range->text;
+	if (range->text)
+		return retained(range->name);
+	code = py.PyObject_GetAttrString(frame, "f_code");
+	name = code ? py.PyObject_GetAttrString(code, "co_name") : NULL;
+	plain = name ? plain_text(name, text) : NULL;
+	py.Py_DecRef(name);
+	py.Py_DecRef(code);
+	return plain;
+}
+
+static long last_instruction(py_object *frame)
+{
+	py_object *number;
+	long place;
+
+	if (LIKELY(package.PyFrame_GetLasti))
+		return package.PyFrame_GetLasti(frame);
+	number = py.PyObject_GetAttrString(frame, "f_lasti");
+	place = number ? py.PyLong_AsLong(number) : -1;
+	py.Py_DecRef(number);
+	return place;
+}
+
+/* Whether it is a `with` statement of the frame that calls __enter__ now. */
+static bool is_at_with(py_object *frame, py_object *code)
+{
+	long place = last_instruction(frame) - package.with_distance;
+	py_object *bytes = LIKELY(package.PyCode_GetCode) ? package.PyCode_GetCode(code)
+							  : py.PyObject_GetAttrString(code, "co_code");
+	bool is_with;
+
+	if (UNLIKELY(!bytes)) {
+		py.PyErr_Clear();
+		return false;
+	}
+	is_with = place >= 0 && (uint8_t)py.PyBytes_AsString(bytes)[place] == package.with_opcode;
+	py.Py_DecRef(bytes);
+	return is_with;
+}
+
+/* is_at_with(frame) */
+py_object *native_is_at_with(py_object *module, py_object *frame)
+{
+	py_object *code = py.PyFrame_GetCode(frame);
+	bool is_with = is_at_with(frame, code);
+
+	py.Py_DecRef(code);
+	return py.PyLong_FromUnsignedLongLong(is_with);
+}
+
+static bool is_plain_with(py_object *frame)
+{
+	py_object *code = py.PyFrame_GetCode(frame);
+	int flags = *(const int *)((const char *)code + package.flags_offset);
+	bool is_plain = !(flags & (PY_CO_GENERATOR | PY_CO_COROUTINE | PY_CO_ASYNC_GENERATOR)) &&
+			is_at_with(frame, code);
+
+	py.Py_DecRef(code);
+	return is_plain;
+}
+
+/* What a Python function without parameters returns, or -1 if it raised. */
+static int64_t number_from(py_object *function)
+{
+	py_object *answer = py.PyObject_CallFunctionObjArgs(function, NULL);
+	int64_t number = answer ? py.PyLong_AsLong(answer) : -1;
+
+	py.Py_DecRef(answer);
+	return number;
+}
+
+/* The task range that must be named as the new range's parent: 0 for none, -1 for an exception. */
+static int64_t find_adopter(struct pushed *pushed)
+{
+	const void *const *running = tasks_running();
+	py_object *innermost = NULL;
+
+	pushed->task = running ? *running : NULL;
+	if (top && top->task == pushed->task && top->task_ranges == pushed->task_ranges)
+		return 0;
+	if (py.PyContextVar_Get(package.innermost, NULL, &innermost))
+		return -1;
+	py.Py_DecRef(innermost);
+	if (!innermost)
+		return 0;
+	return number_from(package.adopter);
+}
+
+static void record_pop(struct pushed *pushed, uint16_t above)
+{
+	struct values values;
+	struct annotated pop = event_with(RECORD_POP_ARGS, NULL, pushed->values, &values);
+
+	if (above)
+		annotated_pop_below(&pop, read_value, above);
+	else
+		annotated_record(pop, read_value);
+}
+
+/* `link` points to it, and `above` ranges lie above it. */
+static ALWAYS_INLINE void pop(struct pushed **link, uint16_t above)
+{
+	struct pushed *pushed = *link;
+
+	if (UNLIKELY(above || pushed->values))
+		record_pop(pushed, above);
+	else if (UNLIKELY(!event_try_pop(CATEGORY_USER)))
+		event_pop_at(CATEGORY_USER, package.site);
+	*link = pushed->outer;
+	pushed->outer = NULL;
+	py.Py_DecRef((py_object *)pushed);
+}
+
+/* Only a thread can pop its own ranges, so those that others have ended wait for it. */
+static ALWAYS_INLINE void pop_the_ended(void)
+{
+	while (top && UNLIKELY(atomic_load_explicit(&top->is_ended, memory_order_relaxed)))
+		pop(&top, 0);
+}
+
+static bool try_record_push(const struct range *range, py_object *frame, uint64_t adopter)
+{
+	struct values values;
+	const char *text;
+	py_object *name = range_name_in(range, frame, &text);
+
+	if (!name)
+		return false;
+	if (adopter)
+		task_range_adopt_next(CATEGORY_USER, adopter);
+	annotated_record(event_with(RECORD_PUSH, text, range->values, &values), read_value);
+	py.Py_DecRef(name);
+	return true;
+}
+
+/* `holder` is the frame again if its `with` statement will end the range, else NULL. */
+static ALWAYS_INLINE py_object *push(struct range *range, py_object *frame, const void *holder)
+{
+	struct pushed *pushed = (struct pushed *)py._PyObject_New(package.pushed_type);
+	int64_t adopter;
+
+	if (UNLIKELY(!pushed))
+		return NULL;
+	pop_the_ended();
+	pushed->values = NULL;
+	pushed->range = retained((py_object *)range);
+	pushed->frame = holder;
+	pushed->task = NULL;
+	pushed->task_ranges = atomic_load_explicit(&task_ranges_started, memory_order_relaxed);
+	atomic_init(&pushed->is_ended, false);
+	adopter = UNLIKELY(pushed->task_ranges) ? find_adopter(pushed) : 0;
+	if (LIKELY(!adopter && range->text && !range->values)) {
+		if (UNLIKELY(!event_try_push(CATEGORY_USER, package.site, range->text)))
+			event_push(CATEGORY_USER, package.site, range->text);
+	} else if (adopter < 0 || !try_record_push(range, frame, (uint64_t)adopter)) {
+		py.Py_DecRef((py_object *)pushed);
+		return NULL;
+	}
+	pushed->outer = top;
+	top = pushed;
+	return retained((py_object *)pushed);
+}
+
+py_object *range_enter(py_object *self, py_object *unused)
+{
+	py_object *frame = py.PyEval_GetFrame();
+	/* Pairs with the store in native_watch_greenlets(): the function is whole. */
+	py_object *is_switchable = atomic_load_explicit(&package.is_switchable, memory_order_acquire);
+
+	if (LIKELY(frame && is_plain_with(frame))) {
+		int64_t may_switch = UNLIKELY(is_switchable) ? number_from(is_switchable) : 0;
+
+		if (LIKELY(!may_switch))
+			return push((struct range *)self, frame, frame);
+		if (may_switch < 0)
+			return NULL;
+	}
+	return py.PyObject_CallFunctionObjArgs(package.enter, self, frame ?: py._Py_NoneStruct, NULL);
+}
+
+static py_object *leave_by_python(py_object *range, py_object *frame)
+{
+	py_object *result =
+		py.PyObject_CallFunctionObjArgs(package.leave, range, frame ?: py._Py_NoneStruct, NULL);
+
+	if (result || py.Py_IsInitialized())
+		return result;
+	/* Late in the interpreter's shutdown, our modules have lost their variables. */
+	py.PyErr_Clear();
+	return none();
+}
+
+/* A thread's `with` statements in plain functions nest, so only the innermost can be ending. */
+py_object *range_exit(py_object *self, py_object *const *arguments, ssize_t count)
+{
+	py_object *frame = py.PyEval_GetFrame();
+	struct pushed **link = &top;
+	uint16_t above = 0;
+
+	pop_the_ended();
+	for (; *link && UNLIKELY(!(*link)->frame); link = &(*link)->outer)
+		above++;
+	if (UNLIKELY(!*link || (*link)->frame != frame || (*link)->range != self))
+		return leave_by_python(self, frame);
+	pop(link, above);
+	return none();
+}
+
+/* push(range, frame), for a range that Python will end with pop(). */
+py_object *native_push(py_object *module, py_object *const *arguments, ssize_t count)
+{
+	return push((struct range *)arguments[0], arguments[1], NULL);
+}
+
+/* pop(pushed): 0 if it is another thread's, which will pop it when it can. */
+py_object *native_pop(py_object *module, py_object *object)
+{
+	struct pushed *pushed = (struct pushed *)object, **link = &top;
+	uint16_t above = 0;
+
+	pop_the_ended();
+	for (; *link && *link != pushed; link = &(*link)->outer)
+		above++;
+	if (!*link) {
+		atomic_store_explicit(&pushed->is_ended, true, memory_order_relaxed);
+		return py.PyLong_FromUnsignedLongLong(0);
+	}
+	pop(link, above);
+	return py.PyLong_FromUnsignedLongLong(1);
+}
+
+/* top() */
+py_object *native_top(py_object *module, py_object *unused)
+{
+	return top ? retained((py_object *)top) : none();
+}

@@ -1,0 +1,151 @@
+"""Entering and leaving a range in any way but a `with` statement in a plain function, which is the native half's.
+
+The frames tell who holds the range, and so whether it is pushed, a task's or a generator's. They also tell which of a
+shared range's runs is the one that ends.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import OrderedDict
+from types import FrameType
+from typing import Any, NamedTuple
+
+from . import _greenlets, _tasks
+from ._recorder import native
+
+# As in the module inspect, which is slow to import.
+_GENERATOR, _COROUTINE, _ITERABLE_COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x100, 0x200
+_SUSPENDS = _GENERATOR | _COROUTINE | _ASYNC_GENERATOR
+_ENTERING = "__enter__", "__aenter__", "enter_context", "enter_async_context"
+_LEAVING = "__exit__", "__aexit__"
+
+
+class _Block(NamedTuple):
+    run: Any  # a _tasks.Held or a native.Pushed
+    generator: int  # the address of the frame that may yield with it open, or 0
+    keys: tuple[tuple[int, int], ...]
+
+
+# The open blocks, oldest first, by the addresses of their range and of what may end them: the frame of a `with`
+# statement; else the frame or context manager that entered, its task, and 0 for anything.
+_open: dict[tuple[int, int], OrderedDict[_Block, None]] = {}
+
+
+def _enters_for_its_caller(frame: FrameType) -> bool:
+    """Whether this is another context manager, an ExitStack or a @contextmanager that has a range inside."""
+    if frame.f_code.co_flags & (_GENERATOR | _ASYNC_GENERATOR):
+        return frame.f_back is not None and frame.f_back.f_code.co_name in _ENTERING[:2]
+    return frame.f_code.co_name in _ENTERING
+
+
+def _suspending_frame(frame: FrameType | None) -> FrameType | None:
+    while frame and (not frame.f_code.co_flags & _SUSPENDS or _enters_for_its_caller(frame)):
+        frame = frame.f_back
+    return frame
+
+
+def _yields_values(frame: FrameType) -> bool:
+    code = frame.f_code
+    return not code.co_flags & (_COROUTINE | _ITERABLE_COROUTINE) and code.co_name != "__await__"
+
+
+def _is_loop_running() -> bool:
+    get_loop = getattr(sys.modules.get("asyncio"), "_get_running_loop", None)
+    return bool(get_loop and get_loop())
+
+
+def _can_be_pushed(frame: FrameType) -> bool:
+    """Whether the range will end before its thread turns to other work."""
+    helper = frame
+    while frame.f_back and _enters_for_its_caller(frame):
+        helper, frame = frame, frame.f_back
+    if frame.f_code.co_flags & _SUSPENDS or _greenlets.is_switchable():
+        return False
+    if native.is_at_with(frame):
+        return True
+    return helper.f_code.co_name == "enter_context" and not _suspending_frame(frame) and not _is_loop_running()
+
+
+def _owner(frame: FrameType) -> int:
+    """The context manager whose method this is, which is the same when it is left; else the frame."""
+    code = frame.f_code
+    if code.co_argcount and code.co_name in _ENTERING + _LEAVING:
+        return id(frame.f_locals.get(code.co_varnames[0], frame))
+    return id(frame)
+
+
+def _begin(range: object, frame: FrameType | None) -> tuple[Any, int]:
+    if frame and _can_be_pushed(frame):
+        return native.push(range, frame), 0
+    # In a greenlet, a plain function's `with` statement still ends before any generator around it yields.
+    is_plain_with = frame and not frame.f_code.co_flags & _SUSPENDS and native.is_at_with(frame)
+    holder = None if is_plain_with else _suspending_frame(frame)
+    if frame and holder and _yields_values(holder):
+        is_async = bool(holder.f_code.co_flags & _ASYNC_GENERATOR)
+        return _tasks.start_in_generator(range, frame, id(holder), is_async), id(holder)
+    return _tasks.start(range, frame), 0
+
+
+def enter(range: object, frame: FrameType | None) -> Any:
+    run, generator = _begin(range, frame)
+    if frame and native.is_at_with(frame):
+        keys: tuple[tuple[int, int], ...] = ((id(range), id(frame)),)
+    else:
+        keys = (id(range), _owner(frame) if frame else 1), (id(range), id(native.context())), (id(range), 0)
+    block = _Block(run, generator, keys)
+    with _tasks.lock():
+        for key in keys:
+            _open.setdefault(key, OrderedDict())[block] = None
+    return run
+
+
+def _find(range: object, frame: FrameType | None) -> _Block | None:
+    blocks = _open.get((id(range), id(frame))) or (frame and _open.get((id(range), _owner(frame))))
+    if blocks := blocks or _open.get((id(range), id(native.context()))):
+        return _tasks.newest(blocks)  # type: ignore[no-any-return]
+    # Work that is handed to another task or thread mostly ends in the order in which it began.
+    return next(iter(_open.get((id(range), 0), ())), None)
+
+
+def leave(range: object, frame: FrameType | None) -> None:
+    with _tasks.lock():
+        block = _find(range, frame)
+        if not block:
+            return
+        for key in block.keys:
+            blocks = _open[key]
+            del blocks[block]
+            if not blocks:
+                del _open[key]
+    if isinstance(block.run, _tasks.Held):
+        _tasks.stop(block.run, block.generator)
+    else:
+        native.pop(block.run)
+
+
+def _held_by_statement(range: object, frame: FrameType | None) -> Any:
+    """The run that the nearest `with` statement holds, of those that are pushed or a generator's."""
+    pushed = native.top()
+    while pushed and not (pushed.frame and range in (None, pushed.range)):
+        pushed = pushed.outer
+    while frame:
+        if pushed and pushed.frame == id(frame):
+            return pushed
+        for held in reversed(_tasks.of_generators.get(id(frame), ())):
+            if range in (None, held.range):
+                return held
+        frame = frame.f_back
+    return None
+
+
+def innermost_run(range: object, frame: FrameType | None) -> Any:
+    """The innermost run around the caller, of `range` unless that is None. None if there is none."""
+    nearest, pushed = _held_by_statement(range, frame), native.top()
+    while pushed and pushed is not nearest and (pushed.frame or range not in (None, pushed.range)):
+        pushed = pushed.outer
+    of_task = next((held for held in _tasks.enclosing() if range in (None, held.range)), None)
+    if isinstance(nearest, _tasks.Held) and not (of_task and of_task.generator == nearest.id):
+        return nearest  # a generator's: the others are its consumer's, however late they began
+    # A pushed range that has the serial of a task's began after it.
+    return max(filter(None, (pushed, nearest, of_task)), key=lambda run: run.serial, default=None)

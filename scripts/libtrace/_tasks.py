@@ -1,0 +1,209 @@
+"""Ranges that are held while other code may run on their thread, and the tasks that they belong to.
+
+A task is a contextvars.Context: asyncio, uvloop, trio and greenlet each give theirs one, and switch it with them.
+A variable in it names the task's innermost range. A new task has a copy of its creator's, and so knows its parent.
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import weakref
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+
+from . import _greenlets
+from ._recorder import add_values, native
+
+# Stands for the task of a range that has a parent and children, but must not be given whatever a task pushes.
+_NO_TASK = 1
+
+# Re-entrant, because garbage collection can end a range between any two lines.
+_lock = _thread.RLock()  # type: ignore[attr-defined]
+os.register_at_fork(after_in_child=_lock._at_fork_reinit)
+
+
+def lock() -> Any:
+    """Guards the lists of open ranges. At shutdown a daemon thread may have been stopped while it held the lock."""
+    return _thread.RLock() if sys.is_finalizing() else _lock  # type: ignore[attr-defined]
+
+
+def newest(ranges: OrderedDict[Any, None]) -> Any:
+    for last in reversed(ranges):
+        return last
+    return None
+
+
+class Task:
+    __slots__ = "context", "address", "thread", "creator", "ranges"
+
+    def __init__(self, context: object, creator: Held | None) -> None:
+        # Weak, since the program's variables must die with their task. The address alone is soon another task's.
+        self.context = weakref.ref(self.__class__ if context is None else context)
+        self.address = 0 if context is None else id(context)
+        self.thread = _thread.get_ident()
+        self.creator = creator
+        self.ranges: OrderedDict[Held, None] = OrderedDict()  # the open ones, innermost last
+
+
+class Held:
+    """One run of an async range, which `with ... as` gives."""
+
+    __slots__ = "range", "values", "id", "serial", "task", "address", "generator"
+
+    set = add_values
+
+    def __init__(self, range: object) -> None:
+        self.range = range
+        self.values: dict[str, object] | None = None
+        self.id = self.serial = 0
+        self.task: Task | None = None
+        self.address = 0  # the task that its start names
+        self.generator = 0  # the id of the async generator's range within which it began
+
+
+innermost: ContextVar[Held | None] = ContextVar("libtrace")
+# Generators' open ranges, by their frame's address. They are no task's, since a generator yields with them open.
+of_generators: dict[int, list[Held]] = {}
+
+
+def _own_and_inherited() -> tuple[Task | None, Held | None]:
+    """The running task, if it has had a range lately, and the range in which it was made."""
+    last = innermost.get(None)
+    task = last and last.task
+    if task and task.context() is native.context():
+        return task, task.creator
+    return None, last or _greenlets.creator(innermost)
+
+
+def _running_task() -> Task:
+    task, creator = _own_and_inherited()
+    if task:
+        return task
+    if native.context() is None:
+        innermost.set(None)  # gives the thread or the greenlet a Context
+    return Task(native.context(), creator)
+
+
+def enclosing() -> Iterator[Held]:
+    """The running task's open ranges from the innermost, and then the one in which it was made."""
+    task, creator = _own_and_inherited()
+    with lock():
+        own = task and newest(task.ranges)
+    if task and own:
+        yield own
+        with lock():
+            others = list(task.ranges)[-2::-1]
+        yield from others
+    if creator:
+        yield creator
+
+
+def _running_generator(frame: FrameType | None) -> int:
+    """The innermost range of the nearest async generator that runs this frame."""
+    while frame:
+        ranges = of_generators.get(id(frame))
+        if ranges and ranges[-1].address:
+            return ranges[-1].id
+        frame = frame.f_back
+    return 0
+
+
+def _parent(own: Held | None, creator: Held | None, generator: int) -> int:
+    if generator and not (own and own.generator == generator):
+        return generator
+    around = own or creator
+    return around.id if around else 0
+
+
+def adopter() -> int:
+    """The range of which a push is part, unless the running task's address will say so."""
+    task, creator = _own_and_inherited()
+    with lock():
+        own = task and newest(task.ranges)
+        parent = _parent(own, creator, _running_generator(sys._getframe()) if of_generators else 0)
+    return 0 if own and own.id == parent and own.address != _NO_TASK else parent
+
+
+def _record_start(range: object, frame: FrameType | None, task: Task, address: int) -> Held:
+    held = Held(range)
+    held.address = address
+    if of_generators:
+        held.generator = _running_generator(frame)
+    parent = _parent(newest(task.ranges), task.creator, held.generator)
+    held.id, held.serial = native.start(range, frame, address, parent)
+    return held
+
+
+def _add(held: Held, task: Task) -> None:
+    if task.address:
+        held.task = task
+        task.ranges[held] = None
+        innermost.set(held)
+
+
+def _try_set_innermost(task: Task, held: Held | None) -> bool:
+    context: Any = task.context()
+    if context is native.context():
+        innermost.set(held)
+        return True
+    # On another thread, entering the Context could make that thread's own attempt fail.
+    if context is None or task.thread != _thread.get_ident():
+        return False
+    try:
+        context.run(innermost.set, held)
+    except RuntimeError:  # it is running, and has called this one
+        return False
+    return True
+
+
+def _remove(held: Held) -> None:
+    task = held.task
+    if task and held in task.ranges:
+        del task.ranges[held]
+        # A task that starts its successor must not keep all before it. But a variable must still lead to its task.
+        if _try_set_innermost(task, newest(task.ranges) or task.creator):
+            held.task = None
+
+
+def start(range: object, frame: FrameType | None, may_move: bool = False) -> Held:
+    """A range of the running task. If it may move, release() and take() give it to another."""
+    task = _running_task()
+    with lock():
+        held = _record_start(range, frame, task, _NO_TASK if may_move else task.address)
+        _add(held, task)
+    return held
+
+
+def start_in_generator(range: object, frame: FrameType, generator: int, is_async: bool) -> Held:
+    task, creator = _own_and_inherited()
+    with lock():
+        held = _record_start(range, frame, task or Task(None, creator), _NO_TASK if is_async else 0)
+        of_generators.setdefault(generator, []).append(held)
+    return held
+
+
+def stop(held: Held, generator: int = 0) -> None:
+    with lock():
+        native.stop(held.id, held.values or {}, held.address)
+        _remove(held)
+        if generator:
+            ranges = of_generators[generator]
+            del ranges[-1 if ranges[-1] is held else ranges.index(held)]
+            if not ranges:
+                del of_generators[generator]
+
+
+def release(held: Held) -> None:
+    with lock():
+        _remove(held)
+
+
+def take(held: Held) -> None:
+    task = _running_task()
+    with lock():
+        _add(held, task)
