@@ -33,6 +33,8 @@ size_t name_without_suffixes(const char *name, size_t size)
 	const char *end = name + size;
 
 	for (const char *at = name; end - at > 2; at++) {
+		if (!memcmp(at, OWN_SUFFIX, strlen(OWN_SUFFIX)))
+			return (size_t)(at - name);
 		/* Most commas are in lists of numbers. */
 		if (at[0] != ',' || at[2] < 'a')
 			continue;

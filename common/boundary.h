@@ -23,5 +23,7 @@ struct boundary {
 
 /* NULL, or what is wrong with `text`. */
 const char *boundary_parse(struct span text, bool may_be_paused, struct boundary *boundary);
-/* The size of a range's name without PyTorch's suffixes. */
+/* Begins what we add to a name ourselves. */
+#define OWN_SUFFIX ",\x1f"
+/* The size of a range's name without PyTorch's suffixes, or ours. */
 size_t name_without_suffixes(const char *name, size_t size);

@@ -100,6 +100,10 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 		return parse_switch(*value, &settings->backend_events) ? NULL : "is not on or off";
 	case SETTING_ONNXIFI_ABI:
 		return take_layout(*value, &settings->trace_layout);
+	case SETTING_PYTHON_MODULES:
+		return take_text(*value, settings->python_modules, sizeof(settings->python_modules));
+	case SETTING_PYTHON_IMPORTS:
+		return parse_switch(*value, &settings->python_imports) ? NULL : "is not on or off";
 	case SETTING_START:
 		return boundary_parse(*value, true, &settings->start);
 	case SETTING_STOP:

@@ -25,6 +25,8 @@ enum {
 	X(COUNTERS,   "RATE", "10",             "process counter samples a second; 0 is off") \
 	X(BACKEND_EVENTS, "SWITCH", "off",      "ask ONNXIFI backends for their events when the program does not") \
 	X(ONNXIFI_ABI, "LAYOUT", "auto",        "layout of a backend's events: auto, t0, t1 or t2") \
+	X(PYTHON_MODULES, "LIST", "",           "whose functions `python` records, as app,-app.tests; else all but the standard library") \
+	X(PYTHON_IMPORTS, "SWITCH", "off",      "record the Python functions that run during imports too") \
 	X(START,      "WHEN", "",               "start recording after a time (30s), with the Nth range of a name (step:11), or paused") \
 	X(STOP,       "WHEN", "",               "stop recording after a time, or after the Nth range of a name") \
 	X(MODE,       "MODE", "stream",         "stream keeps every event; flight only the latest, and snapshots") \
@@ -58,6 +60,7 @@ struct settings {
 	char out[SETTING_PATH_BYTES];
 	char ring_dir[SETTING_PATH_BYTES];
 	char run_id[SETTING_NAME_BYTES];
+	char python_modules[SETTING_PATH_BYTES];
 	struct boundary start;
 	struct boundary stop;
 	char trigger_name[SETTING_NAME_BYTES]; /* empty if there is no trigger */
@@ -70,6 +73,7 @@ struct settings {
 	enum trace_layout trace_layout;
 	enum recording_mode mode;
 	bool backend_events;
+	bool python_imports;
 	bool drop_when_full;
 	bool monotonic_clock;
 };

@@ -19,7 +19,7 @@ struct row_key {
 	const char *name;
 	const char *detail; /* such as a counter's key */
 	uint64_t scope;     /* whatever else keeps equal names apart */
-	const char *domain; /* of NVTX */
+	const char *domain; /* of NVTX, or a Python function's module */
 };
 
 /* What surveys have made of too many names. A family is the names that differ only in their digits. */

@@ -1,8 +1,10 @@
 #include "analysis/reader/chunk_reader.h"
 
+#include "analysis/reader/python_name.h"
 #include "analysis/reader/region_name.h"
 #include "analysis/reader/tasks.h"
 #include "analysis/reader/type_names.h"
+#include "common/boundary.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -62,6 +64,8 @@ static void name_label(struct label *label, char *name, unsigned category, void 
 		*comma = '\0';
 	label->suffixes = comma ? comma + 1 : "";
 	label->shown.name = name;
+	if (category == CATEGORY_PYTHON && comma && comma[1] == OWN_SUFFIX[1])
+		python_name_place(label, comma + strlen(OWN_SUFFIX), trace->reader, &chunks->made_names);
 	if (category == CATEGORY_HOST && !*name)
 		label->shown.name = libtrace_site_name(trace->reader, &trace->process, label->shown.site);
 	if (category == CATEGORY_OMPT && !*name && (label->kind & RECORD_KIND_MASK) == RECORD_PUSH)

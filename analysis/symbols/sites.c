@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
 	OPEN_IMAGES_MAX = 16
 };
@@ -131,22 +134,39 @@ static char *describe(struct sites *sites, struct binary *binary, uint64_t offse
 	return NULL;
 }
 
+static const char *keep_name(struct sites *sites, const struct name *key, const char *text)
+{
+	struct name *name = text ? malloc(sizeof(*name) + 3 * strlen(text) + 1) : NULL;
+
+	if (!name)
+		return "?";
+	*name = *key;
+	utf8_repair(name->text, text, strlen(text));
+	if (tsearch(name, &sites->names, compare_names))
+		return name->text;
+	free(name);
+	return "?";
+}
+
 static const char *name_of(struct sites *sites, struct binary *binary, uint64_t offset)
 {
 	struct name key = {binary, offset};
 	struct name **kept = tfind(&key, &sites->names, compare_names);
 	char *text = kept ? NULL : describe(sites, binary, offset);
-	struct name *name = text ? malloc(sizeof(*name) + 3 * strlen(text) + 1) : NULL;
+	const char *name = kept ? (*kept)->text : keep_name(sites, &key, text);
 
-	if (name) {
-		*name = key;
-		utf8_repair(name->text, text, strlen(text));
-		kept = tsearch(name, &sites->names, compare_names);
-		if (!kept)
-			free(name);
-	}
 	free(text);
-	return kept ? (*kept)->text : "?";
+	return name;
+}
+
+uint64_t sites_add_named(struct sites *sites, const char *text)
+{
+	/* No program has an address with the top bit. */
+	struct name key = {NULL, XXH64(text, strlen(text), 0) | 1ULL << 63};
+
+	if (!tfind(&key, &sites->names, compare_names))
+		keep_name(sites, &key, text);
+	return key.offset;
 }
 
 const char *sites_name(struct sites *sites, struct address_space *space, uint64_t site)

@@ -36,6 +36,8 @@ struct address_space {
 struct binary *sites_binary(struct sites *sites, const char *path, const char *build_id, double wall_ns);
 /* `space` may be NULL. The text is UTF-8, and lives until sites_free(). */
 const char *sites_name(struct sites *sites, struct address_space *space, uint64_t site);
+/* A site that is no address, for code that comes with its name. Equal texts get the same. */
+uint64_t sites_add_named(struct sites *sites, const char *text);
 /* See image_follow_tail_call(). Call sites_name() first, which gives the warnings. */
 uint64_t sites_follow_tail_call(struct sites *sites, const struct address_space *space, uint64_t site);
 void sites_free(struct sites *sites);

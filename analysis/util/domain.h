@@ -1,4 +1,7 @@
-/* Equal names in two NVTX domains mean different things. People read and write such a name as DOMAIN:NAME. */
+/*
+ * Equal names in two NVTX domains, or in two Python modules, mean different things. People read and write
+ * such a name as DOMAIN:NAME.
+ */
 #pragma once
 
 #include "analysis/util/memory.h"
@@ -11,7 +14,9 @@
  */
 static inline const char *label_domain(const struct libtrace_label *label)
 {
-	return label->source[0] && !strcmp(label->category, "nvtx") ? label->source : "";
+	return label->source[0] && (!strcmp(label->category, "nvtx") || !strcmp(label->category, "python"))
+		       ? label->source
+		       : "";
 }
 
 /* DOMAIN:NAME, or only the name if the domain is empty or NULL. The caller frees it. */

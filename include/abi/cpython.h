@@ -65,28 +65,60 @@ struct py_type_spec {
 	int item_size;
 	unsigned flags;
 	struct py_slot *slots;
-};
+	/* Of co_flags. */
+	enum {
+		PY_CODE_OPTIMIZED = 1,
+		PY_CODE_RESUMABLE = 0x20 | 0x80 | 0x200 /* a generator, a coroutine, or both */
+	};
+
+	/* Private: what 3.11 gives its function for evaluating frames. */
+	struct py_frame_3_11 {
+		py_object *function;
+		py_object *globals;
+		py_object *builtins;
+		py_object *locals;
+		py_object *code;
+		py_object *frame_object;
+		void *previous;
+		void *instruction;
+		int stack_top;
+		char is_entry;
+		char owner;
+	};
+
+	enum {
+		PY_FRAME_OWNED_BY_GENERATOR = 1
+	};
 
 /* Every version has these. In alphabetical order. */
 /* clang-format off */
 #define CPYTHON_FUNCTIONS(X) \
+	X(PyByteArray_AsString, char *, (py_object *)) \
+	X(PyByteArray_FromStringAndSize, py_object *, (const char *, ssize_t)) \
+	X(PyByteArray_Resize, int, (py_object *, ssize_t)) \
+	X(PyByteArray_Size, ssize_t, (py_object *)) \
 	X(PyBytes_AsString, char *, (py_object *)) \
+	X(PyBytes_FromFormat, py_object *, (const char *format, ...)) \
+	X(PyBytes_FromStringAndSize, py_object *, (const char *, ssize_t)) \
 	X(PyCFunction_NewEx, py_object *, (struct py_method *, py_object *self, py_object *module)) \
 	X(PyContextVar_Get, int, (py_object *, py_object *otherwise, py_object **value)) \
 	X(PyContext_Enter, int, (py_object *)) \
 	X(PyContext_Exit, int, (py_object *)) \
 	X(PyContext_New, py_object *, (void)) \
 	X(PyDescr_NewMethod, py_object *, (py_object *type, struct py_method *)) \
+	X(PyDict_DelItem, int, (py_object *, py_object *key)) \
+	X(PyDict_GetItem, py_object *, (py_object *, py_object *key)) \
 	X(PyDict_GetItemString, py_object *, (py_object *, const char *)) \
 	X(PyDict_New, py_object *, (void)) \
 	X(PyDict_Next, int, (py_object *, ssize_t *place, py_object **key, py_object **value)) \
-	X(PyDict_SetItem, int, (py_object *, py_object *key, py_object *value)) \
+	X(PyDict_SetItem, int, (py_object *, py_object *key, py_object *)) \
 	X(PyDict_SetItemString, int, (py_object *, const char *, py_object *)) \
 	X(PyErr_Clear, void, (void)) \
 	X(PyErr_Fetch, void, (py_object **type, py_object **value, py_object **traceback)) \
 	X(PyErr_Occurred, py_object *, (void)) \
 	X(PyErr_Restore, void, (py_object *type, py_object *value, py_object *traceback)) \
 	X(PyEval_GetFrame, py_object *, (void)) \
+	X(PyEval_GetGlobals, py_object *, (void)) \
 	X(PyFloat_AsDouble, double, (py_object *)) \
 	X(PyFrame_GetCode, py_object *, (py_object *)) \
 	X(PyImport_ImportModule, py_object *, (const char *)) \
@@ -94,23 +126,35 @@ struct py_type_spec {
 	X(PyInterpreterState_GetDict, py_object *, (void *interpreter)) \
 	X(PyInterpreterState_Head, void *, (void)) \
 	X(PyInterpreterState_Main, void *, (void)) \
+	X(PyList_GetItem, py_object *, (py_object *, ssize_t)) \
+	X(PyList_Size, ssize_t, (py_object *)) \
 	X(PyLong_AsLong, long, (py_object *)) \
 	X(PyLong_AsLongLongAndOverflow, long long, (py_object *, int *overflow)) \
 	X(PyLong_AsUnsignedLongLong, unsigned long long, (py_object *)) \
 	X(PyLong_AsVoidPtr, void *, (py_object *)) \
 	X(PyLong_FromUnsignedLongLong, py_object *, (unsigned long long)) \
+	X(PyLong_FromVoidPtr, py_object *, (void *)) \
+	X(PyMem_RawCalloc, void *, (size_t count, size_t size)) \
+	X(PyMem_RawFree, void, (void *)) \
+	X(PyModule_GetDict, py_object *, (py_object *)) \
 	X(PyObject_CallFunction, py_object *, (py_object *, const char *format, ...)) \
 	X(PyObject_CallFunctionObjArgs, py_object *, (py_object *, ...)) \
 	X(PyObject_CallMethod, py_object *, (py_object *, const char *name, const char *format, ...)) \
+	X(PyObject_CallNoArgs, py_object *, (py_object *)) \
 	X(PyObject_Free, void, (void *)) \
+	X(PyObject_GenericGetDict, py_object *, (py_object *, void *context)) \
 	X(PyObject_GetAttrString, py_object *, (py_object *, const char *)) \
 	X(PyObject_SetAttrString, int, (py_object *, const char *, py_object *)) \
+	X(PyObject_Type, py_object *, (py_object *)) \
+	X(PySys_GetObject, py_object *, (const char *)) \
 	X(PyThreadState_Get, void *, (void)) \
+	X(PyThreadState_GetDict, py_object *, (void)) \
 	X(PyTuple_GetItem, py_object *, (py_object *, ssize_t)) \
 	X(PyTuple_New, py_object *, (ssize_t)) \
 	X(PyTuple_SetItem, int, (py_object *, ssize_t, py_object *)) \
 	X(PyTuple_Size, ssize_t, (py_object *)) \
 	X(PyType_FromSpec, py_object *, (struct py_type_spec *)) \
+	X(PyUnicode_AsEncodedString, py_object *, (py_object *, const char *encoding, const char *errors)) \
 	X(PyUnicode_AsUTF8AndSize, const char *, (py_object *, ssize_t *size)) \
 	X(Py_AddPendingCall, int, (int (*)(void *), void *)) \
 	X(Py_BuildValue, py_object *, (const char *format, ...)) \
@@ -122,6 +166,10 @@ struct py_type_spec {
 
 /* Objects, by their symbols. */
 #define CPYTHON_OBJECTS(X) \
+	X(PyBaseObject_Type) \
+	X(PyCode_Type) \
+	X(PyFunction_Type) \
 	X(PyImport_Inittab) \
+	X(PyType_Type) \
 	X(_Py_NoneStruct) \
 

@@ -19,6 +19,7 @@ enum {
 enum producer_list {
 	LIST_NAMED,  /* named.c's */
 	LIST_FRAMES, /* the functions that it is in */
+	LIST_PYTHON, /* those of Python */
 };
 
 #define ONE_DEEPER ((uint64_t)1 << DEPTH_SHIFT)

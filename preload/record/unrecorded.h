@@ -33,6 +33,20 @@ static ALWAYS_INLINE struct producer *unrecorded_enter(uint8_t channel)
 	return NULL;
 }
 
+/* For a range that has been given its name. */
+static ALWAYS_INLINE void unrecorded_add(struct producer *self, uint8_t channel, const void *site,
+					 size_t size)
+{
+	struct unrecorded_range *range = &self->unrecorded.ranges[self->unrecorded.range_count++];
+
+	range->site = site;
+	range->depth = self->channels[channel].tag >> DEPTH_SHIFT;
+	range->name_bytes = (uint16_t)size;
+	range->kind = RECORD_PUSH | RECORD_CUT;
+	range->channel = channel;
+	self->channels[channel].tag += ONE_DEEPER;
+}
+
 /* A paused thread's fast paths: unrecorded_follow() for a short name and its pop, reading no clock. */
 static ALWAYS_INLINE bool unrecorded_try_push(uint8_t channel, const void *site, const char *name)
 {
@@ -46,16 +60,23 @@ static ALWAYS_INLINE bool unrecorded_try_push(uint8_t channel, const void *site,
 	range = &self->unrecorded.ranges[self->unrecorded.range_count];
 	done = self->unrecorded.range_count < UNRECORDED_RANGES &&
 	       short_name_copy((uint8_t *)range->name, name, &size);
-	if (done) {
-		range->site = site;
-		range->depth = self->channels[channel].tag >> DEPTH_SHIFT;
-		range->name_bytes = (uint16_t)size;
-		range->kind = RECORD_PUSH | RECORD_CUT;
-		range->channel = channel;
-		self->unrecorded.range_count++;
-		self->channels[channel].tag += ONE_DEEPER;
-	}
+	if (done)
+		unrecorded_add(self, channel, site, size);
 	thread_set_idle(self);
+	return done;
+}
+
+static inline bool unrecorded_try_push_sized(uint8_t channel, const void *site, const char *name, size_t size)
+{
+	struct producer *self = size <= UNRECORDED_NAME_BYTES ? unrecorded_enter(channel) : NULL;
+	bool done = self && self->unrecorded.range_count < UNRECORDED_RANGES;
+
+	if (done) {
+		memcpy(self->unrecorded.ranges[self->unrecorded.range_count].name, name, size);
+		unrecorded_add(self, channel, site, size);
+	}
+	if (self)
+		thread_set_idle(self);
 	return done;
 }
 

@@ -5,8 +5,9 @@
  */
 #include "preload/api/python/attach.h"
 
+#include "preload/api/python/functions.h"
+#include "preload/api/python/objects.h"
 #include "preload/api/python/runtime.h"
-#include "preload/cpython/cpython.h"
 #include "preload/hook/calls.h"
 #include "runtime/configure.h"
 #include "runtime/say.h"
@@ -38,15 +39,15 @@ static bool is_first_time(const char *key)
 
 void python_attach(category_set categories)
 {
-	py_object *type, *value, *traceback;
 	KEEP_ERRNO();
 
 	if (!is_known_python() || py.PyInterpreterState_Get() != py.PyInterpreterState_Main())
 		return;
-	py.PyErr_Fetch(&type, &value, &traceback);
+	KEEP_EXCEPTION();
+	if (categories & CATEGORY_BIT(CATEGORY_PYTHON) && is_first_time("libtrace.python"))
+		python_functions_attach();
 	if (categories & CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) && is_first_time("libtrace.python_runtime"))
 		python_runtime_attach();
-	py.PyErr_Restore(type, value, traceback);
 }
 
 static py_object *attach_and_make_codecs(void)
