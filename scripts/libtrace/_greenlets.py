@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -10,7 +11,6 @@ from typing import Any
 from ._imports import when_imported
 
 _current: Callable[[], Any] | None = None
-_has_scheduler = False
 # A new greenlet's Context is empty, so we note in which range gevent started it.
 _creators: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
@@ -20,8 +20,10 @@ def is_switchable() -> bool:
 
     Bare greenlets run only when the main one calls for them, and many libraries import them for other ends.
     """
+    if "gevent" in sys.modules or "eventlet" in sys.modules:
+        return True
     try:
-        return _has_scheduler or (_current is not None and _current().parent is not None)
+        return _current is not None and _current().parent is not None
     except RuntimeError:  # greenlet is being finalised
         return False
 
@@ -49,12 +51,9 @@ def watch(innermost: ContextVar[Any], native: Any) -> None:
     def on_spawn(greenlet: Any) -> None:
         _creators[greenlet] = innermost.get(None) or creator(innermost)
 
-    def on_scheduler(module: Any) -> None:
-        global _has_scheduler
-        _has_scheduler = True
+    def on_gevent(module: Any) -> None:
         if add_spawn_callback := getattr(getattr(module, "Greenlet", None), "add_spawn_callback", None):
             add_spawn_callback(on_spawn)
 
     when_imported("greenlet", on_greenlet)
-    when_imported("gevent", on_scheduler)
-    when_imported("eventlet", on_scheduler)
+    when_imported("gevent", on_gevent)

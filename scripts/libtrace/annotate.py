@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _recorder
+from ._imports import when_imported
 from ._recorder import native
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -155,8 +156,19 @@ def _start_recording() -> None:
     _by_name.clear()
 
 
+def _teach_dynamo(module: object) -> None:
+    try:
+        from ._dynamo import teach
+
+        teach()
+    except Exception as error:
+        if _recorder.is_attached:
+            print(f"libtrace: with this PyTorch, annotations may break compiled graphs: {error!r}", file=sys.stderr)
+
+
 range_in_python = range
 _recorder.on_attach.append(_start_recording)
 _recorder.attach_to_preload()
 if _recorder.is_attached and not TYPE_CHECKING:
     range = native.range
+when_imported("torch._dynamo", _teach_dynamo)
