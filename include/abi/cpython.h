@@ -41,9 +41,11 @@ enum {
 	PY_READ_ONLY = 1,
 	PY_TP_DEALLOC = 52,
 	PY_TP_MEMBERS = 72,
+	PY_CO_OPTIMIZED = 1,
 	PY_CO_GENERATOR = 0x20,
 	PY_CO_COROUTINE = 0x80,
-	PY_CO_ASYNC_GENERATOR = 0x200
+	PY_CO_ASYNC_GENERATOR = 0x200,
+	PY_CO_RESUMABLE = PY_CO_GENERATOR | PY_CO_COROUTINE | PY_CO_ASYNC_GENERATOR
 };
 
 struct py_member {
@@ -65,30 +67,26 @@ struct py_type_spec {
 	int item_size;
 	unsigned flags;
 	struct py_slot *slots;
-	/* Of co_flags. */
-	enum {
-		PY_CODE_OPTIMIZED = 1,
-		PY_CODE_RESUMABLE = 0x20 | 0x80 | 0x200 /* a generator, a coroutine, or both */
-	};
+};
 
-	/* Private: what 3.11 gives its function for evaluating frames. */
-	struct py_frame_3_11 {
-		py_object *function;
-		py_object *globals;
-		py_object *builtins;
-		py_object *locals;
-		py_object *code;
-		py_object *frame_object;
-		void *previous;
-		void *instruction;
-		int stack_top;
-		char is_entry;
-		char owner;
-	};
+/* Private: what 3.11 gives its function for evaluating frames. */
+struct py_frame_3_11 {
+	py_object *function;
+	py_object *globals;
+	py_object *builtins;
+	py_object *locals;
+	py_object *code;
+	py_object *frame_object;
+	void *previous;
+	void *instruction;
+	int stack_top;
+	char is_entry;
+	char owner;
+};
 
-	enum {
-		PY_FRAME_OWNED_BY_GENERATOR = 1
-	};
+enum {
+	PY_FRAME_OWNED_BY_GENERATOR = 1
+};
 
 /* Every version has these. In alphabetical order. */
 /* clang-format off */

@@ -81,7 +81,7 @@ static py_object *name_within(py_object *outer, const char *outer_name, py_objec
 {
 	OWNED py_object *own = utf8_attribute(code, "co_name");
 	OWNED py_object *outer_own = utf8_attribute(outer, "co_name");
-	bool has_locals = number_attribute(outer, "co_flags") & PY_CODE_OPTIMIZED &&
+	bool has_locals = number_attribute(outer, "co_flags") & PY_CO_OPTIMIZED &&
 			  (*text_of(outer_own) != '<' || !strcmp(text_of(outer_own), "<lambda>"));
 
 	if (!strcmp(outer_name, "<module>"))

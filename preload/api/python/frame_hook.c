@@ -96,12 +96,12 @@ static py_object *evaluate_inner_frame(void *thread, struct py_frame_3_11 *frame
 
 	/* The call of a generator's function runs only so far as to make the generator. */
 	if (function == &function_ignored ||
-	    (function->flags & PY_CODE_RESUMABLE && frame->owner != PY_FRAME_OWNED_BY_GENERATOR))
+	    (function->flags & PY_CO_RESUMABLE && frame->owner != PY_FRAME_OWNED_BY_GENERATOR))
 		return next(thread, frame, is_thrown_into);
 	if (function->has_two_arguments)
 		subscripts_expose(frame->function);
 	result = evaluate_as(function, thread, frame, is_thrown_into);
-	if (!(function->flags & PY_CODE_OPTIMIZED))
+	if (!(function->flags & PY_CO_OPTIMIZED))
 		subscripts_expose_among(frame->locals);
 	return result;
 }
