@@ -294,7 +294,7 @@ static int subtract_covers(struct survey *survey)
 		int64_t from_ns = (int64_t)cover->from_ns;
 		int64_t to_ns;
 
-		if (cover->node != (uintptr_t)node) {
+		if (!node || cover->node != (uintptr_t)node) {
 			node = (struct task_node *)(uintptr_t)cover->node;
 			covered_until_ns = node->ts_ns;
 		}
