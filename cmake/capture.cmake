@@ -1,7 +1,8 @@
 # What libtrace.capture() opens: the recording code once more, with the APIs that need no preload. runtime/late.h
 # tells how it differs.
 set(capture_exports ${PROJECT_SOURCE_DIR}/preload/late/exports.map)
-sources_in(late_apis preload/late preload/cpython preload/api/user)
+sources_in(late_apis preload/late preload/cpython preload/api/user preload/api/python_package
+  preload/api/python)
 add_library(trace-capture SHARED ${late_sources} ${late_apis} preload/hook/binding.c)
 target_compile_definitions(trace-capture PRIVATE LOADED_LATE=1)
 target_compile_options(trace-capture PRIVATE ${no_plt})

@@ -120,6 +120,8 @@ int notes_add_process(struct trace_file *file, const struct pool *pool)
 		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"),
 		arg_unsigned("sees_exit", sees_immediate_exit()));
 
+	if (LOADED_LATE && !error)
+		error = NOTE_ADD(&file->notes, arg_unsigned("late", 1));
 	return error ?: add_machine(&file->notes) ?: add_job(&file->notes, settings->run_id) ?: add_rank(&file->notes) ?: add_command(&file->notes, file->note_text);
 }
 

@@ -211,6 +211,8 @@ static int give_up_on(struct async_matcher *matcher, const struct held_end *end)
 	/* A flight recorder may have overwritten the other end. */
 	if (trace->overwritten_until_ns && (!is_start(end) || range.ts_ns <= trace->overwritten_until_ns))
 		return 0;
+	if (trace->began_late && !is_start(end))
+		return 0;
 	/* A start whose stop may lie in a damaged chunk is not known to be open. */
 	if (!is_start(end) || atomic_load(&trace->damaged))
 		return range.flags & LIBTRACE_CUT ? 0 : report_unmatched(matcher, end);

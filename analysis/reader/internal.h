@@ -68,6 +68,7 @@ struct trace {
 	size_t appendable_bytes; /* of `memory`: the rest reports the ranges that are still open */
 	_Atomic uint64_t damaged;
 	int64_t overwritten_until_ns; /* 0 unless a flight recorder has let events go */
+	bool began_late;              /* by libtrace.capture(), amid the program's ranges */
 	struct clock_fit clock_fit;
 	struct time_filter times;
 	int64_t async_from_ns; /* earlier chunks are not searched for the starts of async ranges */

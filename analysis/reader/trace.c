@@ -47,6 +47,8 @@ static int take_fact(struct trace *trace, const struct libtrace_args *arg)
 		process->parent_pid = (uint32_t)arg->value.u;
 	else if (!strcmp(arg->key, "mode"))
 		trace->is_flight = !strcmp(arg->text, "flight");
+	else if (!strcmp(arg->key, "late"))
+		trace->began_late = arg->value.u;
 	else if (!strcmp(arg->key, "exit_code"))
 		process->exit_code = (int)arg->value.i;
 	else if (!strcmp(arg->key, "exit_signal"))

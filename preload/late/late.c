@@ -2,6 +2,13 @@
 #include "runtime/late.h"
 
 #include "common/settings.h"
+#include "preload/api/python/attach.h"
+#include "preload/cpython/cpython.h"
+#include "preload/hook/binding.h"
+#include "preload/hook/calls.h"
+#include "preload/hook/search.h"
+#include "preload/record/listener.h"
+#include "preload/record/tasks.h"
 #include "runtime/capture.h"
 #include "runtime/origin.h"
 #include "runtime/say.h"
@@ -17,6 +24,12 @@ static __attribute__((constructor)) void on_load(void)
 {
 	origin_note();
 	fork_watch();
+}
+
+/* We are not in the global scope, so all of it comes next. */
+void *search_next(const char *name)
+{
+	return binding_of(_r_debug.r_map, name, NULL);
 }
 
 /* NULL past the last. */
@@ -69,9 +82,38 @@ EXPORTED const char *libtrace_capture_begin(char **settings)
 	return late_begin() ? capture_get()->pool.page->trace_path : NULL;
 }
 
+static const struct listener own_listener = {LISTENER_VERSION, event_record, task_hear_of,
+					     task_range_adopt_next};
+
+/* False only if there is a preload, and it does not take the listener. */
+static bool try_listen(const struct listener *given)
+{
+	__typeof__(libtrace_listen) *listen = search_next("libtrace_listen");
+
+	return listen ? listen(given) : !search_next("libtrace_emit");
+}
+
+/* After libtrace_capture_begin(), and whenever a source may have been imported. */
+EXPORTED void libtrace_capture_notice_imports(void)
+{
+}
+
+/* Once after each libtrace_capture_begin(). */
+EXPORTED void libtrace_capture_attach(void)
+{
+	if (capture_records(CATEGORY_USER) && !try_listen(&own_listener))
+		say("the preloaded libtrace.so is of another release, so annotations are not in this capture");
+	if (capture_records(CATEGORY_PYTHON) || capture_records(CATEGORY_PYTHON_RUNTIME))
+		python_attach(capture_settings()->categories);
+	libtrace_capture_notice_imports();
+}
+
 /* Also in a forked child, and when none is running. */
 EXPORTED void libtrace_capture_end(void)
 {
+	try_listen(NULL);
+	if (cpython_find())
+		python_detach();
 	late_end();
 }
 

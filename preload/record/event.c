@@ -2,6 +2,7 @@
 #include "preload/record/event.h"
 
 #include "preload/record/channels.h"
+#include "preload/record/listener.h"
 #include "preload/record/pause.h"
 #include "preload/record/tasks.h"
 #include "preload/record/thread_counters.h"
@@ -11,6 +12,8 @@
 enum {
 	LONG_NAME_BYTES = 8 * SHORT_NAME_BYTES
 };
+
+_Atomic(const struct listener *) listener;
 
 static bool channel_is_recorded(uint8_t channel)
 {
@@ -83,10 +86,10 @@ static int append(struct producer *self, const struct entry *original)
 	return 0;
 }
 
-/* `opened` is a channel's epoch or its paused_epoch. */
-static void open_fast_path(struct producer *self, uint32_t *opened, uint32_t epoch)
+/* `opened` is the channel's epoch or its paused_epoch. */
+static void open_fast_path(struct producer *self, uint8_t channel, uint32_t *opened, uint32_t epoch)
 {
-	if (pause_watches_events(self->capture))
+	if (pause_watches_events(self->capture) || listener_to(channel))
 		return;
 	*opened = epoch;
 	/* Pairs with follow_in_handler(), which may have run since we last looked. */
@@ -112,7 +115,7 @@ static void write_or_drop(struct producer *self, const struct entry *entry, uint
 		return;
 	}
 	if (capture_facts.ticks_from_counter && !self->counters && !self->running_task && !self->view.paused)
-		open_fast_path(self, &self->channels[entry->channel].epoch, epoch);
+		open_fast_path(self, entry->channel, &self->channels[entry->channel].epoch, epoch);
 	/* With no collector to keep time, the upper half of the ticks is our timer. */
 	if (tick_high != self->ring.tick_high && !collection_has_thread(self->ring.set->collector))
 		collection_drain_here(self->ring.set->collector, DRAIN_TIMED);
@@ -150,7 +153,8 @@ static void record(struct producer *self, const struct entry *entry)
 		pause_skip(self, entry);
 		/* Otherwise it is for us to look out for `tracectl resume`. */
 		if (collection_has_thread(self->ring.set->collector))
-			open_fast_path(self, &self->channels[entry->channel].paused_epoch, epoch);
+			open_fast_path(self, entry->channel, &self->channels[entry->channel].paused_epoch,
+				       epoch);
 	} else {
 		write_or_drop(self, entry, epoch);
 	}
@@ -216,9 +220,16 @@ static NOINLINE void start_and_record(const struct entry *entry, bool known_reco
 void event_record_generally(const struct entry *entry)
 {
 	bool on = atomic_load(&epoch_page.state) == CAPTURE_ON;
+	const struct listener *other = listener_to(entry->channel);
 
-	if (on ? !channel_is_recorded(entry->channel) : LOADED_LATE)
+	if (UNLIKELY(other))
+		other->record(entry);
+	if (on ? !channel_is_recorded(entry->channel) : LOADED_LATE) {
+		/* Or the next capture's first push would get it. */
+		if (LOADED_LATE)
+			this_thread.adopter = 0;
 		return;
+	}
 	if (thread_is_busy())
 		follow_in_handler(entry);
 	else

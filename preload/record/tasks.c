@@ -1,10 +1,14 @@
 #include "preload/record/tasks.h"
 
+#include "preload/record/listener.h"
+
 static _Atomic uint64_t open_count;
+static _Atomic uint64_t heard_count; /* of the library that this one listens to */
 
 uint64_t user_range_id(void)
 {
-	static _Atomic uint64_t starts;
+	/* A listener records the ids of two libraries. */
+	static _Atomic uint64_t starts = LOADED_LATE ? 1ULL << 40 : 0;
 
 	return atomic_fetch_add(&starts, 1) + 1;
 }
@@ -17,6 +21,22 @@ static void follow(const void *const *running)
 		return;
 	self->running_task = running;
 	producer_forget_epochs(self);
+}
+
+void task_hear_of(uint64_t open, const void *const *running)
+{
+	atomic_store(&heard_count, open);
+	if (running)
+		follow(running);
+}
+
+static void count_open(uint8_t channel, uint64_t change, const void *const *running)
+{
+	uint64_t open = atomic_fetch_add(&open_count, change) + change;
+	const struct listener *other = listener_to(channel);
+
+	if (other)
+		other->hear_of_tasks(open, running);
 }
 
 uint64_t task_range_start(const struct annotated *start, annotation_reader read,
@@ -33,7 +53,7 @@ uint64_t task_range_start(const struct annotated *start, annotation_reader read,
 	annotated_read(&entry, args, start, read);
 	event_record(&entry);
 	if (place->task) {
-		atomic_fetch_add(&open_count, 1);
+		count_open(start->channel, 1, place->running);
 		follow(place->running);
 	}
 	return entry.values[0];
@@ -45,13 +65,16 @@ void task_range_stop(const struct annotated *stop, annotation_reader read, uint6
 	(void)innermost;
 	annotated_record_generally(stop, read, id);
 	if (task)
-		atomic_fetch_sub(&open_count, 1);
+		count_open(stop->channel, -1ULL, NULL);
 }
 
 void task_range_adopt_next(uint8_t channel, uint64_t id)
 {
+	const struct listener *other = listener_to(channel);
 	struct producer *self = thread_own_producer();
 
+	if (other)
+		other->adopt_next(channel, id);
 	this_thread.adopter = id;
 	if (self)
 		self->channels[channel].epoch = self->channels[channel].paused_epoch = EPOCH_NONE;
@@ -61,7 +84,7 @@ bool task_try_name(struct producer *self, const struct entry *entry, struct arg 
 {
 	unsigned kind = entry->kind & RECORD_KIND_MASK;
 
-	if (!atomic_load(&open_count))
+	if (!atomic_load(&open_count) && !(LOADED_LATE && atomic_load(&heard_count)))
 		self->running_task = NULL;
 	if (kind != RECORD_PUSH && kind != RECORD_MARK)
 		return false;

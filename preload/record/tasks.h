@@ -31,5 +31,8 @@ void task_range_stop(const struct annotated *stop, annotation_reader read, uint6
 /* The range that the thread pushes next in `channel` is part of this task range, as on a pool's thread. */
 void task_range_adopt_next(uint8_t channel, uint64_t id);
 
+/* For a listener: how many task ranges the other library has open, and the `running` of a new one or NULL. */
+void task_hear_of(uint64_t open, const void *const *running);
+
 /* A step of the general path: gives the argument that says whose the entry is. */
 bool task_try_name(struct producer *self, const struct entry *entry, struct arg *arg);

@@ -8,9 +8,10 @@ from .errors import LossWarning as LossWarning, TraceError as TraceError  # noqa
 
 # Loaded on first use: a program that only annotates must not need pandas, nor wait for it.
 _LAZY = {"Trace": "reading", "read": "reading", "read_batches": "reading", "read_links": "reading",
-         "read_dask": "cluster"}
+         "read_dask": "cluster", "Capture": "_capture", "capture": "_capture"}
 
 if TYPE_CHECKING:
+    from ._capture import Capture as Capture, capture as capture  # noqa: F401
     from .cluster import read_dask as read_dask  # noqa: F401
     from .reading import Trace as Trace, read as read, read_batches as read_batches  # noqa: F401
     from .reading import read_links as read_links  # noqa: F401

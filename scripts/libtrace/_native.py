@@ -94,11 +94,14 @@ FUNCTIONS: dict[str, list[Any]] = {
 }
 
 
+def path_of(soname: str) -> str:
+    return next((str(place / soname) for place in PLACES if (place / soname).exists()), soname)
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    path = next((str(place / SONAME) for place in PLACES if (place / SONAME).exists()), SONAME)
     try:
-        loaded = ctypes.CDLL(path)
+        loaded = ctypes.CDLL(path_of(SONAME))
         for name, (result, *parameters) in FUNCTIONS.items():
             function = getattr(loaded, f"libtrace_{name}")
             function.restype, function.argtypes = result, parameters

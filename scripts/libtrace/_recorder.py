@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _weakref
 import ctypes
 import sys
 from collections.abc import Callable
@@ -12,6 +13,17 @@ native: Any = ModuleType("libtrace._native_half")
 is_attached = False
 # What the other modules do when recording becomes possible.
 on_attach: list[Callable[[], None]] = []
+# The functions that the decorator has returned as they were, and their ranges, for a later libtrace.capture().
+left_bare: dict[Any, list[Any]] = {}
+
+
+def note_bare(function: Any, range: object) -> None:
+    if isinstance(function, (classmethod, staticmethod)):
+        function = function.__func__
+    try:
+        left_bare.setdefault(_weakref.ref(function, left_bare.pop), []).append(range)
+    except TypeError:  # it cannot be hashed, or referred to weakly
+        left_bare[type(function).__name__] = []
 
 
 def add_values(self: Any, /, **values: object) -> None:

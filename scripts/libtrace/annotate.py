@@ -48,6 +48,7 @@ class Range:
         if isinstance(function, type):
             raise TypeError(f"libtrace.range decorates functions, and {function.__name__} is a class")
         if not _recorder.is_attached:
+            _recorder.note_bare(function, self)
             return function
         if isinstance(function, (classmethod, staticmethod)):
             return cast(_Function, type(function)(self(function.__func__)))

@@ -71,6 +71,12 @@ def read(path: Paths, *, args: bool = True, **filters: object) -> Trace:
     `args=False` leaves the table of arguments empty, which saves time and memory.
     """
     reader = Reader(path, filter_options(filters))
+    trace = read_whole(reader, args)
+    reader.warn()
+    return trace
+
+
+def read_whole(reader: Reader, args: bool) -> Trace:
     stretches = [(i, chunks) for i in range(len(reader.processes)) for chunks in reader.split(i, PIECE_RECORDS)]
     own = threading.local()
 
@@ -87,7 +93,6 @@ def read(path: Paths, *, args: bool = True, **filters: object) -> Trace:
     finally:
         pool.shutdown(cancel_futures=True)
     trace._reader = reader
-    reader.warn()
     return trace
 
 

@@ -128,6 +128,12 @@ def test_reader_client_through_find_package(prefix):
     assert succeed("build/client", harness.OUT) == "step\n" * 3
 
 
+def test_python_package_finds_the_installed_libraries(prefix):
+    shutil.copytree(harness.SOURCE / "scripts/libtrace", "site/packages/libtrace")
+    steps = "import libtrace\nwith libtrace.capture() as trace: libtrace.mark('up')\nprint(*trace.marks.name)"
+    assert succeed(harness.PYTHON, "-c", steps, PYTHONPATH="site/packages", LD_LIBRARY_PATH=prefix / "lib") == "up\n"
+
+
 def test_man_finds_the_pages_from_the_path(prefix):
     for page in ("tracectl.1", "libtrace.7"):
         found = succeed("env", "-u", "MANPATH", "man", "--where", page, PATH=f"{prefix}/bin:/usr/bin:/bin")

@@ -20,6 +20,12 @@ for batch in range(3):
         libtrace.mark("ready")
 """
 READ = "import libtrace; print(*libtrace.read('libtrace-out').ranges.name, libtrace.__file__)"
+CAPTURE = """
+import libtrace
+with libtrace.capture() as trace, libtrace.range("load"):
+    pass
+print(*trace.ranges.name)
+"""
 
 
 class Environment:
@@ -74,6 +80,10 @@ def test_record_report_and_read(installed):
     installed.run("tracectl", "record", "--", "python", "-c", ANNOTATED)
     assert installed.counts() == {"load": 3}
     assert installed.run("python", "-c", READ).stdout.startswith(f"load load load {installed.path}/")
+
+
+def test_capture_without_the_preload(installed):
+    assert installed.run("python", "-c", CAPTURE).stdout == "load\n"
 
 
 def test_preload_by_its_documented_path(installed):

@@ -8,6 +8,7 @@ from harness import BUILD, CC, EMULATOR, LIBTRACE, SANITIZE, run
 pytestmark = pytest.mark.deselect_if(SANITIZE, reason="a sanitizer adds code that is not ours")
 
 LIBRARIES = [LIBTRACE, BUILD / "standin/libroctx64.so", BUILD / "standin/librocprofiler-sdk-roctx.so"]
+LIBRARIES += [BUILD / "libtrace-capture.so"]
 LIBRARIES += [] if EMULATOR else [BUILD / "libtrace-reader.so"]
 each_library = pytest.mark.parametrize("path", LIBRARIES, ids=lambda path: path.name)
 

@@ -33,6 +33,9 @@ static bool is_first_time(const char *key)
 {
 	py_object *notes = py.PyInterpreterState_GetDict(py.PyInterpreterState_Main());
 
+	/* Each capture attaches for itself, and the notes are a preload's. */
+	if (LOADED_LATE)
+		return true;
 	return notes && !py.PyDict_GetItemString(notes, key) &&
 	       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct);
 }
@@ -49,6 +52,16 @@ void python_attach(category_set categories)
 	if (categories & CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) && is_first_time("libtrace.python_runtime"))
 		python_runtime_attach();
 }
+
+#if LOADED_LATE
+void python_detach(void)
+{
+	KEEP_EXCEPTION();
+
+	monitoring_stop();
+	frame_hook_stop();
+}
+#endif
 
 static py_object *attach_and_make_codecs(void)
 {

@@ -10,6 +10,18 @@ static bool hides_calls(const struct function *function)
 	return function->is_import && !calls_show_imports;
 }
 
+/* A thread that was amid an import as a capture ended has not heard of its end. */
+static void forget_earlier_imports(void)
+{
+#if LOADED_LATE
+	static THREAD_LOCAL uint32_t generation;
+
+	if (generation != fork_generation())
+		calls_import_depth = 0;
+	generation = fork_generation();
+#endif
+}
+
 static void push(const struct function *function)
 {
 	struct producer *self;
@@ -45,6 +57,7 @@ void call_enter_generally(const struct function *function)
 {
 	const void *greenlet = greenlet_unless_main();
 
+	forget_earlier_imports();
 	if (greenlet)
 		greenlet_enter(greenlet, function, hides_calls(function));
 	else if (hides_calls(function))

@@ -18,6 +18,8 @@ enum {
 typedef py_object *(*evaluator)(void *thread, void *frame, int is_thrown_into);
 
 static evaluator next;
+/* If LOADED_LATE. A hook that was set after ours keeps us in the chain, wanted or not. */
+static bool is_wanted, is_in_chain;
 static evaluator (*get_evaluator)(void *interpreter);
 static void (*set_evaluator)(void *interpreter, evaluator);
 /* Below it, the thread has used that share of its stack. 0 until its first frame. */
@@ -54,7 +56,7 @@ static NOINLINE py_object *evaluate_unhooked(void *thread, void *frame, int is_t
 		 "recorded while it is that deep");
 	set_evaluator(interpreter, next);
 	result = next(thread, frame, is_thrown_into);
-	if (get_evaluator(interpreter) == next)
+	if (get_evaluator(interpreter) == next && (!LOADED_LATE || is_wanted))
 		set_evaluator(interpreter, evaluate);
 	return result;
 }
@@ -106,8 +108,21 @@ static py_object *evaluate_inner_frame(void *thread, struct py_frame_3_11 *frame
 	return result;
 }
 
+static void leave_chain(void)
+{
+	void *interpreter = py.PyInterpreterState_Main();
+
+	if (get_evaluator(interpreter) == evaluate)
+		set_evaluator(interpreter, next);
+	is_in_chain = get_evaluator(interpreter) != next;
+}
+
 static py_object *evaluate(void *thread, void *frame, int is_thrown_into)
 {
+	if (LOADED_LATE && !is_wanted) {
+		leave_chain();
+		return next(thread, frame, is_thrown_into);
+	}
 	if (UNLIKELY(!stack_mark))
 		stack_mark = find_stack_mark();
 	if (UNLIKELY((uintptr_t)__builtin_frame_address(0) < stack_mark))
@@ -124,7 +139,22 @@ bool frame_hook_try_start(void)
 		return false;
 	if (py.minor >= FIRST_WITH_INNER_FRAMES)
 		subscripts_prepare();
+	is_wanted = true;
+	if (LOADED_LATE && is_in_chain && get_evaluator(py.PyInterpreterState_Main()) != next)
+		return true;
 	next = get_evaluator(py.PyInterpreterState_Main());
 	set_evaluator(py.PyInterpreterState_Main(), evaluate);
 	return true;
 }
+
+#if LOADED_LATE
+void frame_hook_stop(void)
+{
+	if (!is_wanted)
+		return;
+	if (get_evaluator(py.PyInterpreterState_Main()) == next)
+		say("Python's hook for frames was taken from us during the capture, so functions may be missing");
+	is_wanted = false;
+	leave_chain();
+}
+#endif

@@ -3,11 +3,13 @@
 #include "common/settings.h"
 #include "preload/api/python/calls.h"
 #include "preload/api/python/modules.h"
+#include "preload/record/channels.h"
 #include "runtime/origin.h"
 #include "runtime/say.h"
 
 enum {
-	FIRST_WITH_MONITORING = 12
+	FIRST_WITH_MONITORING = 12,
+	CHOICES_MAX = 64
 };
 
 /* There may never be a capture. If there is, it says what is wrong with a setting. */
@@ -16,6 +18,20 @@ static void take_setting(struct settings *settings, enum setting which, const ch
 	struct setting_problem problem;
 
 	settings_apply(settings, which, origin_getenv(variable) ?: "", &problem);
+}
+
+/* A note says whether its code is chosen, so captures that choose other modules need other notes. */
+static bool try_prepare_notes_for(const char *modules)
+{
+	static _Atomic uint64_t choices[CHOICES_MAX];
+	static ssize_t places[CHOICES_MAX]; /* 1 + the index */
+	size_t choice = claim_slot(choices, CHOICES_MAX, hash_text(modules, 0));
+
+	if (choice == CHOICES_MAX || (!places[choice] && !code_try_prepare()))
+		return false;
+	places[choice] = places[choice] ?: code_notes.index + 1;
+	code_notes.index = places[choice] - 1;
+	return true;
 }
 
 void python_functions_attach(void)
@@ -28,7 +44,7 @@ void python_functions_attach(void)
 	modules_choose(settings.python_modules);
 	calls_show_imports = settings.python_imports;
 	greenlets_look_for();
-	if (!code_try_prepare() ||
+	if (!(LOADED_LATE ? try_prepare_notes_for(settings.python_modules) : code_try_prepare()) ||
 	    !(py.minor >= FIRST_WITH_MONITORING ? monitoring_try_start() : frame_hook_try_start()))
 		say("this Python has no place left for a tool such as ours, so its functions are not recorded");
 }

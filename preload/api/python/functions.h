@@ -9,3 +9,6 @@ void python_functions_attach(void);
 /* The two ways to hear of calls: from 3.12 on, and before. */
 bool monitoring_try_start(void);
 bool frame_hook_try_start(void);
+/* If LOADED_LATE. Each does nothing unless it has been started. */
+void monitoring_stop(void);
+void frame_hook_stop(void);

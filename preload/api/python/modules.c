@@ -94,7 +94,8 @@ bool module_is_chosen(const struct module *module)
 	bool has_default = true;
 
 	/* Our own functions begin and end the program's ranges, and so would cut across every one. */
-	if (!strcmp(module->name, "libtrace") || starts_with(module->name, "libtrace."))
+	if (!strcmp(module->name, "libtrace") || starts_with(module->name, "libtrace.") ||
+	    (LOADED_LATE && starts_with(module->file, "<libtrace ")))
 		return false;
 	for (const char *at = chosen; *(at += strspn(at, SEPARATORS));) {
 		bool is_left_out = *at == '-';

@@ -14,6 +14,7 @@ enum {
 
 /* It and None are immortal in these versions, so returning them takes no reference. */
 static py_object *disable;
+static int own_tool; /* or 0 */
 
 static NOINLINE const struct function *describe_running(py_object *code)
 {
@@ -89,6 +90,10 @@ static bool try_start_as(py_object *monitoring, int tool)
 		      listen(monitoring, tool, "PY_THROW", &methods[2], on_throw) |
 		      listen(monitoring, tool, "PY_UNWIND", &methods[3], on_unwind);
 
+	own_tool = tool;
+	/* An earlier capture has switched off the code that it did not choose. */
+	if (LOADED_LATE)
+		succeeded(py.PyObject_CallMethod(monitoring, "restart_events", NULL));
 	return __builtin_popcountl((unsigned long)events) == 6 &&
 	       succeeded(py.PyObject_CallMethod(monitoring, "set_events", "il", tool, events));
 }
@@ -103,3 +108,14 @@ bool monitoring_try_start(void)
 			return try_start_as(monitoring, tool);
 	return false;
 }
+
+#if LOADED_LATE
+void monitoring_stop(void)
+{
+	py_object *monitoring = own_tool ? py.PySys_GetObject("monitoring") : NULL;
+
+	if (monitoring && succeeded(py.PyObject_CallMethod(monitoring, "set_events", "ii", own_tool, 0)))
+		succeeded(py.PyObject_CallMethod(monitoring, "free_tool_id", "i", own_tool));
+	own_tool = 0;
+}
+#endif

@@ -1,5 +1,6 @@
 /* The exports behind libtrace/libtrace.h. */
 #include "preload/hook/calls.h"
+#include "preload/record/listener.h"
 #include "preload/record/tasks.h"
 
 _Static_assert((int)LIBTRACE_VALUE_STRING == ARG_STRING && (int)LIBTRACE_VALUE_SIGNED == ARG_SIGNED &&
@@ -45,4 +46,15 @@ uint64_t libtrace_emit_start(const char *name, const struct libtrace_value *valu
 void libtrace_emit_stop(uint64_t id)
 {
 	event_record(&(struct entry){.kind = RECORD_STOP, .channel = CATEGORY_USER, .values = {id}});
+}
+
+/* No part of the public API: see record/listener.h. NULL removes the listener. False if it does not fit. */
+bool libtrace_listen(const void *given)
+{
+	if (given && ((const struct listener *)given)->version != LISTENER_VERSION)
+		return false;
+	/* Pairs with listener_to(): a thread that has read the new epoch sees it, and opens no fast path. */
+	atomic_store(&listener, given);
+	epoch_renew();
+	return true;
 }
