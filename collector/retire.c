@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define THREAD_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -41,7 +42,7 @@ bool collection_try_retire(struct collector *collector)
 	while (!thread_has_left(collector)) {
 		if (monotonic_ns() > deadline_ns)
 			return false;
-		futex_wait_until(&(_Atomic uint32_t){0}, 0, monotonic_ns() + POLL_NS);
+		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
 	}
 	collection_close_files(collector);
 	free_buffers(collector);

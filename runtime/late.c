@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -101,7 +102,7 @@ bool late_begin(void)
 static bool await_visitors(void)
 {
 	for (int ms = 0; ms < VISITOR_PATIENCE_MS && atomic_load(&epoch_page.visitors); ms++)
-		futex_wait_until(&(_Atomic uint32_t){0}, 0, monotonic_ns() + NS_PER_MS);
+		nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
 	return !atomic_load(&epoch_page.visitors);
 }
 

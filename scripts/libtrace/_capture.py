@@ -77,7 +77,8 @@ def _attach() -> list[str]:
 
 
 def _said() -> list[str]:
-    return [os.fsdecode(line).removeprefix("libtrace: ") for line in iter(_library().libtrace_capture_said, None)]
+    lines: list[bytes] = list(iter(_library().libtrace_capture_said, None))
+    return [os.fsdecode(line).removeprefix("libtrace: ") for line in lines]
 
 
 def _warn(lines: list[str]) -> None:
