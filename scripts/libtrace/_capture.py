@@ -15,7 +15,7 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _imports, _native, _recorder, _relays
+from . import _imports, _native, _recorder, _relays, annotate
 from .errors import TraceError
 
 if TYPE_CHECKING:
@@ -60,19 +60,43 @@ def _on_import(module: object) -> None:
         _library().libtrace_capture_notice_imports()
 
 
-def _attach() -> list[str]:
-    """Returns what cannot be recorded."""
+def _range_methods() -> dict[str, object]:
+    return {name: vars(annotate.Range)[name] for name in ("__enter__", "__exit__")}
+
+
+_IS_PRELOADED = _recorder.is_attached
+_UNTRACED_METHODS = _range_methods()
+
+
+@functools.cache
+def _traced_methods() -> dict[str, object]:
     try:
         _recorder.attach(_library())
     except (AttributeError, KeyError, RuntimeError, ValueError) as error:
         raise TraceError(f"Python's annotations cannot be recorded: {error}") from None
+    return _range_methods()
+
+
+def _switch_annotations(is_on: bool) -> None:
+    """Between captures, they cost what they do in a program that is never traced."""
+    if _IS_PRELOADED:
+        return
+    for name, method in (_traced_methods() if is_on else _UNTRACED_METHODS).items():
+        setattr(annotate.Range, name, method)
+    _recorder.is_attached = is_on
+    annotate._by_name.clear()
+
+
+def _attach() -> list[str]:
+    """Returns what cannot be recorded."""
+    _switch_annotations(True)
     missed = _relays.begin()
     for name in EXTENSIONS:
         _imports.when_imported(name, _on_import)
     _library().libtrace_capture_attach()
     if not missed:
         return _said()
-    return [*_said(), "these were decorated before the first capture, and are compiled or no plain functions, "
+    return [*_said(), "these were decorated before the capture, and are compiled or no plain functions, "
             f"so their ranges are not recorded: {', '.join(missed)}"]
 
 
@@ -133,6 +157,7 @@ def _stop(ending: Capture | None) -> list[str]:
             _library().libtrace_capture_end()
         finally:
             _running = None
+            _switch_annotations(False)
             _relays.end()
         return _said()
 
