@@ -63,5 +63,10 @@ typedef uint64_t category_set;
 	(CATEGORY_BIT(CATEGORY_USER) | CATEGORY_BIT(CATEGORY_TORCH) | CATEGORY_BIT(CATEGORY_ONNXRUNTIME) | \
 	 CATEGORY_BIT(CATEGORY_PYTHON) | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) | CATEGORIES_OF_THREADS |   \
 	 CATEGORIES_OF_PROCESS)
+/*
+ * Events that give no process a second thread: the C library's, and those that every Python has, which warns
+ * when it forks beside one.
+ */
+#define CATEGORIES_WITHOUT_THREAD (CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))
 /* The group `deep`: what tells why a range was slow, at a price. */
 #define CATEGORIES_DEEP (CATEGORIES_OF_THREADS | CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))

@@ -7,6 +7,7 @@ const struct known_api known_apis[] = {
 #define CALL(symbol, ...) {SIGN_CALL, #symbol, NULL, true},
 #define SLOT_SIGN(symbol, ...) {SIGN_CALL, #symbol, NULL, true},
 #define SLOTS(id, category, provider, rows) rows(SLOT_SIGN)
+#define INNER_SLOTS(...)
 #define SIGN(...) {__VA_ARGS__},
 #include "preload/hook/each_row.h"
 	{0}};

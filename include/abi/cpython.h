@@ -105,6 +105,7 @@ enum {
 	X(PyContext_New, py_object *, (void)) \
 	X(PyDescr_NewMethod, py_object *, (py_object *type, struct py_method *)) \
 	X(PyDict_DelItem, int, (py_object *, py_object *key)) \
+	X(PyDict_DelItemString, int, (py_object *, const char *)) \
 	X(PyDict_GetItem, py_object *, (py_object *, py_object *key)) \
 	X(PyDict_GetItemString, py_object *, (py_object *, const char *)) \
 	X(PyDict_New, py_object *, (void)) \
@@ -119,12 +120,17 @@ enum {
 	X(PyEval_GetGlobals, py_object *, (void)) \
 	X(PyFloat_AsDouble, double, (py_object *)) \
 	X(PyFrame_GetCode, py_object *, (py_object *)) \
+	X(PyImport_GetModuleDict, py_object *, (void)) \
 	X(PyImport_ImportModule, py_object *, (const char *)) \
+	X(PyInstanceMethod_New, py_object *, (py_object *)) \
 	X(PyInterpreterState_Get, void *, (void)) \
 	X(PyInterpreterState_GetDict, py_object *, (void *interpreter)) \
 	X(PyInterpreterState_Head, void *, (void)) \
 	X(PyInterpreterState_Main, void *, (void)) \
+	X(PyList_Append, int, (py_object *, py_object *)) \
 	X(PyList_GetItem, py_object *, (py_object *, ssize_t)) \
+	X(PyList_GetSlice, py_object *, (py_object *, ssize_t from, ssize_t to)) \
+	X(PyList_SetSlice, int, (py_object *, ssize_t from, ssize_t to, py_object *items)) \
 	X(PyList_Size, ssize_t, (py_object *)) \
 	X(PyLong_AsLong, long, (py_object *)) \
 	X(PyLong_AsLongLongAndOverflow, long long, (py_object *, int *overflow)) \
@@ -135,6 +141,7 @@ enum {
 	X(PyMem_RawCalloc, void *, (size_t count, size_t size)) \
 	X(PyMem_RawFree, void, (void *)) \
 	X(PyModule_GetDict, py_object *, (py_object *)) \
+	X(PyObject_Call, py_object *, (py_object *, py_object *arguments, py_object *keywords)) \
 	X(PyObject_CallFunction, py_object *, (py_object *, const char *format, ...)) \
 	X(PyObject_CallFunctionObjArgs, py_object *, (py_object *, ...)) \
 	X(PyObject_CallMethod, py_object *, (py_object *, const char *name, const char *format, ...)) \
@@ -154,6 +161,7 @@ enum {
 	X(PyType_FromSpec, py_object *, (struct py_type_spec *)) \
 	X(PyUnicode_AsEncodedString, py_object *, (py_object *, const char *encoding, const char *errors)) \
 	X(PyUnicode_AsUTF8AndSize, const char *, (py_object *, ssize_t *size)) \
+	X(PyUnicode_CompareWithASCIIString, int, (py_object *, const char *)) \
 	X(Py_AddPendingCall, int, (int (*)(void *), void *)) \
 	X(Py_BuildValue, py_object *, (const char *format, ...)) \
 	X(Py_DecRef, void, (py_object *)) \

@@ -11,7 +11,8 @@
  * PROBE(symbol): a program that starts with this call defined has the API's calls bound as it loads.
  * SLOTS(id, category, provider, rows): calls that we do not export, but rebind in each object while the
  * category is on and some object defines the symbol `provider`, a string that is empty for the C library.
- *   slots.h tells of `rows`.
+ *   slots.h tells of `rows`. Of two APIs that are on and name one call, the first in apis.h gets its slots.
+ * INNER_SLOTS: the same for calls that the API's own library makes, and that are no sign of a user of it.
  * EXPORT(symbol, result type, parameters): a function that the API's folder defines and the library exports.
  * ON_LOAD(function): runs in every process as it loads.
  * ON_READY(categories, provider, function): if any of that set of categories is on, runs once, when an object

@@ -11,6 +11,9 @@
 #ifndef SLOTS
 #define SLOTS(...)
 #endif
+#ifndef INNER_SLOTS
+#define INNER_SLOTS(...) SLOTS(__VA_ARGS__)
+#endif
 #ifndef EXPORT
 #define EXPORT(...)
 #endif
@@ -30,6 +33,7 @@
 #undef CALL
 #undef PROBE
 #undef SLOTS
+#undef INNER_SLOTS
 #undef EXPORT
 #undef ON_LOAD
 #undef ON_READY

@@ -143,6 +143,11 @@ AT_LOAD void rebind_at_load(void)
 	notice_loads();
 }
 
+bool rebind_is_possible(void)
+{
+	return rebinding.own;
+}
+
 void rebind_in_program(_Atomic uintptr_t *place, const char *name, function entry)
 {
 	if (rebinding.own)

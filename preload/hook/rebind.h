@@ -14,3 +14,5 @@ void rebind_in_program(_Atomic uintptr_t *place, const char *name, function entr
  * itself.
  */
 void rebind_catch_up(void);
+/* False if we came by dlopen(), so that no slot is ever rebound. */
+bool rebind_is_possible(void);

@@ -198,7 +198,7 @@ static NOINLINE void start_and_record(const struct entry *entry, bool known_reco
 
 	thread_set_busy(true);
 	KEEP_ERRNO();
-	thread_context.may_be_in_malloc = CATEGORIES_OF_LIBC >> channel_category(entry->channel) & 1;
+	thread_context.may_be_in_malloc = CATEGORIES_WITHOUT_THREAD >> channel_category(entry->channel) & 1;
 	capture = capture_get();
 	if (!capture) {
 		count_dropped(entry);

@@ -36,7 +36,7 @@ static enum range_kind kind_of_call(const char *name)
 
 enum range_kind range_kind_of(const struct libtrace_label *label)
 {
-	static const char *const runtimes[] = {"ompt", "kokkos", "pthread", "io", "numa"};
+	static const char *const runtimes[] = {"ompt", "kokkos", "pthread", "io", "numa", "python_runtime"};
 
 	if (!strcmp(label->category, "mpi"))
 		return kind_of_call(label->name);

@@ -28,6 +28,7 @@ static const struct {
 	{CATEGORY_OMPT, ROLE_TEAM_WAIT, "@(ordered|taskwait|taskgroup)"},
 	{CATEGORY_OMPT, ROLE_PART, ""},
 	{CATEGORY_PTHREAD, ROLE_LOCK, "*lock"},
+	{CATEGORY_PYTHON_RUNTIME, ROLE_LOCK, "GIL wait"},
 	{CATEGORY_IO, ROLE_FILE | ROLE_READ, "*@(read|recv)*"},
 	{CATEGORY_IO, ROLE_FILE | ROLE_WRITE, "*@(write|send|copy|splice)*"},
 	{CATEGORY_IO, ROLE_FILE | ROLE_STREAM, "f@(open|flush|close)*"},

@@ -27,11 +27,11 @@
 	SLOT(pthread_spin_lock,          int, (void *, object),                  WAIT, spin, posix) \
 	SLOT(pthread_spin_unlock,        int, (void *, object),                  WAKE, spin_release) \
 	SLOT(pthread_cond_wait,          int, PTHREAD_CONDITION,                 CONDITION, posix) \
-	SLOT(pthread_cond_timedwait,     int, PTHREAD_CONDITION PTHREAD_UNTIL,   CONDITION, posix) \
+	SLOT(pthread_cond_timedwait,     int, PTHREAD_CONDITION PTHREAD_UNTIL,   CONDITION_OR_GIL, posix) \
 	SLOT(pthread_cond_clockwait,     int, PTHREAD_CONDITION PTHREAD_UNTIL_ON, CONDITION, posix) \
 	SLOT(cnd_wait,                   int, PTHREAD_CONDITION,                 CONDITION, c11) \
 	SLOT(cnd_timedwait,              int, PTHREAD_CONDITION PTHREAD_UNTIL,   CONDITION, c11) \
-	SLOT(pthread_cond_signal,        int, (void *, object),                  WAKE, condition_signal) \
+	SLOT(pthread_cond_signal,        int, (void *, object),                  WAKE_OR_GIL, condition_signal) \
 	SLOT(cnd_signal,                 int, (void *, object),                  WAKE, condition_signal) \
 	SLOT(pthread_cond_broadcast,     int, (void *, object),                  WAKE, condition_broadcast) \
 	SLOT(cnd_broadcast,              int, (void *, object),                  WAKE, condition_broadcast) \

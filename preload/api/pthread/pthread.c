@@ -4,6 +4,7 @@
  */
 #include "preload/api/pthread/objects.h"
 #include "preload/api/pthread/threads.h"
+#include "preload/cpython/gil.h"
 #include "preload/hook/binding.h"
 #include "preload/hook/slots.h"
 #include "runtime/say.h"
@@ -40,32 +41,53 @@ static int error_c11(int result)
 	return result == thrd_success ? 0 : result == thrd_timedout ? ETIMEDOUT : EINVAL;
 }
 
-#define DEFINE_RECORDED(symbol, parameters, is_free, described, errors)                        \
-	OUT_OF_LINE(symbol, parameters)                                                        \
-	{                                                                                      \
-		const struct wait wait = described;                                            \
-                                                                                               \
-		if (!wait.key || !wait_is_the_programs() || VISIT_IS_NESTED(CATEGORY_PTHREAD)) \
-			return JUMP(symbol, parameters);                                       \
-		struct visit visit = visit_enter(CATEGORY_PTHREAD, false);                     \
-		wait_begin(&wait, #symbol, site);                                              \
-		int result = JUMP(symbol, parameters);                                         \
-		wait_end(&wait, visit, error_##errors(result));                                \
-		return result;                                                                 \
-	}                                                                                      \
-	ALWAYS_INLINE SLOT_WRAPPER(symbol, int, parameters)                                    \
-	{                                                                                      \
-		if (LIKELY(is_free))                                                           \
-			return JUMP(symbol, parameters);                                       \
-		/* As `site`, it would be loaded before the test. */                           \
-		return slow_##symbol(ARGUMENTS_THEN(parameters, target, CALLER));              \
+#define DEFINE_RECORDED(symbol, parameters, is_free, described, errors)           \
+	OUT_OF_LINE(symbol, parameters)                                           \
+	{                                                                         \
+		const struct wait wait = described;                               \
+                                                                                  \
+		if (!wait.key || gil_owns(object) || !wait_is_the_programs() ||   \
+		    VISIT_IS_NESTED(CATEGORY_PTHREAD))                            \
+			return JUMP(symbol, parameters);                          \
+		struct visit visit = visit_enter(CATEGORY_PTHREAD, false);        \
+		wait_begin(&wait, #symbol, site);                                 \
+		int result = JUMP(symbol, parameters);                            \
+		wait_end(&wait, visit, error_##errors(result));                   \
+		return result;                                                    \
+	}                                                                         \
+	ALWAYS_INLINE SLOT_WRAPPER(symbol, int, parameters)                       \
+	{                                                                         \
+		if (LIKELY(is_free))                                              \
+			return JUMP(symbol, parameters);                          \
+		/* As `site`, it would be loaded before the test. */              \
+		return slow_##symbol(ARGUMENTS_THEN(parameters, target, CALLER)); \
 	}
 #define DEFINE_WAIT(symbol, parameters, kind, errors) \
 	DEFINE_RECORDED(symbol, parameters, kind##_is_free(object), kind##_wait(object), errors)
 #define DEFINE_CONDITION(symbol, parameters, errors) \
 	DEFINE_RECORDED(symbol, parameters, false, condition_wait(object, mutex), errors)
 
-#define DEFINE_WAKE(symbol, parameters, announce)                               \
+/* CPython waits for its GIL in this call, and `python_runtime` records that. */
+static ALWAYS_INLINE bool try_as_gil_wait(const void *condition)
+{
+	if (LIKELY(!gil_owns(condition)))
+		return false;
+	gil_before_timed_wait(condition);
+	return true;
+}
+
+static ALWAYS_INLINE bool try_as_gil_signal(const void *condition)
+{
+	if (LIKELY(!gil_owns(condition)))
+		return false;
+	gil_before_signal(condition);
+	return true;
+}
+
+#define DEFINE_CONDITION_OR_GIL(symbol, parameters, errors) \
+	DEFINE_RECORDED(symbol, parameters, try_as_gil_wait(object), condition_wait(object, mutex), errors)
+
+#define DEFINE_WAKE_UNLESS(symbol, parameters, is_unheard, announce)            \
 	OUT_OF_LINE(symbol, parameters)                                         \
 	{                                                                       \
 		announce(object);                                               \
@@ -73,10 +95,14 @@ static int error_c11(int result)
 	}                                                                       \
 	ALWAYS_INLINE SLOT_WRAPPER(symbol, int, parameters)                     \
 	{                                                                       \
-		if (LIKELY(!may_be_watched(object)))                            \
+		if (LIKELY(is_unheard))                                         \
 			return JUMP(symbol, parameters);                        \
 		return slow_##symbol(ARGUMENTS_THEN(parameters, target, NULL)); \
 	}
+#define DEFINE_WAKE(symbol, parameters, announce) \
+	DEFINE_WAKE_UNLESS(symbol, parameters, !may_be_watched(object), announce)
+#define DEFINE_WAKE_OR_GIL(symbol, parameters, announce) \
+	DEFINE_WAKE_UNLESS(symbol, parameters, try_as_gil_signal(object) || !may_be_watched(object), announce)
 
 #define DEFINE_CREATE(symbol, parameters, ...)                                         \
 	SLOT_WRAPPER(symbol, int, parameters)                                          \
