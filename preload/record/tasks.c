@@ -17,7 +17,7 @@ static void follow(const void *const *running)
 {
 	struct producer *self = thread_own_producer();
 
-	if (!self || self->running_task == running)
+	if (!self || !running || self->running_task == running)
 		return;
 	self->running_task = running;
 	producer_forget_epochs(self);

@@ -215,8 +215,11 @@ static void add_use(struct uses *uses, const struct search *search)
 	/* One that defines some calls and imports others has a tool built in. */
 	if (is_on && search->files[0].defines && !search->files[0].imports)
 		add_built_in(uses, search);
+	/* Most programs make the calls of what is off by default, but Python is what an interpreter is for.
+	 */
 	if (users)
-		uses_add(uses, api->name, route, users, is_on)->is_optional = !is_on;
+		uses_add(uses, api->name, route, users, is_on)->is_optional =
+			!is_on && api->category != CATEGORY_PYTHON;
 }
 
 void uses_add_runtimes(struct uses *uses, const struct objects *objects)

@@ -9,6 +9,5 @@ API(python, "Python", CATEGORY_PYTHON, ROUTE_OWN,
 	ON_READY(CATEGORY_BIT(CATEGORY_PYTHON) | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME), "Py_GetVersion",
 		python_on_ready)
 	INNER_SLOTS(gil, CATEGORY_PYTHON_RUNTIME, "PyEval_SaveThread", GIL_SLOTS)
-	SIGN(SIGN_QUOTED, "_frozen_importlib",
-		"its functions are traced with --categories +python, and gc, GIL and imports with +python_runtime", false)
+	SIGN(SIGN_QUOTED, "_frozen_importlib", "interpreter", false)
 )
