@@ -20,14 +20,16 @@ enum arg_type {
 	ARG_BOOL,
 	/*
 	 * These have no key, come first, and are not shown. A task's range begins with both; a push or a mark
-	 * may have either.
+	 * may have either, and a stop the first, which replaces that of its start.
 	 */
 	ARG_TASK,      /* what tells the running task from the others that live at that time */
 	ARG_TASK_RANGE /* the id of the task's range that this lies in, or in which its task was made */
 };
 
 enum {
-	TASK_ARG_BYTES = 10
+	TASK_ARG_BYTES = 10,
+	/* As a range's ARG_TASK: it has a parent and children, but is not given whatever a task pushes. */
+	TASK_NONE = 1
 };
 
 struct arg {

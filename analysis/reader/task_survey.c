@@ -20,6 +20,7 @@ enum {
 struct stop {
 	uint64_t id;
 	int64_t ts_ns;
+	uint64_t task; /* or 0 */
 };
 
 struct cover {
@@ -134,7 +135,8 @@ static int take_end(const struct libtrace_event *end, void *chunks)
 	if ((label_of(end)->kind & RECORD_KIND_MASK) == RECORD_STOP) {
 		result = account(survey, ARRAY_GROW(survey->stops, survey->stop_count), sizeof(struct stop));
 		if (!result)
-			survey->stops[survey->stop_count++] = (struct stop){end->id, end->ts_ns};
+			survey->stops[survey->stop_count++] =
+				(struct stop){end->id, end->ts_ns, task_arg(end, 0, ARG_TASK)};
 		return result;
 	}
 	if (!task_arg(end, 0, ARG_TASK) || !end->id)
@@ -207,8 +209,10 @@ static int link_nodes(struct survey *survey)
 	for (const struct stop *stop = survey->stops; stop < survey->stops + survey->stop_count; stop++) {
 		struct task_node *node = tasks_find_range(tasks, stop->id);
 
-		if (node)
-			node->end_ns = stop->ts_ns > node->ts_ns ? stop->ts_ns : node->ts_ns;
+		if (!node)
+			continue;
+		node->end_ns = stop->ts_ns > node->ts_ns ? stop->ts_ns : node->ts_ns;
+		node->task = stop->task ?: node->task;
 	}
 	if (!array_resize(&tasks->by_task, tasks->range_count, sizeof(struct task_node *)))
 		return account(survey, NULL, 0);

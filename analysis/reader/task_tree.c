@@ -70,8 +70,9 @@ static const struct task_node *innermost_of(const struct tasks *tasks, uint64_t 
 		else
 			high = middle;
 	}
-	for (node = low ? tasks->by_task[low - 1] : NULL; node && node->task == task; node = node->parent)
-		if (node->end_ns > ts_ns)
+	for (node = low ? tasks->by_task[low - 1] : NULL;
+	     node && (node->task == task || node->task == TASK_NONE); node = node->parent)
+		if (node->task == task && node->end_ns > ts_ns)
 			return node;
 	return NULL;
 }

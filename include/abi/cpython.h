@@ -99,6 +99,8 @@ enum {
 	X(PyBytes_FromFormat, py_object *, (const char *format, ...)) \
 	X(PyBytes_FromStringAndSize, py_object *, (const char *, ssize_t)) \
 	X(PyCFunction_NewEx, py_object *, (struct py_method *, py_object *self, py_object *module)) \
+	X(PyCapsule_GetPointer, void *, (py_object *, const char *name)) \
+	X(PyCapsule_New, py_object *, (void *, const char *name, void (*on_free)(py_object *))) \
 	X(PyContextVar_Get, int, (py_object *, py_object *otherwise, py_object **value)) \
 	X(PyContext_Enter, int, (py_object *)) \
 	X(PyContext_Exit, int, (py_object *)) \
@@ -112,8 +114,10 @@ enum {
 	X(PyDict_Next, int, (py_object *, ssize_t *place, py_object **key, py_object **value)) \
 	X(PyDict_SetItem, int, (py_object *, py_object *key, py_object *)) \
 	X(PyDict_SetItemString, int, (py_object *, const char *, py_object *)) \
+	X(PyDict_Size, ssize_t, (py_object *)) \
 	X(PyErr_Clear, void, (void)) \
 	X(PyErr_Fetch, void, (py_object **type, py_object **value, py_object **traceback)) \
+	X(PyErr_NoMemory, py_object *, (void)) \
 	X(PyErr_Occurred, py_object *, (void)) \
 	X(PyErr_Restore, void, (py_object *type, py_object *value, py_object *traceback)) \
 	X(PyEval_GetFrame, py_object *, (void)) \
@@ -149,6 +153,8 @@ enum {
 	X(PyObject_Free, void, (void *)) \
 	X(PyObject_GenericGetDict, py_object *, (py_object *, void *context)) \
 	X(PyObject_GetAttrString, py_object *, (py_object *, const char *)) \
+	X(PyObject_Init, py_object *, (py_object *, py_object *type)) \
+	X(PyObject_Malloc, void *, (size_t)) \
 	X(PyObject_SetAttrString, int, (py_object *, const char *, py_object *)) \
 	X(PyObject_Type, py_object *, (py_object *)) \
 	X(PySys_GetObject, py_object *, (const char *)) \

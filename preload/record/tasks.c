@@ -23,6 +23,11 @@ static void follow(const void *const *running)
 	producer_forget_epochs(self);
 }
 
+void task_forget_running(void)
+{
+	follow(NULL);
+}
+
 void task_hear_of(uint64_t open, const void *const *running)
 {
 	atomic_store(&heard_count, open);
@@ -60,10 +65,16 @@ uint64_t task_range_start(const struct annotated *start, annotation_reader read,
 }
 
 void task_range_stop(const struct annotated *stop, annotation_reader read, uint64_t id, const void *task,
-		     uint64_t innermost)
+		     const void *true_task)
 {
-	(void)innermost;
-	annotated_record_generally(stop, read, id);
+	struct entry entry = entry_named(stop->kind, stop->channel, stop->site, stop->name);
+	struct arg args[1 + ANNOTATIONS_MAX];
+
+	entry.values[0] = id;
+	if (true_task)
+		args[entry.arg_count++] = arg_make("", ARG_TASK, (uintptr_t)true_task);
+	annotated_read(&entry, args, stop, read);
+	event_record(&entry);
 	if (task)
 		count_open(stop->channel, -1ULL, NULL);
 }

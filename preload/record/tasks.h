@@ -14,8 +14,7 @@ struct task_place {
 	const void *task;
 	/* A word of the calling thread's that changes as tasks take turns, or NULL if there is none. */
 	const void *const *running;
-	uint64_t parent;   /* the id of another task range of this process, or 0 */
-	bool is_outermost; /* UNUSED */
+	uint64_t parent; /* the id of another task range of this process, or 0 */
 };
 
 /* For any async range of the category `user`. Never 0. */
@@ -24,10 +23,14 @@ uint64_t user_range_id(void);
 /* `start` is of the kind RECORD_START. Returns the range's id. */
 uint64_t task_range_start(const struct annotated *start, annotation_reader read,
 			  const struct task_place *place);
-/* On any thread. `stop` is of the kind RECORD_STOP, and its values are added to the range. `innermost` is
- * UNUSED. */
+/*
+ * On any thread. `stop` is of the kind RECORD_STOP, and its values are added to the range. `task` is the one
+ * at its start. Unless `true_task` is NULL, the range turned out to be that one's.
+ */
 void task_range_stop(const struct annotated *stop, annotation_reader read, uint64_t id, const void *task,
-		     uint64_t innermost);
+		     const void *true_task);
+/* The calling thread's `running` is about to be freed. */
+void task_forget_running(void);
 /* The range that the thread pushes next in `channel` is part of this task range, as on a pool's thread. */
 void task_range_adopt_next(uint8_t channel, uint64_t id);
 

@@ -1,6 +1,7 @@
 """Reads libtrace captures into DataFrames, and annotates Python programs."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
 from .annotate import counter as counter, mark as mark, range as range, set_values as set_values  # noqa: F401
@@ -24,3 +25,18 @@ else:
 
     def __dir__() -> list[str]:
         return sorted([*globals(), *_LAZY])
+
+    # From 3.14, reading `libtrace.range` is a fifth of a range's cost unless the module is without a __getattr__.
+    if sys.version_info >= (3, 14):
+
+        class _Lazy:
+            def __init__(self, name: str, load: object = __getattr__) -> None:
+                self.name, self.load = name, load
+
+            def __get__(self, module: object, owner: object = None) -> object:
+                return self.load(self.name)
+
+        # With __reduce__, because cloudpickle knows modules by their exact type.
+        sys.modules[__name__].__class__ = type("module", (type(sys),), {
+            "__reduce__": lambda module: (importlib.import_module, (__name__,)), **{name: _Lazy(name) for name in _LAZY}})
+        del __getattr__

@@ -130,7 +130,7 @@ def teach() -> None:
     for function in annotate.mark, annotate.counter, annotate.set_values, ignore:
         _Builder._id_dispatch()[id(function)] = _seen_as(_IgnoredCall, _Guards.ID_MATCH)
     _enter_in_tables(Inert, [Inert])
-    _enter_in_tables(annotate.range_in_python, [annotate.Range, annotate.Run])
+    _enter_in_tables(annotate.range_in_python, [annotate.Range])
     if _recorder.is_attached:
         _enter_native_half()
     else:

@@ -28,7 +28,7 @@ def note_bare(function: Any, range: object) -> None:
 
 def add_values(self: Any, /, **values: object) -> None:
     """Gives this run of a range values, which are recorded when it ends."""
-    self.values = {**(self.values or {}), **(native.make(None, values)._values)}
+    self.values = native.make(None, {**self.values._values, **values} if self.values else values)
 
 
 def _flags_offset() -> int:
@@ -76,6 +76,7 @@ def attach(library: ctypes.CDLL) -> None:
         raise RuntimeError(f"{sys.executable} does not export CPython's functions")
     from . import _greenlets, _tasks
 
+    native.Range._values = property(native.values_of)
     native.Pushed.set = add_values
     _greenlets.watch(_tasks.innermost, native)
     for function in on_attach:

@@ -19,7 +19,7 @@ from typing import Any
 from . import _greenlets
 from ._recorder import add_values, native
 
-# Stands for the task of a range that has a parent and children, but must not be given whatever a task pushes.
+# TASK_NONE of format/args.h: the range has a parent and children, but is not given whatever a task pushes.
 _NO_TASK = 1
 
 # Re-entrant, because garbage collection can end a range between any two lines.
@@ -59,7 +59,7 @@ class Held:
 
     def __init__(self, range: object) -> None:
         self.range = range
-        self.values: dict[str, object] | None = None
+        self.values = None  # for its end: a native range that carries them
         self.id = self.serial = 0
         self.task: Task | None = None
         self.address = 0  # the task that its start names
@@ -187,9 +187,18 @@ def start_in_generator(range: object, frame: FrameType, generator: int, is_async
     return held
 
 
+def _true_task(held: Held) -> int:
+    """The task whose pushes are part of the range, if its start did not name that; else 0."""
+    if not held.task:
+        return 0
+    if held.task.context() is None:
+        return _NO_TASK  # it has outlived its task, whose address may be another's by now
+    return held.task.address if held.address == _NO_TASK else 0
+
+
 def stop(held: Held, generator: int = 0) -> None:
     with lock():
-        native.stop(held.id, held.values or {}, held.address)
+        native.stop(held.id, held.values, held.address, _true_task(held))
         _remove(held)
         if generator:
             ranges = of_generators[generator]

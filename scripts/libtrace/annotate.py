@@ -15,7 +15,7 @@ _NAMES_KEPT = 1024
 
 
 class Run:
-    """What `with ... as` gives: one run of a range. This class is that of a run that is not recorded."""
+    """What `with ... as` gives: one run of a range. Untraced, that is the range itself."""
 
     __slots__ = ()
 
@@ -23,23 +23,19 @@ class Run:
         """Gives the run values, which are recorded when it ends."""
 
 
-_NOT_RECORDED = Run()
-
-
-class Range:
+class Range(Run):
     """What range() returns: a context manager and a decorator. Threads and tasks may share one.
 
     In a traced process it returns the native half's type instead, which borrows the methods of this one.
     """
 
+    # Without an __init__, which would double the cost of making one.
     __slots__ = "_name", "_values", "_twin"
-
-    def __init__(self, name: object, values: dict[str, object]) -> None:
-        self._name = name
-        self._values = values
+    _name: object
+    _values: dict[str, object]
 
     def __enter__(self) -> Run:
-        return _NOT_RECORDED
+        return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         pass
@@ -57,7 +53,7 @@ class Range:
         if self._name is not None:
             return cast(_Function, decorated(function, _recording(self)))
         name = getattr(function, "__qualname__", type(function).__name__)
-        return cast(_Function, decorated(function, native.make(name, self._values or {})))
+        return cast(_Function, decorated(function, native.make(name, self._values)))
 
     def set(self, /, **values: object) -> None:
         """As set_values(), for the innermost run of this range."""
@@ -65,11 +61,15 @@ class Range:
             _set_innermost(_recording(self), values)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _made, (self._name, self._values or {})
+        return _made, (self._name, self._values)
 
 
 def _made(name: object, values: dict[str, object]) -> Any:
-    return native.make(name, values) if _recorder.is_attached else Range(name, values)
+    if _recorder.is_attached:
+        return native.make(name, values)
+    made = Range()
+    made._name, made._values = name, values
+    return made
 
 
 def _recording(range: Any) -> Any:
@@ -111,7 +111,9 @@ def range(subject: Any = None, /, **values: object) -> Any:
         return _range_of_other(subject, values)
     if _recorder.is_attached:
         return native.make(subject, values)
-    made = Range(subject, values)
+    made = Range()
+    made._name = subject
+    made._values = values
     if not values:
         if len(_by_name) >= _NAMES_KEPT:
             _by_name.clear()

@@ -87,8 +87,7 @@ static uint64_t start_range(const void *greenlet, const struct function *functio
 {
 	return task_range_start(
 		&(struct annotated){.kind = RECORD_START, .channel = CATEGORY_PYTHON, .name = function->text},
-		no_annotation,
-		&(struct task_place){.task = greenlet, .parent = parent, .is_outermost = !parent});
+		no_annotation, &(struct task_place){.task = greenlet, .parent = parent});
 }
 
 /* Borrowed. */
@@ -134,7 +133,7 @@ void greenlet_leave(const void *greenlet, const struct function *function)
 	open.count--;
 	if (id)
 		task_range_stop(&(struct annotated){.kind = RECORD_STOP, .channel = CATEGORY_PYTHON},
-				no_annotation, id, greenlet, innermost_id(open));
+				no_annotation, id, greenlet, NULL);
 	if (open.count)
 		py.PyByteArray_Resize(array, (ssize_t)(open.count * sizeof(*open.at)));
 	else

@@ -47,9 +47,7 @@ static py_object *type_new(const char *name, size_t size, void (*free_it)(py_obj
 static bool try_make_types(void)
 {
 	struct py_member of_range[] = {
-		{"_name", PY_T_OBJECT, offsetof(struct range, name), PY_READ_ONLY, NULL},
-		{"_values", PY_T_OBJECT, offsetof(struct range, values), PY_READ_ONLY, NULL},
-		{0}};
+		{"_name", PY_T_OBJECT, offsetof(struct range, name), PY_READ_ONLY, NULL}, {0}};
 	struct py_member of_pushed[] = {
 		{"values", PY_T_OBJECT, offsetof(struct pushed, values), 0, NULL},
 		{"range", PY_T_OBJECT, offsetof(struct pushed, range), PY_READ_ONLY, NULL},
@@ -79,11 +77,11 @@ static bool try_give_all(py_object *native)
 	method_count = 0;
 	return METHOD(enter, PY_METH_NOARGS) && METHOD(exit, PY_METH_FASTCALL) &&
 	       FUNCTION(range, PY_METH_FASTCALL | PY_METH_KEYWORDS) && FUNCTION(make, PY_METH_FASTCALL) &&
-	       FUNCTION(emit, PY_METH_FASTCALL) && FUNCTION(is_at_with, PY_METH_O) &&
-	       FUNCTION(push, PY_METH_FASTCALL) && FUNCTION(pop, PY_METH_O) &&
-	       FUNCTION(top, PY_METH_NOARGS) && FUNCTION(context, PY_METH_NOARGS) &&
-	       FUNCTION(start, PY_METH_FASTCALL) && FUNCTION(stop, PY_METH_FASTCALL) &&
-	       FUNCTION(watch_greenlets, PY_METH_O) &&
+	       FUNCTION(values_of, PY_METH_O) && FUNCTION(emit, PY_METH_FASTCALL) &&
+	       FUNCTION(is_at_with, PY_METH_O) && FUNCTION(push, PY_METH_FASTCALL) &&
+	       FUNCTION(pop, PY_METH_O) && FUNCTION(top, PY_METH_NOARGS) &&
+	       FUNCTION(context, PY_METH_NOARGS) && FUNCTION(start, PY_METH_FASTCALL) &&
+	       FUNCTION(stop, PY_METH_FASTCALL) && FUNCTION(watch_greenlets, PY_METH_O) &&
 	       try_give(native, "Range", retained(package.range_type)) &&
 	       try_give(native, "Pushed", retained(package.pushed_type));
 }

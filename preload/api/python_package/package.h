@@ -15,18 +15,26 @@
 /* Python dictates its functions' parameters, and only the package calls ours: so few look at all. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* What libtrace.range() returns. It never changes, and holds nothing that could form a cycle. */
+/* Plain text is a str that C can read whole. A plain value is that, or a number of 64 bits. */
+struct value {
+	struct arg arg; /* points into the two objects, which are plain */
+	py_object *key, *object;
+};
+
+/* What libtrace.range() returns; it also carries any other event's values. It holds nothing that can form a
+ * cycle. */
 struct range {
 	struct py_header header;
-	py_object *name;   /* plain text, or None for the name of the function that enters it */
-	const char *text;  /* of `name`, or NULL */
-	py_object *values; /* a dictionary of plain values, or NULL */
+	py_object *name;  /* plain text, or None for the name of the function that enters it */
+	const char *text; /* of `name`, or NULL */
+	size_t count;
+	struct value values[];
 };
 
 /* One run of a pushed range, which `with ... as` gives. */
 struct pushed {
 	struct py_header header;
-	py_object *values; /* for its end: a dictionary of plain values, or NULL */
+	py_object *values; /* for its end: a range that carries them, or NULL */
 	py_object *range;
 	struct pushed *outer;  /* the thread's range around this one, or NULL */
 	const void *frame;     /* whose `with` statement holds it; NULL if Python keeps track of it */
@@ -69,40 +77,52 @@ static inline py_object *none(void)
 	return retained(py._Py_NoneStruct);
 }
 
-/* values.c. Plain text is a str that C can read whole; a plain value is that, or a number of 64 bits. */
-struct values {
-	struct arg
-		args[ANNOTATIONS_MAX + 1]; /* one too many, so that the record says that some are left out */
-	size_t count;
-};
-
-py_object *plain_text(py_object *object, const char **text);
-bool values_add(py_object *dictionary, py_object *key, py_object *value);
-/* A new dictionary with the plain form of each key and value. */
-py_object *values_made_plain(py_object *dictionary);
-/* An event of ours with a plain dictionary's values, which may be NULL. It points into both. */
-struct annotated event_with(unsigned kind, const char *name, py_object *dictionary, struct values *values);
-py_object *native_emit(py_object *module, py_object *const *arguments, ssize_t count);
+/*
+ * Whether the caller has the only reference, and may keep the object for another use instead of freeing it.
+ * Our stores of such objects rely on the GIL, and so does the count's place in the header.
+ */
+static inline bool can_reuse(const void *object)
+{
+	return package.type_offset == sizeof(size_t) && *(const uint32_t *)object == 1;
+}
 
 static ALWAYS_INLINE bool read_value(const void *array, size_t index, struct arg *arg)
 {
-	*arg = ((const struct arg *)array)[index];
+	*arg = ((const struct value *)array)[index].arg;
 	return true;
 }
 
-/* ranges.c */
+/* An event of ours with the values of a range, or none if `carrier` is anything else. */
+static ALWAYS_INLINE struct annotated event_with(unsigned kind, const char *name, const void *carrier)
+{
+	const struct range *range = carrier && type_of(carrier) == package.range_type ? carrier : NULL;
+
+	return (struct annotated){kind,
+				  CATEGORY_USER,
+				  package.site,
+				  name,
+				  range ? range->values : NULL,
+				  range ? range->count : 0};
+}
+
+/* range.c */
+void object_free(py_object *self);
 void range_free(py_object *self);
+/* The range's own name, or that of the frame's function. */
+py_object *range_name_in(const struct range *range, py_object *frame, const char **text);
+py_object *native_range(py_object *module, py_object *const *arguments, ssize_t count, py_object *keywords);
+py_object *native_make(py_object *module, py_object *const *arguments, ssize_t count);
+py_object *native_values_of(py_object *module, py_object *object);
+py_object *native_emit(py_object *module, py_object *const *arguments, ssize_t count);
+
+/* pushed.c */
 void pushed_free(py_object *self);
 py_object *range_enter(py_object *self, py_object *unused);
 py_object *range_exit(py_object *self, py_object *const *arguments, ssize_t count);
-py_object *native_range(py_object *module, py_object *const *arguments, ssize_t count, py_object *keywords);
-py_object *native_make(py_object *module, py_object *const *arguments, ssize_t count);
 py_object *native_is_at_with(py_object *module, py_object *frame);
 py_object *native_push(py_object *module, py_object *const *arguments, ssize_t count);
 py_object *native_pop(py_object *module, py_object *object);
 py_object *native_top(py_object *module, py_object *unused);
-/* The range's own name, or that of the frame's function. */
-py_object *range_name_in(const struct range *range, py_object *frame, const char **text);
 
 /* tasks.c */
 extern _Atomic uint64_t task_ranges_started __attribute__((visibility("hidden")));

@@ -1,27 +1,11 @@
-/* The Range type, and the ranges that a thread has pushed. */
+/* Entering and leaving a range, and the ranges that a thread has pushed. */
 #include "preload/api/python_package/package.h"
 #include "preload/record/tasks.h"
 
 /* The thread's innermost. The list holds a reference to each. */
 static THREAD_LOCAL struct pushed *top;
-
-static void object_free(py_object *self)
-{
-	py_object *type = type_of(self);
-
-	py.PyObject_Free(self);
-	py.Py_DecRef(type);
-}
-
-void range_free(py_object *self)
-{
-	struct range *range = (struct range *)self;
-
-	py.Py_DecRef(range->name);
-	if (range->values)
-		py.Py_DecRef(range->values);
-	object_free(self);
-}
+/* Popped ones that nothing refers to, linked by `outer`. */
+static struct pushed *spares;
 
 void pushed_free(py_object *self)
 {
@@ -31,81 +15,6 @@ void pushed_free(py_object *self)
 	if (pushed->values)
 		py.Py_DecRef(pushed->values);
 	object_free(self);
-}
-
-/* Takes over `values`. */
-static py_object *range_new(py_object *name, py_object *values)
-{
-	const char *text = NULL;
-	struct range *range;
-
-	name = name == py._Py_NoneStruct ? none() : plain_text(name, &text);
-	range = name ? (struct range *)py._PyObject_New(package.range_type) : NULL;
-	if (UNLIKELY(!range)) {
-		py.Py_DecRef(name);
-		py.Py_DecRef(values);
-		return NULL;
-	}
-	range->name = name;
-	range->text = text;
-	range->values = values;
-	return (py_object *)range;
-}
-
-/* make(name, values) */
-py_object *native_make(py_object *module, py_object *const *arguments, ssize_t count)
-{
-	py_object *values = values_made_plain(arguments[1]);
-
-	return values ? range_new(arguments[0], values) : NULL;
-}
-
-/* Calls make_range((arguments and keywords' values), keywords' names). */
-static py_object *range_by_python(py_object *const *arguments, ssize_t count, py_object *keywords)
-{
-	ssize_t size = count + (keywords ? py.PyTuple_Size(keywords) : 0);
-	py_object *all = py.PyTuple_New(size), *range;
-
-	if (!all)
-		return NULL;
-	for (ssize_t i = 0; i < size; i++)
-		py.PyTuple_SetItem(all, i, retained(arguments[i]));
-	range = py.PyObject_CallFunctionObjArgs(package.make_range, all, keywords, NULL);
-	py.Py_DecRef(all);
-	return range;
-}
-
-/* libtrace.range() itself. Python has all forms but the one that begins with a str. */
-py_object *native_range(py_object *module, py_object *const *arguments, ssize_t count, py_object *keywords)
-{
-	py_object *values;
-
-	if (UNLIKELY(count != 1 || type_of(arguments[0]) != package.str_type))
-		return range_by_python(arguments, count, keywords);
-	if (!keywords)
-		return range_new(arguments[0], NULL);
-	values = py.PyDict_New();
-	for (ssize_t i = 0, size = py.PyTuple_Size(keywords); values && i < size; i++)
-		if (!values_add(values, py.PyTuple_GetItem(keywords, i), arguments[1 + i])) {
-			py.Py_DecRef(values);
-			return NULL;
-		}
-	return values ? range_new(arguments[0], values) : NULL;
-}
-
-py_object *range_name_in(const struct range *range, py_object *frame, const char **text)
-{
-	py_object *code, *name, *plain;
-
-	*text = range->text;
-	if (range->text)
-		return retained(range->name);
-	code = py.PyObject_GetAttrString(frame, "f_code");
-	name = code ? py.PyObject_GetAttrString(code, "co_name") : NULL;
-	plain = name ? plain_text(name, text) : NULL;
-	py.Py_DecRef(name);
-	py.Py_DecRef(code);
-	return plain;
 }
 
 static long last_instruction(py_object *frame)
@@ -188,8 +97,7 @@ static int64_t find_adopter(struct pushed *pushed)
 
 static void record_pop(struct pushed *pushed, uint16_t above)
 {
-	struct values values;
-	struct annotated pop = event_with(RECORD_POP_ARGS, NULL, pushed->values, &values);
+	struct annotated pop = event_with(RECORD_POP_ARGS, NULL, pushed->values);
 
 	if (above)
 		annotated_pop_below(&pop, read_value, above);
@@ -207,6 +115,12 @@ static ALWAYS_INLINE void pop(struct pushed **link, uint16_t above)
 	else if (UNLIKELY(!event_try_pop(CATEGORY_USER)))
 		event_pop_at(CATEGORY_USER, package.site);
 	*link = pushed->outer;
+	if (LIKELY(can_reuse(pushed) && !pushed->values)) {
+		pushed->outer = spares;
+		spares = pushed;
+		py.Py_DecRef(pushed->range);
+		return;
+	}
 	pushed->outer = NULL;
 	py.Py_DecRef((py_object *)pushed);
 }
@@ -220,7 +134,6 @@ static ALWAYS_INLINE void pop_the_ended(void)
 
 static bool try_record_push(const struct range *range, py_object *frame, uint64_t adopter)
 {
-	struct values values;
 	const char *text;
 	py_object *name = range_name_in(range, frame, &text);
 
@@ -228,7 +141,7 @@ static bool try_record_push(const struct range *range, py_object *frame, uint64_
 		return false;
 	if (adopter)
 		task_range_adopt_next(CATEGORY_USER, adopter);
-	annotated_record(event_with(RECORD_PUSH, text, range->values, &values), read_value);
+	annotated_record(event_with(RECORD_PUSH, text, range), read_value);
 	py.Py_DecRef(name);
 	return true;
 }
@@ -236,20 +149,23 @@ static bool try_record_push(const struct range *range, py_object *frame, uint64_
 /* `holder` is the frame again if its `with` statement will end the range, else NULL. */
 static ALWAYS_INLINE py_object *push(struct range *range, py_object *frame, const void *holder)
 {
-	struct pushed *pushed = (struct pushed *)py._PyObject_New(package.pushed_type);
+	struct pushed *pushed = spares;
 	int64_t adopter;
 
-	if (UNLIKELY(!pushed))
+	if (LIKELY(pushed))
+		spares = pushed->outer;
+	else if (!(pushed = (struct pushed *)py._PyObject_New(package.pushed_type)))
 		return NULL;
 	pop_the_ended();
 	pushed->values = NULL;
+	pushed->outer = NULL;
 	pushed->range = retained((py_object *)range);
 	pushed->frame = holder;
 	pushed->task = NULL;
 	pushed->task_ranges = atomic_load_explicit(&task_ranges_started, memory_order_relaxed);
 	atomic_init(&pushed->is_ended, false);
 	adopter = UNLIKELY(pushed->task_ranges) ? find_adopter(pushed) : 0;
-	if (LIKELY(!adopter && range->text && !range->values)) {
+	if (LIKELY(!adopter && range->text && !range->count)) {
 		if (UNLIKELY(!event_try_push(CATEGORY_USER, package.site, range->text)))
 			event_push(CATEGORY_USER, package.site, range->text);
 	} else if (adopter < 0 || !try_record_push(range, frame, (uint64_t)adopter)) {
