@@ -83,9 +83,10 @@ add_subdirectory(standin)
 
 if(LIBTRACE_TOOLS)
   sources_in(reader_sources analysis/reader analysis/symbols analysis/import)
-  list(APPEND reader_sources analysis/util/array.c analysis/util/search_tree.c analysis/util/sorter.c)
+  list(APPEND reader_sources analysis/util/array.c analysis/util/search_tree.c analysis/util/sorter.c
+    analysis/util/store.c)
   add_library(reader OBJECT ${reader_sources})
-  target_link_libraries(reader PUBLIC common dw elf stdc++)
+  target_link_libraries(reader PUBLIC common dw elf stdc++ yajl z)
 
   add_library(trace-reader SHARED)
   target_link_libraries(trace-reader PRIVATE reader)
@@ -94,7 +95,7 @@ if(LIBTRACE_TOOLS)
   set_target_properties(trace-reader PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
   sources_in(analysis_sources analysis/util analysis/model analysis/render analysis/questions analysis/export)
-  list(FILTER analysis_sources EXCLUDE REGEX "/util/(array|search_tree|sorter)\\.c$")
+  list(FILTER analysis_sources EXCLUDE REGEX "/util/(array|search_tree|sorter|store)\\.c$")
   include(cmake/otf2.cmake)
   if(otf2_library)
     list(FILTER analysis_sources EXCLUDE REGEX "/export/otf2/absent\\.c$")

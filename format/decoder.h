@@ -16,10 +16,11 @@ struct label {
 	struct libtrace_label shown;
 	uint8_t kind; /* an enum record_kind with its flags */
 	uint8_t channel;
-	uint8_t flags; /* enum libtrace_flag */
-	bool kept;     /* its events are wanted */
-	bool passes;   /* the owner's: they pass its filters, which is less if it wants all */
-	bool is_scope; /* what lies inside its ranges is wanted */
+	uint8_t flags;     /* enum libtrace_flag */
+	bool kept;         /* its events are wanted */
+	bool passes;       /* the owner's: they pass its filters, which is less if it wants all */
+	bool is_scope;     /* what lies inside its ranges is wanted */
+	uint16_t imported; /* the owner's: the number of its category, if an importer gave it one */
 	uint32_t raw_bytes;
 	const uint8_t *raw;   /* the name as it was recorded */
 	const char *suffixes; /* PyTorch's, from just after the first comma; else empty */

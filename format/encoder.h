@@ -66,6 +66,7 @@ struct encoder {
 	struct tick_scale scale;
 	struct chunk_head head; /* of the chunk being built */
 	uint64_t dropped;       /* records that the encoder could not take */
+	bool keeps_times;       /* an importer's: a tick is a time, which may repeat or go back */
 	bool failed;            /* out of memory: this chunk is lost */
 	struct buffer columns[COLUMN_COUNT];
 	struct buffer labels; /* a hash table of those that this chunk has defined */

@@ -5,7 +5,7 @@
 static uint64_t put_time(struct encoder *encoder, struct thread_state *thread, uint32_t tick_low)
 {
 	uint64_t tick = (uint64_t)thread->position.tick_high << 32 | tick_low;
-	uint64_t ns = next_time(&encoder->scale, tick, thread->last_ns);
+	uint64_t ns = encoder->keeps_times ? tick : next_time(&encoder->scale, tick, thread->last_ns);
 
 	put(encoder, COLUMN_TIMES, ns - thread->last_ns);
 	thread->last_ns = ns;
@@ -150,7 +150,7 @@ static void add_sized(struct encoder *encoder, struct thread_state *thread, cons
 {
 	uint64_t tick = (uint64_t)thread->position.tick_high << 32 | record->head.tick_low;
 	bool is_later = sized_is_later(tick_to_ns(&encoder->scale, tick), thread->last_ns) ||
-			encoder->head.first_ns > thread->last_ns;
+			encoder->head.first_ns > thread->last_ns || encoder->keeps_times;
 
 	channel_define(encoder, record->head.channel);
 	put(encoder, COLUMN_OPS, is_later ? OP_SIZED_LATER : OP_SIZED);

@@ -1,6 +1,7 @@
 /* The two ends of a command: the traces that it reads, and the output that it writes. */
 #include "analysis/cli/command.h"
 #include "analysis/cli/progress.h"
+#include "analysis/reader/for_model.h"
 #include "analysis/render/destination.h"
 
 #include <signal.h>
@@ -24,6 +25,20 @@ static bool is_filter(const struct command *command, const struct given_option *
 	return filter->name;
 }
 
+/* An imported file has categories of its own, which only opening it shows. */
+static int set_filter(struct libtrace_reader *reader, const struct invocation *invocation,
+		      const struct given_option *option)
+{
+	if (libtrace_set_filter(reader, option->name, option->value))
+		return -1;
+	if (!reader_check_categories(reader))
+		return 0;
+	for (size_t i = 0; i < invocation->operand_count; i++)
+		if (path_has_imports(invocation->operands[i]))
+			return 0;
+	return -1;
+}
+
 struct libtrace_reader *reader_for(const struct invocation *invocation, const char *left_out)
 {
 	struct libtrace_reader *reader = allocated(libtrace_reader_new());
@@ -33,7 +48,7 @@ struct libtrace_reader *reader_for(const struct invocation *invocation, const ch
 		const struct given_option *option = &invocation->options[i];
 
 		if (is_filter(invocation->command, option) && strcmp(option->name, left_out ?: "") != 0 &&
-		    libtrace_set_filter(reader, option->name, option->value)) {
+		    set_filter(reader, invocation, option)) {
 			complain("--%s", libtrace_error(reader));
 			libtrace_reader_free(reader);
 			return NULL;

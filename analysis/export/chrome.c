@@ -4,6 +4,8 @@
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
 #include "analysis/model/events.h"
+#include "analysis/model/gaps.h"
+#include "format/args.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,10 +50,25 @@ static struct json *begin_event(struct chrome *chrome, const char *phase, const 
 	return json;
 }
 
+/* The arguments that are not shown, and the id that they refer to. Only an importer reads these. */
+static void put_task(struct json *json, const struct libtrace_event *event)
+{
+	const uint8_t *at = event->encoded_args[0];
+	struct arg arg;
+
+	while (at && arg_read(&at, event->encoded_args[0] + event->encoded_sizes[0], &arg) &&
+	       (arg.type == ARG_TASK || arg.type == ARG_TASK_RANGE))
+		json_text(json, arg.type == ARG_TASK ? "task" : "in_task_range",
+			  short_format("0x%" PRIx64, arg.bits).text);
+	if (event->flags & LIBTRACE_TASK)
+		json_text(json, "task_range", short_format("0x%" PRIx64, event->id).text);
+}
+
 static void end_with_args(struct json *json, const struct libtrace_event *event)
 {
 	const char *domain = label_domain(event->label);
 
+	put_task(json, event);
 	json_open_args(json, "args", event);
 	if (*domain)
 		json_text(json, DOMAIN_ARG, domain);
@@ -74,6 +91,8 @@ static void write_overlapping(struct chrome *chrome, const struct libtrace_event
 	struct short_text id = short_format("0x%" PRIx64, ++chrome->last_id);
 
 	put_local_id(begin_event(chrome, "b", range, 0, range->tid), id.text);
+	if (!(range->flags & LIBTRACE_ASYNC))
+		json_flag(&chrome->json, "crossing", true);
 	end_with_args(&chrome->json, range);
 	put_local_id(begin_event(chrome, "e", range, range->dur_ns, range->end_tid ?: range->tid), id.text);
 	json_close(&chrome->json, '}');
@@ -211,6 +230,27 @@ static void write_name(struct chrome *chrome, const char *kind, const struct lib
 	json_close(&chrome->json, '}');
 }
 
+/* Viewers pass over metadata that they do not know. It keeps an import from seeming whole. */
+static void write_gaps(struct chrome *chrome, struct libtrace_reader *reader)
+{
+	struct gaps gaps = gaps_find(reader, NULL);
+
+	for (size_t i = 0; i < gaps.count; i++) {
+		const struct gap *gap = &gaps.items[i];
+		const struct libtrace_process *process = gap->process ?: libtrace_process_at(reader, 0);
+
+		if (gap->kind == GAP_EMPTY)
+			continue;
+		json_open(begin_object(chrome, "M", GAP_METADATA, process, process->pid), "args", '{');
+		json_text(&chrome->json, "kind", gap_kinds[gap->kind].key);
+		json_integer(&chrome->json, "count", (int64_t)gap->count);
+		json_text(&chrome->json, "what", gap->what);
+		json_close(&chrome->json, '}');
+		json_close(&chrome->json, '}');
+	}
+	gaps_free(&gaps);
+}
+
 int export_chrome(struct libtrace_reader *reader, FILE *out)
 {
 	struct chrome chrome = {
@@ -237,6 +277,7 @@ int export_chrome(struct libtrace_reader *reader, FILE *out)
 
 		write_name(&chrome, "thread_name", thread->process, thread->tid, thread->name);
 	}
+	write_gaps(&chrome, reader);
 	fputs("\n]}\n", out);
 	crowding_warn(&chrome.timeline.crowding);
 	timeline_free(&chrome.timeline);

@@ -3,16 +3,11 @@
 
 #include "analysis/model/pass.h"
 #include "analysis/util/domain.h"
+#include "analysis/util/own_export.h"
 
 #include <stdio.h>
 
 #define EXPORTED_TYPES (LIBTRACE_RANGE | LIBTRACE_MARK | LIBTRACE_COUNTER)
-
-/* The argument that gives an event's NVTX domain, where a format has no column for it. */
-#define DOMAIN_ARG "nvtx_domain"
-
-/* The category of a link, where a format has it among the events. Its name is its type. */
-#define LINK_CATEGORY "link"
 
 #define EXPORT_TABLE(X) X(chrome) X(perfetto) X(sqlite) X(csv) X(folded) X(armnn)
 

@@ -39,6 +39,8 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 	[GAP_OVERWRITTEN] = {"overwritten", GAP_PARTIAL, true,
 		"record without --mode flight and --trigger, or with a larger --flight-size",
 		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},
+	[GAP_UNREADABLE] = {LACK_UNREADABLE, GAP_PARTIAL, true, "have the program write a whole and valid file",
+		"Unreadable events", NULL},
 	[GAP_FAILED_EXIT] = {"failed_exit", GAP_HARMLESS, false, "see whether the program expects that", NULL, NULL},
 	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false,
 		"under `tracectl record` a gate knows which", NULL, NULL},
@@ -52,6 +54,8 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"Cut ranges", "began or ended unrecorded, so not in the statistics"},
 	[GAP_LATE] = {"late", GAP_HARMLESS, false, "record a run in which they return",
 		"Ranges that ended late", "a jump left them unseen, so their times are upper bounds"},
+	[GAP_SKIPPED] = {LACK_SKIPPED, GAP_HARMLESS, false, "open the file in a viewer to see them",
+		"Skipped events", NULL},
 };
 /* clang-format on */
 
@@ -125,6 +129,28 @@ static void add_ending(struct search *search)
 		add_at_end(search, end.kind, end.what);
 }
 
+/* GAP_KINDS if there is none. */
+static enum gap_kind kind_named(struct span key)
+{
+	enum gap_kind kind = 0;
+
+	while (kind < GAP_KINDS && !span_is(key, gap_kinds[kind].key))
+		kind++;
+	return kind;
+}
+
+static void add_imported(struct search *search)
+{
+	const struct imported_lack *lack;
+
+	for (size_t i = 0; (lack = reader_imported_lack(search->reader, search->process->index, i)); i++) {
+		enum gap_kind kind = kind_named(span_of(lack->kind));
+
+		if (kind < GAP_KINDS)
+			add_anywhere(search, kind, lack->count, text_copy(lack->what));
+	}
+}
+
 static void search_process(struct search *search)
 {
 	const struct libtrace_process *process = search->process;
@@ -158,6 +184,7 @@ static void search_process(struct search *search)
 	reader_each_dropped(search->reader, process->index, add_dropped, search);
 	add_counted(search, GAP_DAMAGED, faults.damaged, "traces are damaged", "chunks or files");
 	reader_each_overwritten(search->reader, process->index, add_overwritten, search);
+	add_imported(search);
 }
 
 struct gaps gaps_find(struct libtrace_reader *reader, const struct summary *summary)
@@ -264,13 +291,11 @@ int tolerance_add(struct tolerance *tolerance, const char *kinds)
 	struct span item;
 
 	while (span_next_item(&list, &item)) {
-		enum gap_kind kind = 0;
+		enum gap_kind kind = kind_named(item);
 
-		while (kind < GAP_KINDS && !span_is(item, gap_kinds[kind].key))
-			kind++;
 		if (kind == GAP_KINDS || gap_kinds[kind].effect != GAP_PARTIAL)
 			return fail(
-				"--accept: '%.*s' is not one of died_in_range, overwritten, missing_circle and missing_ranks",
+				"--accept: '%.*s' is not one of died_in_range, overwritten, missing_circle, missing_ranks and unreadable",
 				(int)item.size, item.text);
 		tolerance->accepted |= 1U << kind;
 	}

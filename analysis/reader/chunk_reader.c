@@ -24,6 +24,8 @@ static int fetch(struct chunk_reader *chunks, const struct chunk *chunk, void *b
 		memcpy(bytes, chunks->trace->memory + chunk->offset + skip, size);
 		return 0;
 	}
+	if (chunks->trace->is_imported)
+		return store_read(&chunks->trace->reader->imported_chunks, bytes, size, chunk->offset + skip);
 	if (chunks->open_trace != chunks->trace) {
 		close_file(chunks);
 		chunks->open_trace = chunks->trace;
@@ -54,11 +56,32 @@ bool chunk_reader_try_load(struct chunk_reader *chunks, struct trace *trace, str
 	return true;
 }
 
+/* Returns whether the filters keep the category. */
+static bool name_category(const struct trace *trace, struct label *label, unsigned category)
+{
+	const struct libtrace_reader *reader = trace->reader;
+	const struct imported_category *imported;
+
+	label->shown.category = category_name(category);
+	if (!trace->is_imported || category != CATEGORY_TRACE_EVENT)
+		return filters_keep_category(&reader->filters, category);
+	/* A label that is an edited copy of another has the number, and no longer the site. */
+	label->imported = (uint16_t)label->shown.site ?: label->imported;
+	label->shown.site = 0;
+	if (!label->imported) /* the end of a flow */
+		return true;
+	imported = reader->categories[label->imported - 1];
+	label->shown.category = imported->name;
+	label->shown.source = imported->source;
+	return imported->is_kept;
+}
+
 static void name_label(struct label *label, char *name, unsigned category, void *owner)
 {
 	struct chunk_reader *chunks = owner;
 	const struct trace *trace = chunks->trace;
 	char *comma = (char *)pytorch_suffix_find(name);
+	bool is_category_kept = name_category(trace, label, category);
 
 	if (comma)
 		*comma = '\0';
@@ -72,12 +95,11 @@ static void name_label(struct label *label, char *name, unsigned category, void 
 		label->shown.name = region_name(trace, label->shown.site, &chunks->made_names);
 	if (category == CATEGORY_KOKKOS)
 		label->shown.name = type_name_readable(name, &chunks->made_names);
-	label->shown.category = category_name(category);
 	label->shown.memo = NULL;
-	filters_judge_label(&trace->reader->filters, label, category, &chunks->made_names);
+	filters_judge_label(&trace->reader->filters, label, is_category_kept, &chunks->made_names);
 	scope_look_up(trace, label);
 	if (label->kind == RECORD_SIZED)
-		label->kept = filters_keep_category(&trace->reader->filters, category);
+		label->kept = is_category_kept;
 	label->passes = label->kept;
 	label->kept |= chunks->is_unfiltered;
 }

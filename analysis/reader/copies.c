@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* An imported file has no id, but all that it holds is in memory. */
+/* An imported file that has no id has all its chunks in memory. */
 static int compare_captures(const struct trace *a, const struct trace *b)
 {
 	int order = ORDER(a->is_imported, b->is_imported) ?: ORDER(a->capture_id, b->capture_id) ?: ORDER(a->process.pid, b->process.pid);

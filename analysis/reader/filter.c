@@ -139,8 +139,6 @@ int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const 
 {
 	struct filters *filters = &reader->filters;
 	enum filter_id id = 0;
-	const char *problem;
-	struct span bad;
 
 	while (id < FILTER_COUNT && strcmp(table[id].name, name) != 0)
 		id++;
@@ -154,9 +152,8 @@ int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const 
 			       ? 0
 			       : reader_fail(reader, "skip: '%s' is not a whole number", value);
 	case BY_CATEGORY:
-		problem = parse_categories(span_of(value), &filters->categories, &bad);
-		return problem ? reader_fail(reader, "category: '%.*s' %s", (int)bad.size, bad.text, problem)
-			       : 0;
+		filters_choose_categories(filters, value);
+		return add_glob(reader, &filters->category_lists, value);
 	case BY_PID:
 		return add_intervals(reader, name, value, &filters->pids, &filters->pid_count);
 	case BY_RANK:
@@ -249,7 +246,7 @@ bool filters_keep_category(const struct filters *filters, unsigned category)
 	return filters->categories & CATEGORY_BIT(category < CATEGORY_COUNT ? category : CATEGORY_UNKNOWN);
 }
 
-void filters_judge_label(const struct filters *filters, struct label *label, unsigned category,
+void filters_judge_label(const struct filters *filters, struct label *label, bool is_category_kept,
 			 struct made_name **made)
 {
 	const char *original = label->shown.name;
@@ -257,7 +254,7 @@ void filters_judge_label(const struct filters *filters, struct label *label, uns
 
 	label->shown.name = grouped_name(filters, original, made);
 	label->kept = filters->keeps_all_labels ||
-		      (filters_keep_category(filters, category) &&
+		      (is_category_kept &&
 		       (!filters->names.count || globs_match(&filters->names, &label->shown, original)));
 	label->is_scope = (kind == RECORD_PUSH || kind == RECORD_START || kind == RECORD_SPAN) &&
 			  globs_match(&filters->inside, &label->shown, original);
@@ -268,7 +265,7 @@ bool filters_keep_label(const struct filters *filters, const struct libtrace_lab
 	struct label judged = {.shown = {category_name(category), label->name, label->source ?: "", 0, NULL}};
 	struct made_name *made = NULL;
 
-	filters_judge_label(filters, &judged, category, &made);
+	filters_judge_label(filters, &judged, filters_keep_category(filters, category), &made);
 	made_names_free(&made);
 	return judged.kept;
 }
@@ -290,6 +287,7 @@ void filters_free(struct filters *filters)
 {
 	globs_free(&filters->names);
 	globs_free(&filters->inside);
+	globs_free(&filters->category_lists);
 	scopes_free(filters->scopes, filters->scope_count);
 	for (size_t i = 0; i < filters->group_count; i++) {
 		regfree(&filters->groups[i].pattern);

@@ -40,6 +40,22 @@ struct file_faults {
 	bool lost_circle;
 };
 struct file_faults reader_file_faults(const struct libtrace_reader *reader, size_t process);
+bool reader_is_imported(const struct libtrace_reader *reader, size_t process);
+/* The kinds of gap that an importer itself finds. */
+#define LACK_SKIPPED "skipped"
+#define LACK_UNREADABLE "unreadable"
+/* What the importer left out of a process's file, or what that file says it lacks. NULL after the last. */
+struct imported_lack {
+	const char *kind; /* the key of a gap */
+	const char *what;
+	uint64_t count;
+};
+const struct imported_lack *reader_imported_lack(const struct libtrace_reader *reader, size_t process,
+						 size_t index);
+/* Fails if the filter `category` has a word that is no category. With imported files open, it only warns. */
+int reader_check_categories(struct libtrace_reader *reader);
+/* Whether the file, or one in the directory, is of a foreign format. */
+bool path_has_imports(const char *path);
 /* These hand over a process's stretches that lack events, oldest first. INT64_MIN and INT64_MAX are no bound.
  */
 typedef void stretch_taker(int64_t from_ns, int64_t to_ns, uint64_t count, void *context);

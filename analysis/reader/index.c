@@ -87,6 +87,19 @@ int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size)
 	return index_add(trace, &head, offset, true);
 }
 
+int index_add_stored(struct trace *trace, const uint8_t *packed, uint64_t offset)
+{
+	struct chunk_head head;
+
+	memcpy(&head, packed, sizeof(head));
+	if (index_add(trace, &head, offset, false))
+		return -1;
+	/* Each passes for a drain after all events, so that no end of an async range waits for later chunks.
+	 */
+	trace->chunks[trace->chunk_count - 1].drained_ns = (1ULL << 62) + head.sequence;
+	return 0;
+}
+
 int trace_add_encoded(struct trace *trace, struct encoder *encoder, size_t most_bytes)
 {
 	struct buffer packed = {0};

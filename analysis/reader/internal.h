@@ -14,6 +14,7 @@
 #include "analysis/reader/selection.h"
 #include "analysis/symbols/sites.h"
 #include "analysis/util/array.h"
+#include "analysis/util/store.h"
 #include "common/parse.h"
 #include "common/utf8.h"
 #include "format/decoder.h"
@@ -52,7 +53,7 @@ struct trace {
 	uint64_t file_bytes;
 	bool tail_is_garbage; /* as opposed to the start of a chunk */
 	bool lost_head;
-	bool is_imported; /* all of its chunks are in `memory` */
+	bool is_imported; /* its chunks are in `memory`, or the reader's `imported_chunks` */
 	bool is_flight;
 	bool is_elsewhere; /* on another running kernel, whose locks may not show here */
 	bool has_circle;
@@ -76,6 +77,17 @@ struct trace {
 	bool has_space;        /* its modules are read when the first site is named */
 	struct address_space space;
 	struct buffer warnings; /* from opening it, each with its zero byte, until it is known to be wanted */
+	struct trace *next_in_file; /* while a file of several processes is being imported */
+	struct imported_lack *lacks;
+	size_t lack_count;
+	uint64_t unmatched_at_source; /* ends that the export which it is imported from left out */
+};
+
+struct imported_category {
+	const char *name;
+	bool is_kept;
+	char text[3 * IMPORTED_CATEGORY_BYTES + 1];
+	char source[3 * IMPORTED_SOURCE_BYTES + 1];
 };
 
 /* Whether the chunk may hold events of the trace's time window. */
@@ -99,6 +111,9 @@ struct libtrace_reader {
 	size_t run_count;
 	pthread_mutex_t sites_lock; /* also guards each trace's `space`; taken before message_lock */
 	struct sites sites;
+	struct store imported_chunks;
+	struct imported_category **categories;
+	size_t category_count;
 	uint64_t unreadable_files;
 	_Atomic uint64_t unmatched;
 	pthread_mutex_t message_lock;
@@ -109,14 +124,14 @@ struct libtrace_reader {
 	char error[3072];
 };
 
-/* reader.c */
-void reader_warn(struct libtrace_reader *reader, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-
 /* trace.c. The first importer whose claim is at least `least`, or NULL. */
 const struct importer *importer_for(const char *path, enum import_claim least);
 /* `trace` starts zeroed. Free it whatever the result. */
 int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path);
+/* Its first step, which reads nothing. */
+int trace_begin(struct trace *trace, struct libtrace_reader *reader, const char *path);
+/* Replaces a text that the trace owns with a copy of `text`. */
+int trace_take_text(struct trace *trace, const char **field, const char *text);
 /* Takes in the rings and the ranges that are still open. */
 int trace_complete(struct trace *trace);
 /* Finds the processes elsewhere that the others show to have ended. The traces must be oldest first. */
@@ -131,6 +146,8 @@ int index_update(struct trace *trace);
 void trace_seen_alive(struct trace *trace, uint64_t ns);
 /* Appends a packed chunk to `memory`, and lists it. */
 int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size);
+/* Lists one that lies in the reader's `imported_chunks`. */
+int index_add_stored(struct trace *trace, const uint8_t *packed, uint64_t offset);
 
 /* notes.c */
 int notes_read(struct trace *trace, libtrace_handler handler, void *context);

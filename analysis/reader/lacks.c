@@ -65,7 +65,7 @@ void reader_each_dropped(const struct libtrace_reader *reader, size_t process, s
 	uint64_t counted = 0;
 	uint64_t taken = 0;
 
-	for (size_t i = 0; i < trace->chunk_count; i++) {
+	for (size_t i = 0; i < trace->chunk_count && !trace->is_imported; i++) {
 		const struct chunk *chunk = &trace->chunks[i];
 
 		if (chunk->kind != CHUNK_EVENTS)

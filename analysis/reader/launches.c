@@ -22,6 +22,11 @@ static bool are_forks(const struct trace *a, const struct trace *b)
 	return a->lineage.family && a->lineage.family == b->lineage.family && on_same_machine(a, b);
 }
 
+static bool are_in_one_file(const struct trace *a, const struct trace *b)
+{
+	return a->lineage.file && a->lineage.file == b->lineage.file;
+}
+
 static bool descends(const struct trace *earlier, const struct trace *later)
 {
 	bool is_exec = later->process.pid == earlier->process.pid &&
@@ -226,6 +231,7 @@ size_t runs_number(struct sets *sets)
 	size_t count = 0;
 
 	sets_separate(sets);
+	sets_join(sets, are_in_one_file, NULL);
 	sets_join(sets, in_same_task, in_different_worlds);
 	join_worlds(sets);
 	for (size_t i = 0; i < COUNT_OF(evidence); i++)

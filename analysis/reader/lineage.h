@@ -12,6 +12,7 @@
 struct lineage {
 	uint64_t given_id; /* the user's LIBTRACE_RUN_ID */
 	uint64_t record;   /* the `tracectl record` that started it */
+	uint64_t file;     /* the imported one that it is part of */
 	uint64_t repetition;
 	uint64_t job;
 	uint64_t allocation;

@@ -62,8 +62,8 @@ int libtrace_read_links(struct libtrace_reader *reader, libtrace_link_handler ha
 
 const char *libtrace_link_type_name(uint32_t type)
 {
-	static const char *const names[] = {"unknown", "message", "probe", "collective", "lock",
-					    "signal",  "join",    "fork",  "barrier",    "task"};
+	static const char *const names[] = {"unknown", "message", "probe",   "collective", "lock", "signal",
+					    "join",    "fork",    "barrier", "task",       "flow"};
 
 	return names[type < COUNT_OF(names) ? type : 0];
 }

@@ -97,7 +97,8 @@ static int read_parties(struct matching *matching)
 		/* Its numbers would be taken for those of the process that has its rank already. */
 		if (caller && caller->world == party->world && caller->rank == party->rank)
 			party->world = world_alone(party->index);
-		result = ends_scan(matching, party, take_first) ?: thread_links_join(matching);
+		result =
+			ends_scan(matching, party, take_first) ?: thread_links_join(matching, &matching->own);
 		if (party->has_ends && party->world != world_alone(party->index))
 			caller = party;
 	}
@@ -107,8 +108,9 @@ static int read_parties(struct matching *matching)
 
 static int match_parties(struct matching *matching)
 {
-	int result = read_parties(matching) ?: messages_join(matching);
+	int result = read_parties(matching) ?: thread_links_join(matching, &matching->flows) ?: messages_join(matching);
 
+	sorter_free(&matching->flows);
 	sorter_free(&matching->sends);
 	sorter_free(&matching->own);
 	result = result ?: collectives_join(matching);
@@ -128,7 +130,8 @@ static int read_matches(struct libtrace_reader *reader, size_t launch, const str
 				    .sends = SORTER(struct sorted_end, END_KEY_WORDS, SENDS_BYTES),
 				    .collectives =
 					    SORTER(struct sorted_end, END_KEY_WORDS, COLLECTIVES_BYTES),
-				    .own = SORTER(struct sorted_end, END_KEY_WORDS, OWN_BYTES)};
+				    .own = SORTER(struct sorted_end, END_KEY_WORDS, OWN_BYTES),
+				    .flows = SORTER(struct sorted_end, END_KEY_WORDS, OWN_BYTES)};
 	int result;
 
 	for (uint32_t i = 0; parties && i < count; i++) {

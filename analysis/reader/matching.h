@@ -66,6 +66,7 @@ struct matching {
 	struct sorter sends;
 	struct sorter collectives;
 	struct sorter own; /* the ends of the process in hand that stay within it */
+	struct sorter flows;
 };
 
 static inline uint64_t pair_key(uint32_t high, int32_t low)
@@ -116,7 +117,7 @@ int messages_join(struct matching *matching);
 end_taker collectives_take;
 int collectives_join(struct matching *matching);
 end_taker thread_links_take;
-int thread_links_join(struct matching *matching);
+int thread_links_join(struct matching *matching, struct sorter *ends);
 
 /* receives.c: one process's receives, by scope, sender, tag and number. */
 struct receive {

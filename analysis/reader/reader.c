@@ -12,6 +12,10 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+enum {
+	IMPORTED_MEMORY_BYTES = 8 << 20
+};
+
 static void format_message(char *message, size_t capacity, const char *format, va_list args)
 {
 	char raw[capacity / 3];
@@ -91,6 +95,29 @@ static bool is_other_recording(const struct trace *trace, const struct recording
 	return trace->process.has_status || strcmp(trace->process.run_id, recording->run_id) != 0;
 }
 
+static void free_file(struct trace *trace)
+{
+	for (struct trace *next; trace; trace = next) {
+		next = trace->next_in_file;
+		trace_free(trace);
+	}
+}
+
+/* Takes a file's traces over, also if it fails. */
+static int keep_traces(struct libtrace_reader *reader, struct trace *trace, const struct stat *status)
+{
+	for (; trace; trace = trace->next_in_file) {
+		if (!ARRAY_GROW(reader->traces, reader->trace_count)) {
+			free_file(trace);
+			return reader_fail(reader, "out of memory");
+		}
+		trace->device = status->st_dev;
+		trace->inode = status->st_ino;
+		reader->traces[reader->trace_count++] = trace;
+	}
+	return 0;
+}
+
 static void add_file(struct libtrace_reader *reader, struct search *search, const char *path,
 		     const struct stat *status)
 {
@@ -100,60 +127,87 @@ static void add_file(struct libtrace_reader *reader, struct search *search, cons
 	for (size_t i = 0; i < reader->trace_count; i++)
 		if (reader->traces[i]->inode == status->st_ino && reader->traces[i]->device == status->st_dev)
 			return;
-	trace = ARRAY_GROW(reader->traces, reader->trace_count) ? calloc(1, sizeof(*trace)) : NULL;
+	trace = calloc(1, sizeof(*trace));
 	reader->opening = trace;
 	result = trace ? trace_open(trace, reader, path) : reader_fail(reader, "out of memory");
 	/* Another rank's file may be just being made. */
 	if (result ? reader->recording.is_one_rank && !status->st_size
 		   : is_other_recording(trace, &reader->recording)) {
-		trace_free(trace);
+		free_file(trace);
 	} else if (result || (!trace->is_imported && trace_complete(trace))) {
 		reader->opening = NULL;
-		trace_free(trace);
+		free_file(trace);
 		note_failure(reader, search);
-	} else {
-		trace->device = status->st_dev;
-		trace->inode = status->st_ino;
-		reader->traces[reader->trace_count++] = trace;
+	} else if (keep_traces(reader, trace, status)) {
+		reader->opening = NULL;
+		note_failure(reader, search);
 	}
 	reader->opening = NULL;
 }
 
 /* A file that the user named, or one in a directory that looks like a trace. */
-static bool is_wanted(const FTSENT *entry)
+static bool is_wanted(const FTSENT *entry, enum import_claim least)
 {
 	size_t size = strlen(TRACE_SUFFIX);
 
 	return !entry->fts_level ||
 	       (entry->fts_namelen > size &&
 		!strcmp(entry->fts_name + entry->fts_namelen - size, TRACE_SUFFIX)) ||
-	       importer_for(entry->fts_path, CLAIM_ALWAYS);
+	       importer_for(entry->fts_path, least);
 }
 
-static int add_path(struct libtrace_reader *reader, struct search *search, const char *path)
+/* Returns how many files it wanted, or -1. */
+static long walk_path(struct libtrace_reader *reader, struct search *search, const char *path,
+		      enum import_claim least)
 {
-	struct stat status;
+	FTS *walk = fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
 	const FTSENT *entry;
-	FTS *walk;
+	long found = 0;
 
-	if (stat(path, &status))
-		return reader_fail(reader, "cannot read %s: %m", path);
-	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-		return reader_fail(reader, "%s is neither a trace file nor a directory", path);
-	walk = fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
 	if (!walk)
 		return reader_fail(reader, "cannot read %s: %m", path);
 	while ((entry = fts_read(walk))) {
-		if (entry->fts_info == FTS_F && is_wanted(entry)) {
+		if (entry->fts_info == FTS_F && is_wanted(entry, least)) {
+			found++;
 			add_file(reader, search, entry->fts_path, entry->fts_statp);
-		} else if (entry->fts_info == FTS_DNR) {
+		} else if (entry->fts_info == FTS_DNR && least == CLAIM_ALWAYS) {
 			reader_fail(reader, "cannot read %s: %s", entry->fts_path,
 				    strerror(entry->fts_errno));
 			note_failure(reader, search);
 		}
 	}
 	fts_close(walk);
-	return 0;
+	return found;
+}
+
+static int add_path(struct libtrace_reader *reader, struct search *search, const char *path)
+{
+	struct stat status;
+	long found;
+
+	if (stat(path, &status))
+		return reader_fail(reader, "cannot read %s: %m", path);
+	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+		return reader_fail(reader, "%s is neither a trace file nor a directory%s", path,
+				   S_ISFIFO(status.st_mode) ? ": save what the pipe gives to a file" : "");
+	found = walk_path(reader, search, path, CLAIM_ALWAYS);
+	if (!found && !reader->recording.name)
+		found = walk_path(reader, search, path, CLAIM_IF_ALONE);
+	return found < 0 ? -1 : 0;
+}
+
+bool path_has_imports(const char *path)
+{
+	FTS *walk = fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+	const FTSENT *entry;
+	bool found = false;
+
+	while (walk && !found && (entry = fts_read(walk)))
+		found = entry->fts_info == FTS_F &&
+			importer_for(entry->fts_path, entry->fts_level ? CLAIM_IF_ALONE : CLAIM_IF_NAMED);
+	if (walk)
+		fts_close(walk);
+	return found;
 }
 
 static void note_machine(struct libtrace_reader *reader)
@@ -187,7 +241,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 				   paths[0]);
 	report_failure(reader, &search);
 	copies_drop(reader);
-	if (runs_assign(reader))
+	if (reader_check_categories(reader) || runs_assign(reader))
 		return -1;
 	for (size_t i = 0; i < reader->trace_count; i++)
 		give_warnings(reader->traces[i]);
@@ -202,6 +256,7 @@ struct libtrace_reader *libtrace_reader_new(void)
 		return NULL;
 	pthread_mutex_init(&reader->sites_lock, NULL);
 	pthread_mutex_init(&reader->message_lock, NULL);
+	reader->imported_chunks.memory_bytes = IMPORTED_MEMORY_BYTES;
 	reader->filters = (struct filters){.categories = CATEGORIES_ALL, .to_ns = UINT64_MAX};
 	return reader;
 }
@@ -213,6 +268,10 @@ void libtrace_reader_free(struct libtrace_reader *reader)
 	for (size_t i = 0; i < reader->trace_count + reader->hidden_count; i++)
 		trace_free(reader->traces[i]);
 	free(reader->traces);
+	for (size_t i = 0; i < reader->category_count; i++)
+		free(reader->categories[i]);
+	free(reader->categories);
+	store_free(&reader->imported_chunks);
 	sites_free(&reader->sites);
 	filters_free(&reader->filters);
 	free(reader);
@@ -250,6 +309,7 @@ struct libtrace_losses libtrace_losses(const struct libtrace_reader *reader)
 
 	for (size_t i = 0; i < reader->trace_count; i++) {
 		losses.dropped += reader->traces[i]->process.dropped;
+		losses.unmatched += reader->traces[i]->unmatched_at_source;
 		losses.damaged += reader->traces[i]->damaged;
 		losses.missing_rings += reader->traces[i]->lost_rings;
 	}

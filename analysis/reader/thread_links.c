@@ -1,4 +1,4 @@
-/* Joins the ends of the links between one process's threads. */
+/* Joins the ends of the links between one process's threads, and of flows, which may join two processes. */
 #include "analysis/reader/matching.h"
 
 enum {
@@ -12,12 +12,13 @@ int thread_links_take(struct matching *matching, struct party *party, const stru
 		      const struct place *place)
 {
 	struct sorted_end sorted = {{end->type, end->scope, end->number}, *place, {.causes = end->order}};
+	struct sorter *ends = end->type == LIBTRACE_LINK_FLOW ? &matching->flows : &matching->own;
 
 	if (!end->number || party->index >= matching->reader->trace_count)
 		return 0;
 	for (unsigned role = LIBTRACE_LINK_CAUSE; role <= LIBTRACE_LINK_EFFECT; role++) {
 		sorted.key[KEY_ROLE] = role;
-		if (end->roles & role && matching_add(matching, &matching->own, &sorted))
+		if (end->roles & role && matching_add(matching, ends, &sorted))
 			return -1;
 	}
 	return 0;
@@ -37,15 +38,15 @@ static int hand_over(struct matching *matching, const struct sorted_end *cause, 
 	return matching->handlers->on_thread_link(&link, matching->handlers->context);
 }
 
-int thread_links_join(struct matching *matching)
+int thread_links_join(struct matching *matching, struct sorter *ends)
 {
 	struct sorted_end cause = {0};
 	const struct sorted_end *end;
 	uint64_t cause_count = 0;
 	int result = 0;
 
-	sorter_sort(&matching->own);
-	while (!result && (end = sorter_next(&matching->own))) {
+	sorter_sort(ends);
+	while (!result && (end = sorter_next(ends))) {
 		if (memcmp(end->key, cause.key, KEY_ROLE * sizeof(uint64_t)) != 0)
 			cause_count = 0;
 		if (end->key[KEY_ROLE] == LIBTRACE_LINK_EFFECT) {
@@ -55,7 +56,7 @@ int thread_links_join(struct matching *matching)
 			cause_count++;
 		}
 	}
-	result = result ?: matching_check(matching, &matching->own);
-	sorter_free(&matching->own);
+	result = result ?: matching_check(matching, ends);
+	sorter_free(ends);
 	return result;
 }

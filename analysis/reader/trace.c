@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int take_text(struct trace *trace, const char **field, const char *text)
+int trace_take_text(struct trace *trace, const char **field, const char *text)
 {
 	char *copy = utf8_duplicate(text, strlen(text));
 
@@ -28,7 +28,7 @@ int trace_add_to_command(struct trace *trace, const char *word)
 	if (!ARRAY_GROW(process->command, count + 1))
 		return reader_fail(trace->reader, "out of memory");
 	((const char **)process->command)[count + 1] = NULL;
-	return take_text(trace, &((const char **)process->command)[count], word);
+	return trace_take_text(trace, &((const char **)process->command)[count], word);
 }
 
 static int take_fact(struct trace *trace, const struct libtrace_args *arg)
@@ -36,11 +36,11 @@ static int take_fact(struct trace *trace, const struct libtrace_args *arg)
 	struct libtrace_process *process = &trace->process;
 
 	if (!strcmp(arg->key, "host"))
-		return take_text(trace, &process->host, arg->text);
+		return trace_take_text(trace, &process->host, arg->text);
 	if (!strcmp(arg->key, "run"))
-		return take_text(trace, &process->run_id, arg->text);
+		return trace_take_text(trace, &process->run_id, arg->text);
 	if (!strcmp(arg->key, "rings"))
-		return take_text(trace, (const char **)&trace->ring_path, arg->text);
+		return trace_take_text(trace, (const char **)&trace->ring_path, arg->text);
 	if (!strcmp(arg->key, "arg"))
 		return trace_add_to_command(trace, arg->text);
 	if (!strcmp(arg->key, "parent"))
@@ -84,24 +84,33 @@ const struct importer *importer_for(const char *path, enum import_claim least)
 	return NULL;
 }
 
-int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path)
+int trace_begin(struct trace *trace, struct libtrace_reader *reader, const char *path)
 {
-	const struct importer *importer = importer_for(path, CLAIM_IF_NAMED);
 	struct libtrace_process *process = &trace->process;
 
 	trace->reader = reader;
-	trace->is_imported = importer;
 	trace->file_path = strdup(path);
 	process->rank = process->immediate_exit = -1;
 	lineage_begin(trace);
 	process->command = calloc(1, sizeof(*process->command));
-	if (!trace->file_path || !process->command || take_text(trace, &process->path, path) ||
-	    take_text(trace, &process->host, "") || take_text(trace, &process->run_id, ""))
+	if (!trace->file_path || !process->command || trace_take_text(trace, &process->path, path) ||
+	    trace_take_text(trace, &process->host, "") || trace_take_text(trace, &process->run_id, ""))
 		return reader_fail(reader, "out of memory");
-	if (importer) {
-		int result = importer->load(&(struct import){path, reader, trace, process});
+	return 0;
+}
 
-		process->clean_exit = !trace->damaged;
+int trace_open(struct trace *trace, struct libtrace_reader *reader, const char *path)
+{
+	const struct importer *importer = importer_for(path, CLAIM_IF_NAMED);
+
+	trace->is_imported = importer;
+	if (trace_begin(trace, reader, path))
+		return -1;
+	if (importer) {
+		int result = importer->load(&(struct import){path, reader, trace, &trace->process});
+
+		/* An export may tell of damage to the trace that it was made from. */
+		trace->process.clean_exit = trace->lineage.file || !trace->damaged;
 		return result;
 	}
 	if (index_update(trace))
@@ -227,6 +236,11 @@ void trace_free(struct trace *trace)
 	free((void *)trace->process.path);
 	free((void *)trace->process.host);
 	free((void *)trace->process.run_id);
+	for (size_t i = 0; i < trace->lack_count; i++) {
+		free((void *)trace->lacks[i].kind);
+		free((void *)trace->lacks[i].what);
+	}
+	free(trace->lacks);
 	free(trace->file_path);
 	free(trace->ring_path);
 	free(trace->space.modules);

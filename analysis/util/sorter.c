@@ -5,10 +5,9 @@
 #include "analysis/util/sorter.h"
 
 #include "analysis/util/array.h"
+#include "analysis/util/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <lz4.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -41,13 +40,6 @@ struct spill {
 	struct pile **heap; /* those that have records left, the least first */
 	size_t heap_count;
 };
-
-static const char *temporary_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && directory[0] ? directory : "/tmp";
-}
 
 static int fail(struct sorter *sorter, int error)
 {
@@ -112,8 +104,6 @@ static void sort_memory(struct sorter *sorter)
 static int open_spill(struct sorter *sorter)
 {
 	struct spill *spill = sorter->spill = calloc(1, sizeof(*spill));
-	char path[PATH_MAX];
-	int fd;
 
 	if (!spill)
 		return fail(sorter, ENOMEM);
@@ -123,15 +113,8 @@ static int open_spill(struct sorter *sorter)
 	spill->packed = malloc(spill->packed_bytes);
 	if (!spill->block || !spill->packed)
 		return fail(sorter, ENOMEM);
-	snprintf(path, sizeof(path), "%s/libtrace-sort-XXXXXX", temporary_directory());
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		return fail(sorter, errno);
-	unlink(path);
-	spill->file = fdopen(fd, "w");
-	if (!spill->file)
-		close(fd);
-	return spill->file ? 0 : fail(sorter, ENOMEM);
+	spill->file = temporary_file();
+	return spill->file ? 0 : fail(sorter, errno);
 }
 
 static int write_block(struct sorter *sorter, size_t bytes)

@@ -26,6 +26,8 @@ enum libtrace_link_type {
 	LIBTRACE_LINK_FORK,   /* to the start of either */
 	LIBTRACE_LINK_BARRIER,
 	LIBTRACE_LINK_TASK, /* from where it was made to where it runs */
+	/* Between any two threads of an imported file. */
+	LIBTRACE_LINK_FLOW,
 };
 
 /* An end has one or more. */

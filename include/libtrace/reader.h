@@ -25,7 +25,8 @@ extern "C" {
 
 struct libtrace_reader;
 
-/* One process image: one trace file. Times are on its CLOCK_MONOTONIC unless they say otherwise. */
+/* One process image: one trace file, or part of an imported one. Times are on its CLOCK_MONOTONIC unless they
+ * say otherwise. */
 struct libtrace_process {
 	size_t index;
 	size_t run; /* runs are numbered from 0, oldest first */
@@ -182,12 +183,22 @@ void libtrace_on_progress(struct libtrace_reader *reader, libtrace_progress_hand
 const struct libtrace_filter *libtrace_filters(void);
 int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const char *value);
 
-/* Each path is a trace file, or a directory that is searched recursively. Call it once. */
+/*
+ * Each path is a trace file, a file of Trace Event JSON, or a directory that is searched recursively. Call it
+ * once. It is what finds a `category` filter's word unknown, since an imported file has categories of its
+ * own.
+ */
 int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size_t count);
 size_t libtrace_process_count(const struct libtrace_reader *reader);
 const struct libtrace_process *libtrace_process_at(const struct libtrace_reader *reader, size_t index);
 size_t libtrace_run_count(const struct libtrace_reader *reader);
 struct libtrace_losses libtrace_losses(const struct libtrace_reader *reader);
+/*
+ * How many events of an imported file were left out for one cause, which it stores as a clause. Count `index`
+ * up from 0 until the result is 0. One of the file's processes has them all.
+ */
+uint64_t libtrace_skipped(const struct libtrace_reader *reader, size_t process, size_t index,
+			  const char **cause);
 
 /*
  * Hands over the events whose type is in `types`, one process after another. A thread's nested ranges come

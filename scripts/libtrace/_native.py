@@ -80,6 +80,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "process_count": [c_size_t, c_void_p],
     "process_at": [POINTER(Process), c_void_p, c_size_t],
     "losses": [Losses, c_void_p],
+    "skipped": [c_uint64, c_void_p, c_size_t, c_size_t, POINTER(c_char_p)],
     "chunk_count": [c_size_t, c_void_p, c_size_t],
     "file_path": [c_char_p, c_void_p, c_size_t],
     "set_window": [c_int, c_void_p, c_size_t, c_int64, c_int64],

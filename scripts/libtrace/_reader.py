@@ -27,6 +27,7 @@ LOSS_WORDS = {
     "unmatched": "ends without a beginning",
     "damaged": "damaged chunks or files",
     "missing_rings": "processes whose last events may be missing",
+    "skipped": "events skipped",
 }
 WARNINGS_SHOWN = 5
 
@@ -79,6 +80,7 @@ class Reader:
         # A built-in, because a KeyboardInterrupt in a Python callback would be swallowed.
         self.on_warning = _native.WarningHandler(self.messages.__setitem__)
         self.library.libtrace_on_warning(self.handle, self.on_warning, None)
+        self.skipped = 0
         self.told = self.losses()
         for name, word in options:
             self.check(self.library.libtrace_set_filter(self.handle, name.encode(), c_string(word, name)))
@@ -88,6 +90,9 @@ class Reader:
         count = self.library.libtrace_process_count(self.handle)
         self.processes = [self.describe(index) for index in range(count)]
         self.chunk_counts: list[int] = [self.library.libtrace_chunk_count(self.handle, i) for i in range(count)]
+        for cause, events in (skip for index in range(count) for skip in self.skipped_in(index)):
+            self.messages[cause] = None
+            self.skipped += events
 
     def check(self, result: int) -> None:
         if result:
@@ -108,15 +113,23 @@ class Reader:
     def set_window(self, process: int, from_ns: int, to_ns: int) -> None:
         self.check(self.library.libtrace_set_window(self.handle, process, from_ns, to_ns))
 
+    def skipped_in(self, process: int) -> Iterator[tuple[bytes, int]]:
+        cause = ctypes.c_char_p()
+        for index in itertools.count():
+            if not (events := self.library.libtrace_skipped(self.handle, process, index, ctypes.byref(cause))):
+                return
+            yield cause.value or b"", events
+
     def losses(self) -> dict[str, int]:
         losses = self.library.libtrace_losses(self.handle)
-        return {kind: getattr(losses, kind) for kind in LOSS_WORDS}
+        counts = {kind: getattr(losses, kind) for kind in LOSS_WORDS if kind != "skipped"}
+        return {**counts, "skipped": self.skipped} if self.skipped else counts
 
     def take_news(self) -> str:
         """The losses that have come to light since the last call."""
         before, self.told = self.told, self.losses()
-        counts = [f"{LOSS_WORDS[kind]}: {count - before[kind]}" for kind, count in self.told.items()
-                  if count > before[kind]]
+        counts = [f"{LOSS_WORDS[kind]}: {count - before.get(kind, 0)}" for kind, count in self.told.items()
+                  if count > before.get(kind, 0)]
         messages = [message.decode() for message in itertools.islice(self.messages, WARNINGS_SHOWN)]
         self.messages.clear()
         return "\n".join([", ".join(counts), *messages]).strip()

@@ -48,15 +48,17 @@ class PartitionReader:
     def __call__(self, partition: Partition) -> pd.DataFrame:
         process = partition.process
         reader = Reader(process["path"], self.options)
-        if partition.chunks is not None and reader.chunk_counts != [partition.chunk_count]:
+        # An imported file may hold several processes.
+        index = next((i for i, other in enumerate(reader.processes) if other["pid"] == process["pid"]), 0)
+        if partition.chunks is not None and reader.chunk_counts[index] != partition.chunk_count:
             raise TraceError(f"{process['path']} has changed since read_dask() divided it")
         reader.take_news()  # The client has warned of what opening shows.
-        reader.set_window(0, process["from_ns"], process["to_ns"])
+        reader.set_window(index, process["from_ns"], process["to_ns"])
         batch = Batch(reader, self.tables())
-        for chunk in partition.chunks or range(reader.chunk_counts[0]):
-            batch.add(0, chunk)
+        for chunk in partition.chunks or range(reader.chunk_counts[index]):
+            batch.add(index, chunk)
         reader.warn()
-        return frame_of(batch, [process], self.table, self.arg_types)
+        return frame_of(batch, [process] * (index + 1), self.table, self.arg_types)
 
 
 def partitions_of(reader: Reader, records: int) -> list[Partition]:

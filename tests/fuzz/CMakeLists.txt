@@ -10,7 +10,8 @@ add_compile_options(-O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-rec
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--wrap=open)
 
 # An archive, so that the linker takes from these folders only what the reader uses.
-set(folders common format analysis/util analysis/symbols analysis/reader analysis/model analysis/import tests/fuzz/support)
+set(folders common format analysis/util analysis/symbols analysis/reader analysis/model analysis/import
+  analysis/import/trace_event tests/fuzz/support)
 list(TRANSFORM folders REPLACE ".+" "${root}/\\0/*.c")
 file(GLOB shared CONFIGURE_DEPENDS ${folders})
 list(REMOVE_ITEM shared ${root}/common/buffer.c)
@@ -20,5 +21,5 @@ file(GLOB targets CONFIGURE_DEPENDS *.c)
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE shared lz4 dw elf stdc++)
+  target_link_libraries(${name} PRIVATE shared lz4 dw elf stdc++ yajl z)
 endforeach()

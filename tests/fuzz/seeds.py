@@ -66,6 +66,7 @@ def seeds_in(directory):
         "files": traces,
         "chunks": [head + unpack(frame) for trace in traces for head, frame in chunks(trace)],
         "timelines": [path.read_bytes() for path in sorted(directory.glob("*.armnn"))],
+        "events": [path.read_bytes() for path in sorted(directory.glob("*.json*"))],
         "rings": [ring_seed(path) for path in ring_files(directory)],
     }
 
@@ -78,6 +79,8 @@ def fresh_seeds():
         for number, path in enumerate(trace_files(directory)):
             timeline = subprocess.check_output([TRACECTL, "export", path, "--format", "armnn"])
             (directory / f"{number}.armnn").write_bytes(timeline)
+            events = subprocess.check_output([TRACECTL, "export", path, "--format", "chrome"])
+            (directory / f"{number}.json").write_bytes(events)
         return seeds_in(directory)
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from exact_times import MS, US, idle, record, span, work
-from harness import OUT, counts, proceed, reach_wait, report, script, start, trace_files
+from harness import OUT, SOURCE, counts, proceed, reach_wait, report, script, start, trace_files
 from python_package import libtrace, long_capture, reads_in_process
 
 pytestmark = reads_in_process
@@ -98,3 +98,11 @@ def test_files_are_read_when_computed(cluster):
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(libtrace.TraceError, match="has changed"):
         divided.compute()
+
+
+@pytest.mark.filterwarnings("ignore::libtrace.LossWarning")
+def test_a_file_of_trace_events_with_several_processes(cluster):
+    path = SOURCE / "tests" / "traces" / "every-phase.json"
+    ranges, whole = libtrace.read_dask(path), libtrace.read(path).ranges
+    assert ranges.npartitions == 2 and by_id(ranges.compute()).equals(by_id(whole))
+    assert sum(len(batch.ranges) for batch in libtrace.read_batches(path, rows=1)) == len(whole)

@@ -145,6 +145,14 @@ def test_a_task_is_linked_to_the_range_that_made_it():
     assert list(ranges.name[links.to_id]) == list(links.to_name)
 
 
+def test_tasks_come_back_from_trace_event_json():
+    two_requests(9)
+    tracectl("export", OUT, "-o", "export.json")
+    for view in "ranges", "tree":
+        assert report("--tree", path="export.json")[view] == report("--tree")[view]
+    assert list(libtrace.read_links("export.json").type) == list(libtrace.read_links(OUT).type)
+
+
 def explained(plan, name="request"):
     """`plan` adds one request at a time, which is slow if its last argument says so. Requests overlap."""
     loop = Loop()

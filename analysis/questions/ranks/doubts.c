@@ -90,6 +90,9 @@ char *job_doubt_text(const struct job *job)
 	case DOUBT_NO_OVERLAP:
 		return text_copy(
 			"too few rounds were recorded on every rank; record all ranks over the same time");
+	case DOUBT_IMPORTED:
+		return text_copy(
+			"Trace Event JSON does not say which MPI call waited for which; read the traces that it was exported from");
 	case DOUBT_CLOCKS:
 		return clocks_caveat(job);
 	default:

@@ -4,6 +4,7 @@
 #include "analysis/model/events.h"
 #include "analysis/model/pass.h"
 #include "analysis/questions/ranks/impasse.h"
+#include "analysis/reader/for_model.h"
 #include "analysis/reader/selection.h"
 #include "common/basics.h"
 
@@ -311,6 +312,8 @@ static int choose_threads(struct job *job, struct libtrace_reader *reader)
 		list_open_ranges(job, &job->ranks[i]);
 		job->ranks[i].exited_well = exited_well(reader, job->ranks[i].process);
 		job->calls_mpi |= job->ranks[i].calls_mpi;
+		job->imports_mpi |=
+			job->ranks[i].calls_mpi && reader_is_imported(reader, job->ranks[i].process->index);
 		job->ranks[i].place = job->compared_count;
 		if (job->ranks[i].standing)
 			*APPEND(job->compared, job->compared_count) = &job->ranks[i];

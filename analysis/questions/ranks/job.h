@@ -165,6 +165,7 @@ enum job_doubt {
 	DOUBT_LOSS, /* job.loss */
 	DOUBT_NOT_AWAITED,
 	DOUBT_NO_LINKS,
+	DOUBT_IMPORTED,
 	DOUBT_CLOCKS,
 	DOUBT_NO_OVERLAP
 };
@@ -196,6 +197,7 @@ struct job {
 	uint64_t steps_per_round;     /* more than 1 only to bound memory */
 	struct job_rounds rounds;
 
+	bool imports_mpi; /* so its calls have no links, and their ends are in doubt */
 	bool calls_mpi;
 	bool waits_in_mpi;     /* mostly, and not in what the program itself calls a wait */
 	struct job_phase beat; /* the step, if that is a call that was found to recur */

@@ -205,6 +205,8 @@ void job_judge(struct job *job)
 		job->doubt = job->doubt ?: doubt_of_periods(job);
 	if (job->busy && (job->verdict <= VERDICT_NONE || job->doubt != DOUBT_NONE))
 		job->doubt = DOUBT_BUSY_RANK;
+	if (job->imports_mpi)
+		job->doubt = DOUBT_IMPORTED;
 	if (job->doubt != DOUBT_NONE)
 		withhold_verdict(job);
 }

@@ -25,6 +25,17 @@ static void add_caveats(const struct report *report)
 	caveats_each(gathered, add_caveat, report->answer);
 }
 
+static uint64_t events_skipped(const struct libtrace_reader *reader)
+{
+	const char *cause;
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < libtrace_process_count(reader); i++)
+		for (uint64_t index = 0, count; (count = libtrace_skipped(reader, i, index, &cause)); index++)
+			sum += count;
+	return sum;
+}
+
 static void add_totals(const struct report *report)
 {
 	const struct summary *summary = &report->summary;
@@ -41,6 +52,8 @@ static void add_totals(const struct report *report)
 	answer_field(answer, "stall_ns", value_duration(summary->stalls.total));
 	answer_field(answer, "runs", value_count(libtrace_run_count(report->reader)));
 	answer_field(answer, "digits_folded", value_flag(summary->tallies.fold_digits));
+	if (events_skipped(report->reader))
+		answer_field(answer, "skipped", value_count(events_skipped(report->reader)));
 }
 
 /* A view shares its line of JSON with the field that describes it. */

@@ -104,7 +104,8 @@ void capture_read(void)
 		assert(libtrace_error(reader)[0]);
 		check_text(libtrace_error(reader));
 	} else {
-		check_process(libtrace_process_at(reader, 0));
+		for (size_t i = 0; i < libtrace_process_count(reader); i++)
+			check_process(libtrace_process_at(reader, i));
 		assert(!libtrace_read(reader, ~0U, check_event, NULL));
 		assert(!libtrace_read_links(reader, check_link, NULL));
 		assert(!libtrace_read_notes(reader, 0, check_event, NULL));
