@@ -70,7 +70,9 @@ static int64_t async_id(const struct libtrace_batch *batch, uint8_t channel, uin
 
 static NOINLINE int64_t node_id(const struct libtrace_batch *batch, const struct task_node *node)
 {
-	return node->id ? async_id(batch, CATEGORY_USER, node->id, node->ts_ns)
+	bool is_function = !strcmp(node->label->category, category_name(CATEGORY_PYTHON));
+
+	return node->id ? async_id(batch, is_function ? CATEGORY_PYTHON : CATEGORY_USER, node->id, node->ts_ns)
 			: id_at(base_of(batch, IDS_OF_THREAD, node->thread), node->ts_ns);
 }
 

@@ -130,7 +130,7 @@ static int take_end(const struct libtrace_event *end, void *chunks)
 	struct task_origin origin = {task_arg(end, 1, ARG_TASK_RANGE), 0};
 	int result = 0;
 
-	if (label_of(end)->channel != CATEGORY_USER)
+	if (label_of(end)->channel != CATEGORY_USER && label_of(end)->channel != CATEGORY_PYTHON)
 		return 0;
 	if ((label_of(end)->kind & RECORD_KIND_MASK) == RECORD_STOP) {
 		result = account(survey, ARRAY_GROW(survey->stops, survey->stop_count), sizeof(struct stop));

@@ -17,7 +17,7 @@ struct task_place {
 	uint64_t parent; /* the id of another task range of this process, or 0 */
 };
 
-/* For any async range of the category `user`. Never 0. */
+/* For any async range of the category `user` or `python`. Never 0. */
 uint64_t user_range_id(void);
 
 /* `start` is of the kind RECORD_START. Returns the range's id. */

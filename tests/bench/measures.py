@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import counting, figures, mpi, processes, ranks, readers
+from . import counting, figures, mpi, processes, python_functions, ranks, readers
 from .contenders import floor, idle_libtrace, libtrace, uftrace, untraced
 from .figures import BYTES, CPU, LOST, PEAK, SPREAD, TO_FLOOR, WALL
 from .lttng import lttng
@@ -227,5 +227,9 @@ start-up: what a preload adds to a whole process, over an empty one. The baselin
     once=True,
 )
 
-TABLES = (PEERS, ROUTES, NAMES, GAPS, TAIL, PROCESSES, UNRELATED, READING, MPI, LAMMPS, ranks.TABLE, INSTRUCTIONS)
+TABLES = (
+    *(PEERS, ROUTES, NAMES, GAPS, TAIL, PROCESSES, UNRELATED, READING, MPI, LAMMPS, ranks.TABLE),
+    python_functions.TABLE,
+    INSTRUCTIONS,
+)
 MEASURES = {row.name: row for table in TABLES for row in table.rows}

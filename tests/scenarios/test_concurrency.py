@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import EMULATOR, SOURCE, counts, events, library, losses, program, report, run
+from harness import EMULATOR, PYTHON, SOURCE, counts, events, library, losses, program, report, run
 
 RECORDS_PER_ROUND = 5
 # A race ends the program with a status. The sanitizer's pause at exit would only fill the disk.
@@ -100,6 +100,10 @@ OWN_STRESS = {
     "openmp": ("+ompt", {"task": 3 * CALLS, "taskwait": 3 * CALLS, "barrier": 6 * CALLS}),
     "mpi": ("+mpi", dict.fromkeys(["MPI_Irecv", "MPI_Send", "MPI_Wait"], CALLS)),
 }
+# The same for those that live in an interpreter: `programs/SCRIPT threads THREADS ROUNDS`.
+PYTHON_STRESS = {
+    "python": ("+python,+python_runtime", "python_functions.py", {"leaves": CALLS + 2}),
+}
 needs_process_vm_readv = pytest.mark.deselect_if(EMULATOR, reason="the emulator has no process_vm_readv")
 APIS = [
     pytest.param(api, marks=needs_process_vm_readv if api == "onnxifi" else ())
@@ -110,7 +114,7 @@ APIS = [
 
 def test_no_api_is_left_out():
     folders = {path.parent.name for path in SOURCE.glob("preload/api/*/descriptor.h")}
-    assert folders == {*RECORDED, *OWN_STRESS}, "stress each API, and put what that records in RECORDED or OWN_STRESS"
+    assert folders == {*RECORDED, *OWN_STRESS, *PYTHON_STRESS}, "stress each API, and put what that records in a table"
 
 
 def check_apis(route, *apis, **settings):
@@ -151,10 +155,11 @@ def test_threads_share_a_rebound_api(api):
 
 
 @pytest.mark.parametrize("buffer", ["32k", "1m"])
-@pytest.mark.parametrize("api", OWN_STRESS)
+@pytest.mark.parametrize("api", [*OWN_STRESS, *PYTHON_STRESS])
 def test_threads_share_an_api_in_its_own_program(api, buffer):
-    categories, expected = OWN_STRESS[api]
-    command = [program(f"{api}_stress"), THREADS, ROUNDS]
+    categories, *script, expected = (OWN_STRESS | PYTHON_STRESS)[api]
+    start = [PYTHON, SOURCE / "tests/programs" / script[0], "threads"] if script else [program(f"{api}_stress")]
+    command = [*start, THREADS, ROUNDS]
     result = run(command, traced=True, categories=categories, buffer=buffer, TSAN_OPTIONS=TSAN_OPTIONS)
     assert (result.returncode, result.stderr) == (0, ""), result.stderr
     summary = report()
