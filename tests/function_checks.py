@@ -107,7 +107,8 @@ def write_shop():
         Path(f"{name}.py").write_text("def work(): pass\nwork()\n")
     Path("serve.py").write_text(
         "import sys; sys.path.insert(0, '')\n"
-        "import colorsys, importlib, shop.cart, shop.tests, shop_extra\n"
+        "import collections, colorsys, importlib, shop.cart, shop.tests, shop_extra\n"
+        "collections.namedtuple('Point', 'x')(1)\n"
         "def work(): pass\n"
         "importlib.reload(shop)\n"
         "for module in (shop, shop.cart, shop.tests, shop_extra): module.work()\n"

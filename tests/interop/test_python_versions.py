@@ -39,6 +39,21 @@ def test_embedded_twice_and_with_subinterpreters(python):
     assert titles()["__main__:work"] == 4
 
 
+def test_a_plug_in_that_starts_python_as_it_loads():
+    """We notice Python only at the host's next dlsym(), when it already runs."""
+    library = conda_environment("python") / "lib/libpython3.14.so"
+    Path("plug.c").write_text(
+        "void Py_InitializeEx(int); __attribute__((constructor)) void start(void) { Py_InitializeEx(0); }"
+    )
+    Path("host.c").write_text(
+        '#include <dlfcn.h>\nint main(void) { void *plug = dlopen("./plug.so", RTLD_NOW | RTLD_GLOBAL);\n'
+        'return ((int (*)())dlsym(plug, "PyRun_SimpleString"))("def work(): pass\\nwork()"); }'
+    )
+    compile_c("plug.c", "plug.so", "-shared", "-fPIC", library, f"-Wl,-rpath,{library.parent}")
+    trace([compile_c("host.c", "host", "-ldl")], **ON, PYTHONHOME=library.parent.parent)
+    assert counts(report())["work"] == 1
+
+
 @pytest.mark.parametrize("name", ["python-3.13t", "python-3.14t"])
 def test_threads_without_a_gil_meet_new_code_together(name):
     trace([*python_of(name), PROGRAM, "threads", 8, 100], **ON, python_modules="all", buffer="32k")

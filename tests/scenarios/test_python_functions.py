@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from function_checks import *  # noqa: F401, F403
 from function_checks import CALLS, ON, PROGRAM, line_of, titles, write_shop
-from harness import CC, OUT, PYTHON, counts, events, losses, program, report, run, trace, tracectl
+from harness import CC, OUT, PYTHON, TRACECTL, counts, events, losses, program, report, run, trace, tracectl
 from python_package import libtrace, reads_in_process
 
 EVERY = "serve shop shop.cart shop.tests shop_extra"
@@ -42,6 +42,20 @@ def test_a_process_with_no_chosen_function_leaves_nothing():
     write_shop()
     trace([PYTHON, "serve.py"], **ON, python_modules="sho")
     assert not Path(OUT).exists()
+
+
+def test_explain_names_the_other_module():
+    write_shop()
+    trace([PYTHON, "serve.py"], **ON)
+    assert "Several modules have this name" in run([TRACECTL, "explain", "work", OUT]).stdout
+    assert "Several" not in run([TRACECTL, "explain", "shop.cart:work", OUT]).stdout
+
+
+def test_a_trigger_goes_by_the_qualified_name():
+    source = "import time\nclass Model:\n def run(seconds): time.sleep(seconds)\nModel.run(0); Model.run(0.06)"
+    assert run([PYTHON, "-c", source], True, **ON, trigger="Model.run>50ms").returncode == 0
+    assert "Model.run took" in tracectl("report", OUT).stdout
+    assert counts(report())["Model.run"] == 2
 
 
 def test_imports_on_request():

@@ -16,6 +16,7 @@ enum {
 struct domain_count {
 	struct row_key row;
 	uint64_t count;
+	bool is_module;
 };
 
 struct survey {
@@ -106,6 +107,7 @@ static int survey_range(const struct libtrace_event *range, void *share)
 	survey->has_nested |= !wanted;
 	if (!label->memo) {
 		label->memo = domain_named(survey, label_domain(label), label->name);
+		((struct domain_count *)label->memo)->is_module = !strcmp(label->category, "python");
 		*(is_runtime_category(label->category) ? &survey->has_runtime : &survey->has_own) = true;
 	}
 	if (range->flags & RANGE_UNFINISHED) {
@@ -149,8 +151,10 @@ static int merge_survey(void *whole, void *share)
 	}
 	for (size_t i = 0; i < from->domains.all.count; i++) {
 		const struct domain_count *domain = from->domains.all.values[i];
+		struct domain_count *sum = domain_named(into, domain->row.domain, domain->row.name);
 
-		domain_named(into, domain->row.domain, domain->row.name)->count += domain->count;
+		sum->count += domain->count;
+		sum->is_module |= domain->is_module;
 	}
 	return 0;
 }
@@ -186,6 +190,7 @@ static void choose_domain(struct tail *tail, struct dictionary *domains)
 	chosen = domains->values[0];
 	other = domains->values[1];
 	tail->domain = text_copy(chosen->domain);
+	tail->among_modules = ((const struct domain_count *)domains->values[0])->is_module;
 	tail->plain_name = text_copy(chosen->name);
 	tail->other_choice = strcmp(other->name, tail->name)
 				     ? text_copy(other->name)

@@ -78,6 +78,7 @@ struct tail {
 	char *domain;       /* the one chosen, if several NVTX domains have the name; else NULL */
 	char *plain_name;   /* the name within that domain */
 	char *other_choice; /* how to ask for one that was not chosen */
+	bool among_modules; /* those domains are Python's */
 	bool own_only;      /* a runtime has ranges of the name too, which are not meant */
 	struct gaps gaps;
 	struct histogram durations;

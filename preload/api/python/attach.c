@@ -34,10 +34,8 @@ static bool is_first_time(const char *key)
 	py_object *notes = py.PyInterpreterState_GetDict(py.PyInterpreterState_Main());
 
 	/* Each capture attaches for itself, and the notes are a preload's. */
-	if (LOADED_LATE)
-		return true;
-	return notes && !py.PyDict_GetItemString(notes, key) &&
-	       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct);
+	return LOADED_LATE || (notes && !py.PyDict_GetItemString(notes, key) &&
+	       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct));
 }
 
 void python_attach(category_set categories)

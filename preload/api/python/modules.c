@@ -76,12 +76,14 @@ static bool item_fits(struct span item, const struct module *module)
 	       (module->is_main && !strcmp(glob, "__main__"));
 }
 
-static bool is_standard(const char *file)
+/* namedtuple() compiles a constructor for each type, in a module of no file. */
+static bool is_standard(const struct module *module)
 {
+	const char *file = module->file;
 	const char *rest;
 
 	if (!*standard_library || !starts_with(file, standard_library))
-		return starts_with(file, "<frozen ");
+		return starts_with(file, "<frozen ") || (*file == '<' && starts_with(module->name, "namedtuple_"));
 	rest = file + strlen(standard_library);
 	return !starts_with(rest, "site-packages/") && !starts_with(rest, "dist-packages/");
 }
@@ -112,7 +114,7 @@ bool module_is_chosen(const struct module *module)
 			is_chosen = !is_left_out;
 		}
 	}
-	return is_named ? is_chosen : has_default && !is_standard(module->file);
+	return is_named ? is_chosen : has_default && !is_standard(module);
 }
 
 /* `encodings` is the one package that every interpreter has taken from there by now. */

@@ -21,7 +21,7 @@ static void expose_if_function(py_object *member)
 {
 	OWNED py_object *type = member ? py.PyObject_Type(member) : NULL;
 
-	if (type == py.PyFunction_Type)
+	if (type && type == py.PyFunction_Type)
 		subscripts_expose(member);
 }
 
