@@ -53,7 +53,8 @@ static struct ending ending_of(struct libtrace_reader *reader, const struct libt
 /* The ranges whose end a process never recorded. Any name may be NULL. */
 struct last_ranges {
 	char *open;
-	char *cut; /* open when its thread's recording stopped for good */
+	char *function; /* of Python's, if nothing else is open: a worker is in one while it idles too */
+	char *cut;      /* open when its thread's recording stopped for good */
 	char *latest_cut;
 	int64_t latest_cut_ns;
 };
@@ -95,6 +96,12 @@ static int take_last_range(const struct libtrace_event *event, void *context)
 
 	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED && !is_work(event))
 		return 0;
+	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED &&
+	    !strcmp(event->label->category, "python")) {
+		if (event->flags & LIBTRACE_OPEN && !last->function)
+			last->function = text_copy(event->label->name);
+		return 0;
+	}
 	if (event->flags & LIBTRACE_OPEN) {
 		last->open = text_copy(event->label->name);
 		return 1;
@@ -129,25 +136,40 @@ static struct last_ranges last_ranges_of(const char *path, const struct libtrace
 		libtrace_read(reader, LIBTRACE_RANGE | LIBTRACE_THREAD, take_last_range, &last);
 	libtrace_reader_free(reader);
 	free(last.latest_cut);
-	return (struct last_ranges){.open = last.open, .cut = last.cut};
+	return (struct last_ranges){.open = last.open, .function = last.function, .cut = last.cut};
 }
 
-static bool has_open_work(struct libtrace_reader *reader, const struct libtrace_process *process,
-			  bool has_cuts)
+static void last_ranges_free(struct last_ranges *last)
+{
+	free(last->open);
+	free(last->function);
+	free(last->cut);
+}
+
+enum last_place {
+	BETWEEN_RANGES,
+	IN_FUNCTION,
+	AT_WORK
+};
+
+static enum last_place last_place_of(struct libtrace_reader *reader, const struct libtrace_process *process,
+				     bool has_cuts)
 {
 	struct last_ranges last =
 		last_ranges_of(libtrace_file_path(reader, process->index), process, has_cuts);
-	SCOPED char *open = last.open;
-	SCOPED char *cut = last.cut;
+	enum last_place place = last.open || last.cut ? AT_WORK
+				: last.function       ? IN_FUNCTION
+						      : BETWEEN_RANGES;
 
-	return open || cut;
+	last_ranges_free(&last);
+	return place;
 }
 
 bool exited_well(struct libtrace_reader *reader, const struct libtrace_process *process)
 {
 	if (process->clean_exit)
 		return !ending_of(reader, process).exit_status;
-	return !process->immediate_exit && !process->live && !has_open_work(reader, process, false);
+	return !process->immediate_exit && !process->live && last_place_of(reader, process, false) != AT_WORK;
 }
 
 static bool has_own_status(const struct ending *ending, const struct libtrace_process *process)
@@ -158,6 +180,10 @@ static bool has_own_status(const struct ending *ending, const struct libtrace_pr
 
 char *end_describe(struct libtrace_reader *reader, const struct libtrace_process *process, bool has_cuts)
 {
+	/* A pool dismisses its idle workers by a signal. Which one it was, only the parent has learnt. */
+	static const char *const by_place[] = {[BETWEEN_RANGES] = "ended between ranges (signal or exec)",
+					       [IN_FUNCTION] = "ended in a function (signal or exec)",
+					       [AT_WORK] = "killed or exec"};
 	struct ending ending;
 
 	if (process->clean_exit || !process->immediate_exit)
@@ -169,17 +195,16 @@ char *end_describe(struct libtrace_reader *reader, const struct libtrace_process
 		return text_copy("killed, _exit or exec");
 	if (ending.has_next_image)
 		return text_copy("replaced by exec");
-	/* That is how a pool dismisses its workers. Which signal it was, only the parent has learnt. */
-	if ((ending.has_parent || process->has_status) && !has_own_status(&ending, process) &&
-	    !has_open_work(reader, process, has_cuts))
-		return text_copy("ended between ranges (signal or exec)");
-	return text_copy("killed or exec");
+	if (has_own_status(&ending, process) || !(ending.has_parent || process->has_status))
+		return text_copy(by_place[AT_WORK]);
+	return text_copy(by_place[last_place_of(reader, process, has_cuts)]);
 }
 
 /* Of a process that has chosen its end. */
 static struct doubtful_end examine_exit(const struct libtrace_process *process, uint64_t status,
 					struct last_ranges last)
 {
+	last.open = last.open ?: last.function;
 	if (last.open && !status)
 		return (struct doubtful_end){GAP_DIED_IN_RANGE,
 					     text_format("process %u ended abruptly inside '%s', by _exit(0)",
@@ -201,14 +226,43 @@ static struct doubtful_end examine_exit(const struct libtrace_process *process, 
 	return (struct doubtful_end){0};
 }
 
-/* Healthy workers are terminated or leave by _exit, but not in the middle of their work. */
+/* Healthy workers are terminated, but not in the middle of their work. */
+static struct doubtful_end examine_signal(const struct libtrace_process *process, bool may_be_root,
+					  struct last_ranges last)
+{
+	if (may_be_root && (last.open || last.function))
+		return (struct doubtful_end){
+			GAP_CRASHED,
+			text_format("process %u ended abruptly inside '%s', and no exit status is stored",
+				    process->pid, last.open ?: last.function)};
+	if (last.open)
+		return (struct doubtful_end){
+			GAP_DIED_IN_RANGE,
+			text_format("process %u ended abruptly inside '%s'", process->pid, last.open)};
+	if (last.cut)
+		return (struct doubtful_end){
+			GAP_UNSEEN_END,
+			text_format(
+				"process %u may have died inside '%s': it ended abruptly after its recording stopped there",
+				process->pid, last.cut)};
+	if (last.function)
+		return (struct doubtful_end){
+			GAP_ENDED_IN_FUNCTION,
+			text_format(
+				"process %u was ended inside the function '%s', where it may have been idle",
+				process->pid, last.function)};
+	if (may_be_root)
+		return (struct doubtful_end){
+			GAP_UNKNOWN_END,
+			text_format("process %u ended by a signal, _exit or exec", process->pid)};
+	return (struct doubtful_end){0};
+}
+
 struct doubtful_end end_examine(struct libtrace_reader *reader, const struct libtrace_process *process,
 				bool has_cuts)
 {
 	struct ending ending = ending_of(reader, process);
-	bool may_be_root = !process->has_status && !ending.has_parent;
-	SCOPED char *name = NULL;
-	SCOPED char *cut = NULL;
+	struct doubtful_end end;
 	struct last_ranges last;
 
 	if (has_own_status(&ending, process) || ending.has_next_image ||
@@ -217,30 +271,12 @@ struct doubtful_end end_examine(struct libtrace_reader *reader, const struct lib
 	/* A filter may have hidden the cuts, and a bad status is rare enough to read all for. */
 	last = last_ranges_of(libtrace_file_path(reader, process->index), process,
 			      has_cuts || process->clean_exit || process->immediate_exit > 0);
-	name = last.open;
-	cut = last.cut;
-	if (process->clean_exit || process->immediate_exit >= 0)
-		return examine_exit(
-			process, process->clean_exit ? ending.exit_status : (uint64_t)process->immediate_exit,
-			last);
-	if (name && may_be_root)
-		return (struct doubtful_end){
-			GAP_CRASHED,
-			text_format("process %u ended abruptly inside '%s', and no exit status is stored",
-				    process->pid, name)};
-	if (name)
-		return (struct doubtful_end){
-			GAP_DIED_IN_RANGE,
-			text_format("process %u ended abruptly inside '%s'", process->pid, name)};
-	if (cut)
-		return (struct doubtful_end){
-			GAP_UNSEEN_END,
-			text_format(
-				"process %u may have died inside '%s': it ended abruptly after its recording stopped there",
-				process->pid, cut)};
-	if (may_be_root)
-		return (struct doubtful_end){
-			GAP_UNKNOWN_END,
-			text_format("process %u ended by a signal, _exit or exec", process->pid)};
-	return (struct doubtful_end){0};
+	if (process->clean_exit)
+		end = examine_exit(process, ending.exit_status, last);
+	else if (process->immediate_exit >= 0)
+		end = examine_exit(process, (uint64_t)process->immediate_exit, last);
+	else
+		end = examine_signal(process, !process->has_status && !ending.has_parent, last);
+	last_ranges_free(&last);
+	return end;
 }

@@ -46,6 +46,8 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"under `tracectl record` a gate knows which", NULL, NULL},
 	[GAP_UNSEEN_END] = {"unseen_end", GAP_HARMLESS, false,
 		"record without the window or pause to tell", NULL, NULL},
+	[GAP_ENDED_IN_FUNCTION] = {"ended_in_function", GAP_HARMLESS, false,
+		"put a range around each piece of its work to tell", NULL, NULL},
 	[GAP_UNMATCHED] = {"unmatched", GAP_HARMLESS, false, "give each pop a push",
 		"Unmatched pops or stops", "they had no range to end"},
 	[GAP_OPEN] = {"open", GAP_HARMLESS, false, "record a run in which they end",
@@ -321,14 +323,15 @@ char *gap_refusal(const struct gap *gap)
 
 void gaps_warn_for_gate(const struct gaps *gaps, struct tolerance *tolerance)
 {
+	const unsigned told_once = 1U << GAP_FAILED_EXIT | 1U << GAP_UNSEEN_END | 1U << GAP_ENDED_IN_FUNCTION;
+
 	for (size_t i = 0; i < gaps->count; i++) {
 		const struct gap *gap = &gaps->items[i];
 		bool is_first = !(tolerance->told & 1U << gap->kind);
 
 		if (gap->accepted && is_first)
 			warn("%s; every gap of the kind %s is accepted", gap->what, gap_kinds[gap->kind].key);
-		else if (gap->kind == GAP_UNKNOWN_END ||
-			 ((gap->kind == GAP_UNSEEN_END || gap->kind == GAP_FAILED_EXIT) && is_first))
+		else if (gap->kind == GAP_UNKNOWN_END || (told_once & 1U << gap->kind && is_first))
 			warn("%s; %s", gap->what, gap_kinds[gap->kind].advice);
 		tolerance->told |= 1U << gap->kind;
 	}

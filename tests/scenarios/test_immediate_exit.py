@@ -103,3 +103,29 @@ def test_pythons_workers(method, tmp_path):
     assert states()[:4] == ["exited", "exited", "exited" if method == "spawn" else "exited with status 1", "exited"]
     assert states()[4] in ("exited", IDLE)
     assert gaps() == ["failed_exit"] * (method != "spawn")
+
+
+LOOP = """
+import multiprocessing, os, sys
+
+def loop(pipe):
+    pipe.send("ready")
+    os._exit(pipe.recv())
+
+ours, theirs = multiprocessing.Pipe()
+worker = multiprocessing.get_context("fork").Process(target=loop, args=(theirs,))
+worker.start()
+ours.recv()
+worker.terminate() if sys.argv[1] == "terminate" else ours.send(int(sys.argv[1]))
+worker.join()
+"""
+
+
+@pytest.mark.parametrize("how, state, gap", [
+    ("terminate", "ended in a function (signal or exec)", ["ended_in_function"]),
+    ("0", "exited", []),
+    ("1", "exited with status 1", ["died_in_range"]),
+])
+def test_an_open_python_function_is_no_sign_of_work(how, state, gap):
+    assert run([PYTHON, "-B", "-c", LOOP, how], True, categories="+python,+deep").returncode == 0
+    assert (states(), gaps()) == (["exited", state], gap)
