@@ -7,6 +7,7 @@
 #include "preload/hook/binding.h"
 #include "preload/hook/calls.h"
 #include "preload/hook/search.h"
+#include "preload/late/gil_slots.h"
 #include "preload/record/listener.h"
 #include "preload/record/tasks.h"
 #include "runtime/capture.h"
@@ -105,6 +106,8 @@ EXPORTED void libtrace_capture_attach(void)
 		say("the preloaded libtrace.so is of another release, so annotations are not in this capture");
 	if (capture_records(CATEGORY_PYTHON) || capture_records(CATEGORY_PYTHON_RUNTIME))
 		python_attach(capture_settings()->categories);
+	if (capture_records(CATEGORY_PYTHON_RUNTIME) && cpython_find() && !gil_slots_try_rebind())
+		say("this Python's calls of the C library cannot be found, so waits for the GIL are not recorded");
 	libtrace_capture_notice_imports();
 }
 

@@ -202,6 +202,7 @@ class Capture(_Tables):
                                  "to time a part of it, use libtrace.range()")
             if self._path:
                 raise TraceError("this capture has ended: call libtrace.capture() for another")
+            _library()
             try:
                 _running = self
                 self._begin()

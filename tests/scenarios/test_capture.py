@@ -276,7 +276,7 @@ def test_exit_within_a_block():
     assert counts(report(path="out"), "marks") == {"last": 1} and list(Path("out").iterdir()) == trace_files("out")
 
 
-def test_python_functions_and_collections():
+def test_python_functions_and_runtime():
     python("""
         import json
 
@@ -290,15 +290,26 @@ def test_python_functions_and_collections():
 
         gc.disable()
         callbacks, traces = list(gc.callbacks), []
-        for settings in {}, {"python_modules": "json"}, {"categories": "user"}, {}:
+        for settings in {}, {"python_modules": "json"}, {"categories": "python_runtime"}, {}:
             with libtrace.capture(**{"categories": "python", **settings}) as trace:
                 work()
             work()
             traces.append(trace)
             assert gc.callbacks == callbacks
         seen = [names(trace.ranges) for trace in traces]
-        assert seen == [["work", "square"], ["dumps", "JSONEncoder.encode", "JSONEncoder.iterencode"], [],
+        assert seen == [["work", "square"], ["dumps", "JSONEncoder.encode", "JSONEncoder.iterencode"], ["gc"],
                         ["work", "square"]], seen
+
+        import importlib._bootstrap as bootstrap
+        loader = bootstrap._find_and_load_unlocked
+        with libtrace.capture(categories="python_runtime") as trace:
+            import colorsys
+            woken = []
+            threading.Timer(0.001, woken.append, [True]).start()
+            while not woken:
+                pass
+        assert set(trace.ranges.name) == {"import colorsys", "GIL wait"} and not any(trace.losses.values())
+        assert bootstrap._find_and_load_unlocked is loader
     """)
 
 

@@ -6,6 +6,8 @@
 #include "preload/api/python/attach.h"
 
 #include "preload/api/python/functions.h"
+#include "preload/api/python/gc.h"
+#include "preload/api/python/imports.h"
 #include "preload/api/python/objects.h"
 #include "preload/api/python/runtime.h"
 #include "preload/hook/calls.h"
@@ -35,7 +37,7 @@ static bool is_first_time(const char *key)
 
 	/* Each capture attaches for itself, and the notes are a preload's. */
 	return LOADED_LATE || (notes && !py.PyDict_GetItemString(notes, key) &&
-	       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct));
+			       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct));
 }
 
 void python_attach(category_set categories)
@@ -58,6 +60,8 @@ void python_detach(void)
 
 	monitoring_stop();
 	frame_hook_stop();
+	imports_stop();
+	gc_stop();
 }
 #endif
 

@@ -11,6 +11,7 @@
 
 #include "preload/cpython/cpython.h"
 #include "preload/record/event.h"
+#include "runtime/say.h"
 
 #include <limits.h>
 
@@ -94,7 +95,7 @@ static py_object *first(py_object *self, py_object *arguments)
 	return none_unless_failed();
 }
 
-static py_object *last(py_object *self, py_object *arguments)
+static __attribute__((unused)) py_object *last(py_object *self, py_object *arguments)
 {
 	(void)self;
 	py.PyList_SetSlice(callbacks.interpreters, 1, 1 + callbacks.lent, NULL);
@@ -112,6 +113,34 @@ bool gc_try_hide(py_object *module)
 	return is_ours ? !py.PyObject_SetAttrString(module, "callbacks", callbacks.programs) : !!list;
 }
 
+#if LOADED_LATE
+/* A running program may hold the interpreter's list already, so a capture only joins it, and lends nothing.
+ */
+static py_object *joined_list, *own_member;
+
+static bool try_take_list(py_object *module)
+{
+	static struct py_method method = {"libtrace_gc", (void (*)(void))first, PY_METH_VARARGS, NULL};
+
+	callbacks.programs = callbacks.programs ?: py.Py_BuildValue("[]");
+	own_member = own_member ?: py.PyCFunction_NewEx(&method, NULL, NULL);
+	if (callbacks.programs && own_member)
+		joined_list = py.PyObject_GetAttrString(module, "callbacks");
+	return joined_list && !py.PyList_Append(joined_list, own_member);
+}
+
+void gc_stop(void)
+{
+	if (!joined_list)
+		return;
+	py.Py_DecRef(py.PyObject_CallMethod(joined_list, "remove", "O", own_member));
+	if (py.PyErr_Occurred())
+		say("the program took ours out of gc.callbacks, so collections are missing");
+	py.PyErr_Clear();
+	py.Py_DecRef(joined_list);
+	joined_list = NULL;
+}
+#else
 static bool try_take_list(py_object *module)
 {
 	static struct py_method methods[2];
@@ -133,6 +162,7 @@ static bool try_take_list(py_object *module)
 		callbacks.interpreters = NULL;
 	return is_done;
 }
+#endif
 
 /* A module that the program has not imported must not stay in sys.modules. */
 bool gc_try_watch(py_object *bootstrap)

@@ -71,18 +71,41 @@ static py_object *load(py_object *original, py_object *arguments, py_object *key
 	return module;
 }
 
+/* If LOADED_LATE, while our function is in place, or behind one that the program has put there since. */
+static struct {
+	py_object *bootstrap, *original, *wrapped;
+} watch;
+
+#if LOADED_LATE
+void imports_stop(void)
+{
+	py_object *present = watch.wrapped ? py.PyObject_GetAttrString(watch.bootstrap, LOADER) : NULL;
+
+	if (present && present == watch.wrapped) {
+		py.PyObject_SetAttrString(watch.bootstrap, LOADER, watch.original);
+		watch.wrapped = NULL;
+	}
+	py.Py_DecRef(present);
+}
+#endif
+
 /* A profiler is told of each call of a built-in function, but not of one that is wrapped as a method. */
 bool imports_try_watch(py_object *bootstrap)
 {
 	static struct py_method method;
-	py_object *original = py.PyObject_GetAttrString(bootstrap, LOADER);
-	py_object *function, *wrapped;
+	py_object *original, *function, *wrapped;
 	bool is_done;
 
+	if (LOADED_LATE && watch.wrapped)
+		return true;
+	original = py.PyObject_GetAttrString(bootstrap, LOADER);
 	method = (struct py_method){LOADER, (void (*)(void))load, PY_METH_VARARGS | PY_METH_KEYWORDS, NULL};
 	function = original ? py.PyCFunction_NewEx(&method, original, NULL) : NULL;
 	wrapped = function ? py.PyInstanceMethod_New(function) : NULL;
 	is_done = wrapped && !py.PyObject_SetAttrString(bootstrap, LOADER, wrapped);
+	/* Borrowed: the module holds ours, and ours holds the original. */
+	if (LOADED_LATE && is_done)
+		watch = (__typeof__(watch)){bootstrap, original, wrapped};
 	py.Py_DecRef(wrapped);
 	py.Py_DecRef(function);
 	py.Py_DecRef(original);

@@ -11,7 +11,7 @@ void python_runtime_attach(void)
 {
 	py_object *bootstrap = py.PyDict_GetItemString(py.PyImport_GetModuleDict(), "_frozen_importlib");
 
-	if (!rebind_is_possible())
+	if (!LOADED_LATE && !rebind_is_possible())
 		say_once("waits for the GIL are recorded only if libtrace.so is preloaded");
 	else if (!gil_try_watch())
 		say_once("this Python does not export _PyRuntime, so waits for the GIL are not recorded");
