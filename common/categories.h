@@ -46,6 +46,9 @@ enum category {
 	CATEGORY_COUNT
 };
 
+/* The source of PyTorch's record_function scopes. Its operators have none. */
+#define TORCH_SCOPE_SOURCE "record_function"
+
 typedef uint64_t category_set;
 
 #define CATEGORY_BIT(category) ((category_set)1 << (category))

@@ -104,6 +104,8 @@ static const char *take(struct settings *settings, enum setting which, struct sp
 		return take_text(*value, settings->python_modules, sizeof(settings->python_modules));
 	case SETTING_PYTHON_IMPORTS:
 		return parse_switch(*value, &settings->python_imports) ? NULL : "is not on or off";
+	case SETTING_SHAPES:
+		return parse_switch(*value, &settings->shapes) ? NULL : "is not on or off";
 	case SETTING_START:
 		return boundary_parse(*value, true, &settings->start);
 	case SETTING_STOP:

@@ -27,6 +27,7 @@ enum {
 	X(ONNXIFI_ABI, "LAYOUT", "auto",        "layout of a backend's events: auto, t0, t1 or t2") \
 	X(PYTHON_MODULES, "LIST", "",           "whose functions `python` records, as app,-app.tests; else all but the standard library") \
 	X(PYTHON_IMPORTS, "SWITCH", "off",      "record the Python functions that run during imports too") \
+	X(SHAPES,     "SWITCH", "off",          "record the shapes of the inputs of PyTorch's operators") \
 	X(START,      "WHEN", "",               "start recording after a time (30s), with the Nth range of a name (step:11), or paused") \
 	X(STOP,       "WHEN", "",               "stop recording after a time, or after the Nth range of a name") \
 	X(MODE,       "MODE", "stream",         "stream keeps every event; flight only the latest, and snapshots") \
@@ -74,6 +75,7 @@ struct settings {
 	enum recording_mode mode;
 	bool backend_events;
 	bool python_imports;
+	bool shapes;
 	bool drop_when_full;
 	bool monotonic_clock;
 };

@@ -20,7 +20,7 @@ static inline uint8_t event_flags_of(uint64_t record_flags)
 {
 	return (record_flags & RECORD_CUT ? LIBTRACE_CUT : 0) |
 	       (record_flags & RECORD_TRUNCATED ? LIBTRACE_TRUNCATED : 0) |
-	       (record_flags & RECORD_FORWARDED ? LIBTRACE_FORWARDED : 0) |
+	       (record_flags & (RECORD_FORWARDED | END_WITHDRAWN) ? LIBTRACE_FORWARDED : 0) |
 	       (record_flags & END_FOLDED ? LIBTRACE_FOLDED : 0);
 }
 

@@ -103,9 +103,10 @@ enum op {
 	OP_FIRST_LABEL = 16,
 };
 
-/* A flag of OP_END_AT, beside a record's. */
+/* Flags of OP_END_AT, beside a record's. */
 enum {
-	END_FOLDED = 0x100
+	END_FOLDED = 0x100,
+	END_WITHDRAWN = 0x200
 };
 
 _Static_assert(sizeof(struct file_head) == 56, "the file head's layout is versioned");

@@ -29,7 +29,7 @@ static void end_range(struct encoder *encoder, struct thread_state *thread, size
 	uint64_t end_ns = put_time(encoder, thread, record->head.tick_low);
 	/* A range that stays open will bring its own time to the parent. */
 	uint64_t covered_ns = (above ? open[index + 1].start_ns : end_ns) - open[index].start_ns;
-	bool forwarded = record_head_of(open[index].record).kind & RECORD_FORWARDED;
+	bool forwarded = record_head_of(open[index].record).kind & RECORD_FORWARDED || flags & END_WITHDRAWN;
 
 	put(encoder, COLUMN_OPS, above || flags ? OP_END_AT : OP_END);
 	if (above || flags) {
@@ -39,7 +39,7 @@ static void end_range(struct encoder *encoder, struct thread_state *thread, size
 	if (flags & RECORD_HAS_ARGS)
 		put_sized(encoder, COLUMN_VALUES, record->args, record->args_bytes);
 	reach_back(encoder, open[index].start_ns);
-	if (!(flags & RECORD_CUT))
+	if (!(flags & (RECORD_CUT | END_WITHDRAWN)))
 		tell_if_slow(encoder, open[index].record, open[index].start_ns,
 			     end_ns - open[index].start_ns);
 	if (index)
@@ -115,6 +115,8 @@ static void add_pop(struct encoder *encoder, struct thread_state *thread, const 
 	/* A poll that could not be folded with others. */
 	if (flags & RECORD_HAS_ARGS && load_word(record->bytes + 8) == FAILED_POLL_SITE)
 		flags |= END_FOLDED;
+	if (flags & RECORD_HAS_ARGS && load_word(record->bytes + 8) == WITHDRAWN_SITE)
+		flags = (flags & ~RECORD_CUT) | END_WITHDRAWN;
 	if (record->head.kind == RECORD_LABELLED_SURPLUS)
 		add_labelled_surplus(encoder, thread, record);
 	else if (!try_end(encoder, thread, record, flags))

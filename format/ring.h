@@ -157,6 +157,9 @@ enum {
  * them up. */
 #define FAILED_POLL_SITE 1
 #define POLLS_KEY "polls"
+/* A pop with this site withdraws its range, which another thread has recorded whole. It counts as forwarded.
+ */
+#define WITHDRAWN_SITE 2
 
 #define SITE_MASK (((uint64_t)1 << SITE_BITS) - 1)
 #define label_word(site, name_bytes) (((site)&SITE_MASK) | (uint64_t)(name_bytes) << SITE_BITS)

@@ -41,7 +41,7 @@ struct ring {
 	atomic_bool named_by_program;
 	atomic_bool abandoned; /* for a ring of a later capture, if LOADED_LATE */
 	size_t mapped_bytes;
-	struct buffer lists[3]; /* the owner's, which grow; they are freed with the ring */
+	struct buffer lists[4]; /* the owner's, which grow; they are freed with the ring */
 
 	/* The drain's. */
 	_Alignas(64) struct ring *next;

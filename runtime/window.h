@@ -16,6 +16,8 @@ struct pending_boundary {
 	struct name_pattern name;
 	atomic_bool pending;
 	_Atomic uint64_t seen; /* ranges of its name */
+	atomic_bool seen_in_torch;
+	atomic_bool seen_elsewhere;
 };
 
 enum {

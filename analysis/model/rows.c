@@ -70,6 +70,7 @@ void *rows_force(struct rows *rows, struct row_key key)
 		row->domain = strchr(row->detail, '\0') + 1;
 		row->name = strchr(row->domain, '\0') + 1;
 	}
+	row->is_torch_scope |= key.is_torch_scope;
 	return row;
 }
 
@@ -100,8 +101,8 @@ void *rows_get(struct rows *rows, struct row_key key)
 void *rows_get_or_other(struct rows *rows, struct row_key key)
 {
 	return rows_get(rows, key)
-		       ?: rows_force(rows,
-				     (struct row_key){key.category, OTHER_NAMES, NULL, key.scope, NULL});
+		       ?: rows_force(rows, (struct row_key){key.category, OTHER_NAMES, NULL, key.scope, NULL,
+							    false});
 }
 
 int row_key_order(const struct row_key *a, const struct row_key *b)

@@ -7,6 +7,7 @@
 
 #include "analysis/util/dictionary.h"
 #include "analysis/util/domain.h"
+#include "common/categories.h"
 
 enum {
 	NAMES_MAX = 10000
@@ -17,9 +18,10 @@ enum {
 struct row_key {
 	const char *category;
 	const char *name;
-	const char *detail; /* such as a counter's key */
-	uint64_t scope;     /* whatever else keeps equal names apart */
-	const char *domain; /* of NVTX, or a Python function's module */
+	const char *detail;  /* such as a counter's key */
+	uint64_t scope;      /* whatever else keeps equal names apart */
+	const char *domain;  /* of NVTX, or a Python function's module */
+	bool is_torch_scope; /* rather than an operator. It keeps no rows apart */
 };
 
 /* What surveys have made of too many names. A family is the names that differ only in their digits. */
@@ -42,7 +44,12 @@ struct rows {
 
 static inline struct row_key key_of_label(const struct libtrace_label *label, uint64_t scope)
 {
-	return (struct row_key){label->category, label->name, NULL, scope, label_domain(label)};
+	return (struct row_key){label->category,
+				label->name,
+				NULL,
+				scope,
+				label_domain(label),
+				label->source[0] && !strcmp(label->source, TORCH_SCOPE_SOURCE)};
 }
 
 /* NULL if there is none. */

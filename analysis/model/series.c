@@ -57,8 +57,8 @@ static int add_counter(const struct libtrace_event *event, void *set)
 	struct libtrace_args arg;
 
 	for (libtrace_args_begin(&arg, event); libtrace_args_next(&arg);) {
-		struct row_key key = {event->label->category, event->label->name, arg.key,
-				      event->process->index, label_domain(event->label)};
+		struct row_key key = {event->label->category, event->label->name,         arg.key,
+				      event->process->index,  label_domain(event->label), false};
 		struct series *series;
 		double value;
 

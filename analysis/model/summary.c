@@ -21,7 +21,7 @@ const struct tally *summary_find(const struct summary *summary, const struct lib
 	const struct tally *tally =
 		rows_find(&summary->tallies, key_of_label(event->label, event->type))
 			?: rows_find(&summary->tallies, (struct row_key){event->label->category, OTHER_NAMES,
-									 NULL, event->type, NULL});
+									 NULL, event->type, NULL, false});
 
 	return tally && metric_of(tally, METRIC_COUNT) ? tally : NULL;
 }

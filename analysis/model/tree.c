@@ -98,7 +98,7 @@ static int add_range(const struct libtrace_event *range, void *share)
 
 static void begin(void *share, const struct pass *pass)
 {
-	static const struct row_key no_name = {"", "", "", 0, ""};
+	static const struct row_key no_name = {"", "", "", 0, "", false};
 	struct tree *tree = share;
 
 	tree->in_order = pass->order == PASS_IN_ORDER;

@@ -20,6 +20,7 @@ enum {
 static struct {
 	_Atomic uint64_t loads_seen;
 	_Atomic unsigned awaited; /* the set of rows that are on, and have not run */
+	unsigned running;         /* the row whose function has been called last */
 } state TOUCHED_AT_LOAD;
 
 static AT_LOAD __attribute__((unused)) void run_row(unsigned row, const char *provider,
@@ -33,6 +34,7 @@ static AT_LOAD __attribute__((unused)) void run_row(unsigned row, const char *pr
 	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
 		if (bloom_admits(object_bloom_filter(map), hash) && binding_in(map, provider, NULL)) {
 			atomic_fetch_and(&state.awaited, ~(1U << row));
+			state.running = row;
 			function(map);
 			return;
 		}
@@ -54,6 +56,11 @@ AT_LOAD void ready_at_load(void)
 #include "preload/hook/each_row.h"
 	atomic_store(&state.awaited, awaited);
 	run_rows();
+}
+
+void ready_postpone(void)
+{
+	atomic_fetch_or(&state.awaited, 1U << state.running);
 }
 
 static void catch_up(void)

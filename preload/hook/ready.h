@@ -4,3 +4,5 @@
 void ready_at_load(void);
 /* On any thread that is about to call dlsym() on a handle. */
 void ready_catch_up(void);
+/* From a row's function: has it run again after the next load. */
+void ready_postpone(void);

@@ -27,21 +27,34 @@ bool pause_watches_events(const struct capture *capture)
 	return waits_for(&capture->window, BOUNDARY_NAME) || keeps_time_itself(capture);
 }
 
+/* emit_nvtx repeats each of PyTorch's ranges. So those count only until another source has the name. */
+static bool counts_in(struct pending_boundary *state, uint8_t channel)
+{
+	if (channel_category(channel) == CATEGORY_TORCH) {
+		atomic_store(&state->seen_in_torch, true);
+		return !atomic_load(&state->seen_elsewhere);
+	}
+	if (!atomic_exchange(&state->seen_elsewhere, true) && atomic_load(&state->seen_in_torch))
+		atomic_store(&state->seen, 0);
+	return true;
+}
+
 /* Counts the range if it has the boundary's name. True if it is the one that the boundary waits for. */
-static ALWAYS_INLINE bool is_nth(struct window *window, struct pending_boundary *state, const char *name,
-				 size_t size)
+static ALWAYS_INLINE bool is_nth(struct window *window, struct pending_boundary *state,
+				 const struct entry *entry, size_t size)
 {
 	enum name_match match;
 
 	if (!is_waiting_for(state, BOUNDARY_NAME))
 		return false;
-	match = name_pattern_match(&state->name, name, size);
+	match = name_pattern_match(&state->name, entry->name, size);
 	if (match == NAME_PROVES_EXACT)
 		atomic_store(&state->seen, 0);
 	if (match)
-		return atomic_fetch_add(&state->seen, 1) + 1 == state->boundary->value;
+		return counts_in(state, entry->channel) &&
+		       atomic_fetch_add(&state->seen, 1) + 1 == state->boundary->value;
 	if (!atomic_load_explicit(&state->seen, memory_order_relaxed))
-		seen_names_add(&window->seen_names, name, size);
+		seen_names_add(&window->seen_names, entry->name, size);
 	return false;
 }
 
@@ -55,9 +68,9 @@ static void count_towards_boundaries(struct producer *self, const struct entry *
 	    !entry->name_bytes || !waits_for(window, BOUNDARY_NAME))
 		return;
 	size = name_without_suffixes(entry->name, entry->name_bytes);
-	if (is_nth(window, &window->start, entry->name, size))
+	if (is_nth(window, &window->start, entry, size))
 		window_reach_start(window);
-	if (!is_nth(window, &window->stop, entry->name, size))
+	if (!is_nth(window, &window->stop, entry, size))
 		return;
 	if (kind == RECORD_PUSH) {
 		self->last_range_tag = self->channels[entry->channel].tag;

@@ -20,7 +20,10 @@ enum producer_list {
 	LIST_NAMED,  /* named.c's */
 	LIST_FRAMES, /* the functions that it is in */
 	LIST_PYTHON, /* those of Python */
+	LIST_TORCH,  /* PyTorch's open records */
+	LIST_COUNT
 };
+_Static_assert(LIST_COUNT == COUNT_OF(((struct ring *)0)->lists), "a ring has room for each list");
 
 #define ONE_DEEPER ((uint64_t)1 << DEPTH_SHIFT)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import counting, figures, mpi, processes, python_functions, ranks, readers
+from . import counting, figures, mpi, processes, python_functions, pytorch, ranks, readers
 from .contenders import floor, idle_libtrace, libtrace, uftrace, untraced
 from .figures import BYTES, CPU, LOST, PEAK, SPREAD, TO_FLOOR, WALL
 from .lttng import lttng
@@ -230,6 +230,7 @@ start-up: what a preload adds to a whole process, over an empty one. The baselin
 TABLES = (
     *(PEERS, ROUTES, NAMES, GAPS, TAIL, PROCESSES, UNRELATED, READING, MPI, LAMMPS, ranks.TABLE),
     python_functions.TABLE,
+    *pytorch.TABLES,
     INSTRUCTIONS,
 )
 MEASURES = {row.name: row for table in TABLES for row in table.rows}

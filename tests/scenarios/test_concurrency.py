@@ -97,6 +97,7 @@ REBOUND = ["io", "numa"]
 OWN_STRESS = {
     "pthread": ("+pthread", {"sem_timedwait": CALLS}),
     "kokkos": ("+kokkos", dict.fromkeys(["kokkos section", "kokkos region", "kokkos kernel", "deep_copy"], CALLS)),
+    "torch": ("+torch", dict.fromkeys(["aten::bmm", "request", "later", "async", "handed over"], CALLS)),
     "openmp": ("+ompt", {"task": 3 * CALLS, "taskwait": 3 * CALLS, "barrier": 6 * CALLS}),
     "mpi": ("+mpi", dict.fromkeys(["MPI_Irecv", "MPI_Send", "MPI_Wait"], CALLS)),
 }

@@ -36,6 +36,8 @@ PROGRAMS = {
     # A real one opens sockets; interop/test_mpi.py uses it.
     "bin/mpirun": '[ "$1 $3" != "-n tracectl" ] || { shift 2 && exec "$@"; }\n'
     '[ "$1 $3" = "-n -x" ] && for n in $(seq $2); do env RANK=$((n - 1)) "$4" "$5" || exit; done',
+    # interop/test_torch.py runs the real one.
+    "bin/python": f'[ -f "$1" ] && exec {program("torch_stress")} 1 200',
     "bin/lmp": f'[ -f "$2" ] && exec {program("mpi_stress")} 1 20',
 }
 PROLOGUE = "set -euxo pipefail; trap 'for job in $(jobs -p); do kill $job; done; wait' EXIT\n"

@@ -17,24 +17,24 @@ static bool has_plain_name(const struct tally *tally, const char *name)
 				!strcmp(name + size + 1, tally->row.detail)));
 }
 
-static bool is_named(const struct tally *tally, const char *name, bool of_runtimes)
+static bool is_named(const struct tally *tally, const char *name, enum author author)
 {
 	const char *rest = after_domain(name, tally->row.domain);
 
 	return (has_plain_name(tally, name) || (rest && has_plain_name(tally, rest))) &&
-	       is_runtime_category(tally->row.category) == of_runtimes;
+	       row_author(&tally->row) == author;
 }
 
 /* False if nothing in the list has the rule's name. */
 static bool judge_list(struct audit *audit, const struct rule *rule, const struct tally_list *list,
-		       bool of_runtimes)
+		       enum author author)
 {
 	const struct tally *first = NULL;
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct tally *tally = list->items[i];
 
-		if (!is_named(tally, rule->name, of_runtimes))
+		if (!is_named(tally, rule->name, author))
 			continue;
 		first = first ?: tally;
 		if (strcmp(first->row.detail, tally->row.detail) != 0) {
@@ -48,7 +48,7 @@ static bool judge_list(struct audit *audit, const struct rule *rule, const struc
 		}
 	}
 	for (size_t i = 0; i < list->count; i++)
-		if (is_named(list->items[i], rule->name, of_runtimes))
+		if (is_named(list->items[i], rule->name, author))
 			audit_tally(audit, rule, list->items[i]);
 	return first;
 }
@@ -83,21 +83,22 @@ static char *too_many_names(const struct summary *summary)
 			   human_count(NAMES_MAX).text);
 }
 
-static bool try_judge(struct audit *audit, const struct rule *rule, bool of_runtimes)
+static bool try_judge(struct audit *audit, const struct rule *rule, enum author author)
 {
 	const struct summary *summary = &audit->summary;
-	bool is_range = judge_list(audit, rule, &summary->ranges, of_runtimes);
+	bool is_range = judge_list(audit, rule, &summary->ranges, author);
 
-	if (!is_range && (judge_list(audit, rule, &summary->marks, of_runtimes) ||
-			  judge_list(audit, rule, &summary->counters, of_runtimes)))
+	if (!is_range && (judge_list(audit, rule, &summary->marks, author) ||
+			  judge_list(audit, rule, &summary->counters, author)))
 		return true;
-	return audit_unfinished(audit, rule, of_runtimes) || is_range;
+	return audit_unfinished(audit, rule, author) || is_range;
 }
 
 /* A budget on the program's own `barrier` is not one on OpenMP's. */
 static void judge_rule(struct audit *audit, const struct rule *rule)
 {
-	if (!try_judge(audit, rule, false) && !try_judge(audit, rule, true))
+	if (!try_judge(audit, rule, AUTHOR_PROGRAM) && !try_judge(audit, rule, AUTHOR_TORCH_SCOPE) &&
+	    !try_judge(audit, rule, AUTHOR_RUNTIME))
 		audit_add_problem(audit, rule, missing_name(audit, rule->name));
 }
 

@@ -1,6 +1,7 @@
 /* Holds a capture to its budgets, and says how it did. */
 #pragma once
 
+#include "analysis/model/authors.h"
 #include "analysis/model/gaps.h"
 #include "analysis/questions/check/unfinished.h"
 #include "analysis/render/answer.h"
@@ -41,7 +42,7 @@ void audit_answer(const struct audit *audit, struct answer *answer);
 void audit_add_problem(struct audit *audit, const struct rule *rule, char *problem);
 void audit_tally(struct audit *audit, const struct rule *rule, const struct tally *tally);
 /* For the rows of the rule's name that have no finished range. False if there is none. */
-bool audit_unfinished(struct audit *audit, const struct rule *rule, bool of_runtimes);
+bool audit_unfinished(struct audit *audit, const struct rule *rule, enum author author);
 
 /* A mean or a percentile of all ranks can hide a slow one. This gives such findings a caveat. */
 int audit_each_rank(struct audit *audit, struct libtrace_reader *reader);

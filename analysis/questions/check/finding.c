@@ -148,7 +148,7 @@ void audit_tally(struct audit *audit, const struct rule *rule, const struct tall
 	*APPEND(audit->findings, audit->finding_count) = finding;
 }
 
-bool audit_unfinished(struct audit *audit, const struct rule *rule, bool of_runtimes)
+bool audit_unfinished(struct audit *audit, const struct rule *rule, enum author author)
 {
 	size_t before = audit->finding_count;
 
@@ -159,8 +159,7 @@ bool audit_unfinished(struct audit *audit, const struct rule *rule, bool of_runt
 		struct finding finding;
 
 		if (!name_is(rule->name, tally->row.domain, tally->row.name) || !tally->durations.count ||
-		    is_runtime_category(tally->row.category) != of_runtimes ||
-		    tally->durations.count > seen->open + seen->cut ||
+		    row_author(&tally->row) != author || tally->durations.count > seen->open + seen->cut ||
 		    !try_begin_finding(&finding, audit, rule, tally))
 			continue;
 		if (try_fail_unfinished(&finding, seen))

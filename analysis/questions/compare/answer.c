@@ -1,4 +1,5 @@
 /* A comparison as an answer. */
+#include "analysis/model/authors.h"
 #include "analysis/model/events.h"
 #include "analysis/questions/compare/changes.h"
 
@@ -195,7 +196,7 @@ static const char *outcome_word(const struct changes *changes)
 static bool judges_runtimes_only(const struct changes *changes)
 {
 	for (size_t i = 0; i < changes->row_count; i++)
-		if (changes->rows[i].measured && !is_runtime_category(changes->rows[i].key.category))
+		if (changes->rows[i].measured && row_author(&changes->rows[i].key) != AUTHOR_RUNTIME)
 			return false;
 	return changes->row_count && changes_judge_time(changes);
 }

@@ -334,7 +334,7 @@ static char *no_memory(const struct changes *changes)
 
 void changes_judge(struct changes *changes)
 {
-	static const struct change memory = {{"process_memory_hwm", "peak memory", "", 0, ""},
+	static const struct change memory = {{"process_memory_hwm", "peak memory", "", 0, "", false},
 					     .metric = GATE_MEMORY};
 	SCOPED size_t *partners = NULL;
 	bool has_rows;

@@ -1,5 +1,6 @@
 #include "analysis/questions/compare/measurements.h"
 
+#include "analysis/model/authors.h"
 #include "analysis/model/events.h"
 #include "analysis/model/nesting.h"
 #include "analysis/model/operators.h"
@@ -281,7 +282,7 @@ static bool fits_own_name(const struct measurements *all, const char *pattern)
 		const struct measured_name *name = all->names.all.values[i];
 
 		if (name->time.run_counts[SIDE_BASE] + name->time.run_counts[SIDE_NEW] &&
-		    !is_runtime_category(name->row.category) &&
+		    row_author(&name->row) != AUTHOR_RUNTIME &&
 		    (!pattern || name_fits(pattern, name->row.domain, name->row.name)))
 			return true;
 	}
@@ -304,7 +305,7 @@ static void spare_runtimes(struct measurements *all)
 		bool is_spared = !count && means_own[0];
 		bool is_meant = false;
 
-		if (!name->gated || !is_runtime_category(name->row.category))
+		if (!name->gated || row_author(&name->row) != AUTHOR_RUNTIME)
 			continue;
 		for (size_t j = 0; j < count; j++)
 			if (name_fits(all->asked.patterns[j], name->row.domain, name->row.name))

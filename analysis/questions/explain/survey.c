@@ -1,4 +1,5 @@
 /* Finds the ranges of the name, and how long they take. */
+#include "analysis/model/authors.h"
 #include "analysis/model/events.h"
 #include "analysis/model/pass.h"
 #include "analysis/questions/explain/wanted.h"
@@ -28,8 +29,7 @@ struct survey {
 	struct rows domains;
 	bool has_operators;
 	bool has_nested;
-	bool has_runtime; /* among those of the name */
-	bool has_own;
+	unsigned authors; /* the set of those who have ranges of the name */
 };
 
 struct range_key {
@@ -48,7 +48,7 @@ static bool has_name(const struct tail *tail, const struct libtrace_event *range
 	const char *domain = label_domain(range->label);
 
 	return !(range->flags & LIBTRACE_FORWARDED) && name_is(tail->name, domain, range->label->name) &&
-	       !(tail->own_only && is_runtime_category(range->label->category)) &&
+	       !(tail->other_authors && tail->other_authors >> label_author(range->label) & 1) &&
 	       (!tail->domain ||
 		(!strcmp(tail->domain, domain) && !strcmp(tail->plain_name, range->label->name)));
 }
@@ -108,7 +108,7 @@ static int survey_range(const struct libtrace_event *range, void *share)
 	if (!label->memo) {
 		label->memo = domain_named(survey, label_domain(label), label->name);
 		((struct domain_count *)label->memo)->is_module = !strcmp(label->category, "python");
-		*(is_runtime_category(label->category) ? &survey->has_runtime : &survey->has_own) = true;
+		survey->authors |= 1U << label_author(label);
 	}
 	if (range->flags & RANGE_UNFINISHED) {
 		note_unfinished(survey, range);
@@ -136,8 +136,7 @@ static int merge_survey(void *whole, void *share)
 
 	into->has_operators |= from->has_operators;
 	into->has_nested |= from->has_nested;
-	into->has_runtime |= from->has_runtime;
-	into->has_own |= from->has_own;
+	into->authors |= from->authors;
 	into->unfinished_count += from->unfinished_count;
 	if (from->longest_async_ns > into->longest_async_ns)
 		into->longest_async_ns = from->longest_async_ns;
@@ -208,10 +207,11 @@ static int survey_once(struct tail *tail, struct dictionary *unfinished)
 	struct survey survey;
 	int result = pass_gather(tail->reader, pass, &survey);
 	bool is_ambiguous = survey.domains.all.count > 1;
+	unsigned all_but_first = survey.authors & (survey.authors - 1);
 
-	if (!result && survey.has_runtime && survey.has_own) {
+	if (!result && all_but_first) {
 		release_survey(&survey);
-		tail->own_only = true;
+		tail->other_authors = all_but_first;
 		return survey_once(tail, unfinished);
 	}
 	if (is_ambiguous)

@@ -75,11 +75,11 @@ enum tail_verdict {
 struct tail {
 	struct libtrace_reader *reader;
 	const char *name;
-	char *domain;       /* the one chosen, if several NVTX domains have the name; else NULL */
-	char *plain_name;   /* the name within that domain */
-	char *other_choice; /* how to ask for one that was not chosen */
-	bool among_modules; /* those domains are Python's */
-	bool own_only;      /* a runtime has ranges of the name too, which are not meant */
+	char *domain;           /* the one chosen, if several NVTX domains have the name; else NULL */
+	char *plain_name;       /* the name within that domain */
+	char *other_choice;     /* how to ask for one that was not chosen */
+	bool among_modules;     /* those domains are Python's */
+	unsigned other_authors; /* the set of those who have ranges of the name too, which are not meant */
 	struct gaps gaps;
 	struct histogram durations;
 	uint64_t unfinished;

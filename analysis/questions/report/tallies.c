@@ -1,4 +1,5 @@
 /* The report's statistics by name: ranges, marks and counters. */
+#include "analysis/model/authors.h"
 #include "analysis/questions/report/sections.h"
 
 void report_add_metrics(struct table *table, const struct tally *tally)
@@ -52,7 +53,8 @@ struct table *report_ranges(const struct report *report)
 	add_range(table, FOR_NOBODY, &(struct tally){.row.name = ""});
 	for (size_t i = 0; i < list->count; i++) {
 		const struct tally *tally = list->items[i];
-		size_t *count = &shown[report->request->is_brief && is_runtime_category(tally->row.category)];
+		size_t *count =
+			&shown[report->request->is_brief && row_author(&tally->row) == AUTHOR_RUNTIME];
 
 		if (*count < report->request->top) {
 			add_range(table, FOR_ALL, tally);

@@ -1,0 +1,1 @@
+target_link_libraries(torch_stress PRIVATE test_torch_mock)
