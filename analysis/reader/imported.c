@@ -137,6 +137,27 @@ int import_add_lack(const struct import *import, const char *kind, uint64_t coun
 		       ?: trace_take_text(trace, &trace->lacks[trace->lack_count - 1].what, what);
 }
 
+static bool is_of_whole_file(const struct imported_lack *lack)
+{
+	return !strcmp(lack->kind, LACK_SKIPPED) || !strcmp(lack->kind, LACK_UNREADABLE);
+}
+
+void imported_pass_on_lacks(const struct trace *trace, size_t kept_count)
+{
+	struct trace *const *kept = trace->reader->traces;
+	size_t heir = 0;
+
+	while (trace->lack_count && heir < kept_count && kept[heir]->lineage.file != trace->lineage.file)
+		heir++;
+	for (size_t i = 0; heir < kept_count && i < trace->lack_count; i++) {
+		const struct imported_lack *lack = &trace->lacks[i];
+
+		if (is_of_whole_file(lack))
+			import_add_lack(&(struct import){.reader = trace->reader, .trace = kept[heir]},
+					lack->kind, lack->count, lack->what);
+	}
+}
+
 const struct imported_lack *reader_imported_lack(const struct libtrace_reader *reader, size_t process,
 						 size_t index)
 {
@@ -157,7 +178,7 @@ uint64_t libtrace_skipped(const struct libtrace_reader *reader, size_t process, 
 
 	for (size_t i = 0; process < reader->trace_count && (lack = reader_imported_lack(reader, process, i));
 	     i++) {
-		if ((!strcmp(lack->kind, LACK_SKIPPED) || !strcmp(lack->kind, LACK_UNREADABLE)) && !index--) {
+		if (is_of_whole_file(lack) && !index--) {
 			*cause = lack->what;
 			return lack->count;
 		}

@@ -149,6 +149,10 @@ int index_add_in_memory(struct trace *trace, const uint8_t *packed, size_t size)
 /* Lists one that lies in the reader's `imported_chunks`. */
 int index_add_stored(struct trace *trace, const uint8_t *packed, uint64_t offset);
 
+/* imported.c: what the file of a process that is left out lacks goes to one of the first traces from that
+ * file. */
+void imported_pass_on_lacks(const struct trace *trace, size_t kept_count);
+
 /* notes.c */
 int notes_read(struct trace *trace, libtrace_handler handler, void *context);
 

@@ -84,6 +84,7 @@ static void hide_fellows(struct libtrace_reader *reader, size_t kept_count)
 			if (reader->traces[j]->process.launch == trace->process.launch)
 				fellow = reader->traces[j];
 		if (!fellow) {
+			imported_pass_on_lacks(trace, kept_count);
 			trace_free(trace);
 			continue;
 		}

@@ -59,7 +59,8 @@ thread.join()
 
 
 def python(environment, *arguments):
-    result = run([conda_environment(environment) / "bin/python", *arguments], OMP_NUM_THREADS=1, GLOO_SOCKET_IFNAME="lo")
+    command = [conda_environment(environment) / "bin/python", *arguments]
+    result = run(command, OMP_NUM_THREADS=1, GLOO_SOCKET_IFNAME="lo")
     assert result.returncode == 0, result.stderr
 
 
@@ -114,7 +115,8 @@ def test_torch_profiler(environment):
 def test_onnxruntime(environment):
     python(environment, "-c", ONNXRUNTIME)
     rows = {row["name"]: row for row in assert_as_python_reads_it("base.json")["ranges"]}
-    assert rows["model_run"]["total_ns"] == 1000 * sum(e["dur"] for e in events_in("base.json") if e["name"] == "model_run")
+    runs_us = sum(event["dur"] for event in events_in("base.json") if event["name"] == "model_run")
+    assert rows["model_run"]["total_ns"] == 1000 * runs_us
     assert answer("explain", "model_run", "base.json")["count"] == 300
     tracectl("check", "--budget", "model_run:count==300", "base.json")
     assert "model_run" in run([TRACECTL, "diff", "base.json", "new.json", "--format", "json"]).stdout

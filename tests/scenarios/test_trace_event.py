@@ -30,14 +30,16 @@ def at(phase, name, ts, **more):
 
 
 def saved(content, path="trace.json"):
-    data = content if isinstance(content, bytes) else (content if isinstance(content, str) else json.dumps(content)).encode()
+    data = content if isinstance(content, (str, bytes)) else json.dumps(content)
+    data = data.encode() if isinstance(data, str) else data
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(gzip.compress(data) if path.endswith(".gz") else data)
     return path
 
 
 def times(path, *arguments):
-    return {row["name"]: (row["count"], row["total_ns"], row["self_ns"]) for row in report(*arguments, path=path)["ranges"]}
+    rows = report(*arguments, path=path)["ranges"]
+    return {row["name"]: (row["count"], row["total_ns"], row["self_ns"]) for row in rows}
 
 
 def of_type(kind, path):
@@ -61,7 +63,8 @@ def answer(*command, status=0):
 
 def test_every_phase():
     summary = report(path=EVERY_PHASE)
-    assert {row["name"]: (row["cat"], row["total_ns"], row["self_ns"]) for row in summary["ranges"] if row["count"]} == {
+    rows = [row for row in summary["ranges"] if row["count"]]
+    assert {row["name"]: (row["cat"], row["total_ns"], row["self_ns"]) for row in rows} == {
         "outer": ("cpu_op", 100 * US, 59_500), "launch": ("cpu_op", 20_500, 20_500),
         "crossing": ("cpu_op", 50 * US, 50 * US), "gemm": ("kernel", 9 * US, 9 * US), "copy": ("kernel", 0, 0),
         "relay": ("trace_event", 4 * US, 4 * US), "fetch": ("net", 23 * US, 0), "legacy": ("net", 7 * US, 0)}
@@ -96,7 +99,8 @@ def test_every_form_gives_the_same(path):
 
 
 @pytest.mark.parametrize("text, ns", [("1790857026123456.789", 1790857026123456789), ('" 12.5 "', 12500), ("0", 0),
-                                      ("1.7908570261234567e15", 1790857026123456700), ("15E-4", 2), ("-2", 10**9 - 2000)])
+                                      ("1.7908570261234567e15", 1790857026123456700), ("15E-4", 2),
+                                      ("-2", 10**9 - 2000)])
 def test_times_are_exact(text, ns):
     (event,) = dump(path=saved(f'[{{"ph":"X","name":"a","ts":{text},"dur":0.001}}]'))
     assert (event["ts_ns"], event["dur_ns"]) == (ns, 1)
@@ -192,6 +196,7 @@ def test_what_is_skipped_is_counted():
                 at("C", "counter", 0, args={"value": float("nan")})]
     assert gaps(report(path=saved(harmless))) == [("skipped", 2), ("skipped", 1), ("skipped", 1)]
     tracectl("check", "--budget", "a:count==1", "trace.json")
+    assert report("--pid", "2", path=saved([*harmless, x("b", 0, 1, pid=2)]))["skipped"] == 4
     path = saved([*harmless, x("a", "soon", 1), x("a", 0, -1), at("X", "a", 0), 7, {"name": "a"}])
     assert gaps(report(path=path))[:3] == [("unreadable", 2), ("unreadable", 1), ("unreadable", 2)]
     assert 'have a "dur" that is missing, negative or out of range (events: 2)' in tracectl("dump", path).stderr
@@ -253,7 +258,8 @@ def test_the_ranks_of_torch_profiler_are_lined_up():
         work, first = 9000 if rank == 1 else 5000, 10**6 * (5 - rank)
         events = [event for start in range(first, first + 300_000, 10000) for event in (
             x("step", start, 9900), x("forward", start + 1, work), x("allreduce", start + work + 2, 9800 - work))]
-        saved({"traceEvents": [*events, x("gemm", first + 5, 1, pid=0)], "baseTimeNanoseconds": (1700000000 + rank) * 10**9,
+        saved({"traceEvents": [*events, x("gemm", first + 5, 1, pid=0)],
+               "baseTimeNanoseconds": (1700000000 + rank) * 10**9,
                "distributedInfo": {"rank": rank, "world_size": 3}}, f"{OUT}/{rank}.json")
     assert report()["runs"] == 1 and counts(report("--to", "5ms"))["step"] == 3
     assert counts(report("--rank", "2")) == {"step": 30, "forward": 30, "allreduce": 30, "gemm": 1}
@@ -297,14 +303,15 @@ def test_the_export_of_a_server_comes_back():
     assert report(*by_thread, path="export.json")["split"] == report(*by_thread)["split"]
 
 
-@pytest.mark.parametrize("name", ["nvtx", "killed", "flight", "names"])
+@pytest.mark.parametrize("name", ["1/nvtx", "1/killed", "1/flight", "1/names", "1/job", "2"])
 def test_the_export_of_a_stored_capture_comes_back(name):
-    assert_round_trip(SOURCE / "tests" / "traces" / "version-1" / name)
+    assert_round_trip(SOURCE / "tests" / "traces" / f"version-{name}")
 
 
 def test_the_export_of_an_import_comes_back():
     tracectl("export", EVERY_PHASE, "-o", "export.json")
-    assert times("export.json") == times(EVERY_PHASE) and gaps(report(path="export.json")) == gaps(report(path=EVERY_PHASE))
+    assert times("export.json") == times(EVERY_PHASE)
+    assert gaps(report(path="export.json")) == gaps(report(path=EVERY_PHASE))
 
 
 def test_the_export_of_an_mpi_job_has_flows_and_no_verdict():
@@ -343,7 +350,8 @@ def test_memory_is_bounded():
 
     path = write_large("large.json", 300_000)
     assert os.path.getsize(path) > 160 << 20
-    output = subprocess.check_output([TRACECTL, "report", path, "--format", "json"], env=environment(), preexec_fn=confine)
+    command = [TRACECTL, "report", path, "--format", "json"]
+    output = subprocess.check_output(command, env=environment(), preexec_fn=confine)
     assert counts(strict_json(output)) == {"step #": 300_000, "wait": 300_000}
     assert "set TMPDIR" in tracectl("report", path, status=2, TMPDIR="absent").stderr
     os.remove(path)

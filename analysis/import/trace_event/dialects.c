@@ -52,7 +52,7 @@ static bool take_own_arg(const struct json_event *event, const struct arg *arg, 
 		own->is_open |= !flag;
 		return false;
 	}
-	if (arg->type == ARG_STRING && arg_is(arg, DOMAIN_ARG) && arg->bits < sizeof(own->domain)) {
+	if (arg->text && arg_is(arg, DOMAIN_ARG) && arg->bits < sizeof(own->domain)) {
 		copy_text(own->domain, sizeof(own->domain), arg->text, arg->bits);
 		return false;
 	}

@@ -117,6 +117,7 @@ void writer_put(struct writer *writer, struct written written)
 		record.head.kind += RECORD_POP_ARGS - RECORD_POP;
 		record.head.kind |= head.record_flags & RECORD_TRUNCATED;
 		record.site = head.is_folded ? FAILED_POLL_SITE : 0;
+		record.name_bytes = 0;
 	} else if (kind != RECORD_POP && kind != RECORD_POP_ARGS) {
 		record.head.kind |= head.record_flags;
 	}
