@@ -71,5 +71,7 @@ typedef uint64_t category_set;
  * when it forks beside one.
  */
 #define CATEGORIES_WITHOUT_THREAD (CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))
+/* Their spans are recorded long after they happened, also in a pause. The reader finds their place. */
+#define CATEGORIES_OF_LATE_SPANS CATEGORY_BIT(CATEGORY_ONNXRUNTIME)
 /* The group `deep`: what tells why a range was slow, at a price. */
 #define CATEGORIES_DEEP (CATEGORIES_OF_THREADS | CATEGORIES_OF_LIBC | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME))

@@ -23,7 +23,7 @@ enum {
 	X(CLOCK,      "KIND", "auto",           "auto or monotonic") \
 	X(CATEGORIES, "LIST", "",               "a,b selects categories; +a and -b adjust the default") \
 	X(COUNTERS,   "RATE", "10",             "process counter samples a second; 0 is off") \
-	X(BACKEND_EVENTS, "SWITCH", "off",      "ask ONNXIFI backends for their events when the program does not") \
+	X(BACKEND_EVENTS, "SWITCH", "off",      "ask ONNXIFI backends for their events, and ONNX Runtime for its nodes") \
 	X(ONNXIFI_ABI, "LAYOUT", "auto",        "layout of a backend's events: auto, t0, t1 or t2") \
 	X(PYTHON_MODULES, "LIST", "",           "whose functions `python` records, as app,-app.tests; else all but the standard library") \
 	X(PYTHON_IMPORTS, "SWITCH", "off",      "record the Python functions that run during imports too") \

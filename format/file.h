@@ -51,7 +51,8 @@ enum chunk_kind {
 
 enum chunk_flag {
 	CHUNK_HAS_ASYNC = 1,
-	CHUNK_HAS_TASKS = 2 /* a task's range starts in it */
+	CHUNK_HAS_TASKS = 2, /* a task's range starts in it */
+	CHUNK_HAS_LATE_SPANS = 4
 };
 
 struct chunk_head {

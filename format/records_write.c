@@ -123,6 +123,13 @@ static void add_pop(struct encoder *encoder, struct thread_state *thread, const 
 		add_unmatched(encoder, thread, record);
 }
 
+static bool has_late_spans(const struct encoder *encoder, uint8_t channel)
+{
+	unsigned category = encoder->channels[channel].category;
+
+	return category < CATEGORY_COUNT && CATEGORY_BIT(category) & CATEGORIES_OF_LATE_SPANS;
+}
+
 static void add_values(struct encoder *encoder, const struct record *record, uint64_t ns)
 {
 	unsigned kind = record->head.kind & RECORD_KIND_MASK;
@@ -140,6 +147,8 @@ static void add_values(struct encoder *encoder, const struct record *record, uin
 			encoder->watch.on_async_end(encoder->watch.context, record->bytes, values[0],
 						    ns - values[1]);
 	} else {
+		if (kind == RECORD_SPAN && has_late_spans(encoder, record->head.channel))
+			encoder->head.flags |= CHUNK_HAS_LATE_SPANS;
 		if (kind == RECORD_SPAN)
 			tell_if_slow(encoder, record->bytes, values[1], values[2]);
 		reach_back(encoder, kind == RECORD_SPAN ? values[1] : ns - values[0]);

@@ -101,7 +101,8 @@ static void name_label(struct label *label, char *name, unsigned category, void 
 	if (label->kind == RECORD_SIZED)
 		label->kept = is_category_kept;
 	label->passes = label->kept;
-	label->kept |= chunks->is_unfiltered;
+	/* A run brings its nodes, which may be wanted without it. */
+	label->kept |= chunks->is_unfiltered || (trace->nodes && is_run_label(label));
 }
 
 static int match_async_end(const struct libtrace_event *end, void *owner)
@@ -150,14 +151,46 @@ static int pass_on_if_in_scope(const struct libtrace_event *event, void *context
 	return chunks->on_event(event, chunks->context);
 }
 
+static bool has_scope(const struct chunk_reader *chunks)
+{
+	const struct filters *filters = &chunks->trace->reader->filters;
+
+	return !chunks->is_unfiltered &&
+	       (filters->scopes || chunks->trace->tasks ||
+		(filters->names.count && chunks->decoder.types & LIBTRACE_LINK_END));
+}
+
+static int pass_on_with_nodes(const struct libtrace_event *event, void *context)
+{
+	struct chunk_reader *chunks = context;
+
+	return nodes_give(&chunks->nodes, chunks->trace->nodes, event);
+}
+
+/* A node's parents are not among the decoder's open ranges, from which all else learns what encloses it. */
+static int pass_on_if_wanted(const struct libtrace_event *event, bool is_node, void *context)
+{
+	struct chunk_reader *chunks = context;
+	bool is_enclosed = false;
+
+	if (chunks->is_unfiltered)
+		return chunks->on_event(event, chunks->context);
+	if (!is_node)
+		return is_run_label(label_of(event)) && !label_of(event)->passes ? 0
+		       : has_scope(chunks) ? pass_on_if_in_scope(event, chunks)
+					   : chunks->on_event(event, chunks->context);
+	for (const struct libtrace_event *outer = event->parent; outer; outer = outer->parent)
+		is_enclosed |= label_of(outer)->is_scope;
+	if (!event_is_kept(chunks->decoder.times, event) ||
+	    (chunks->trace->reader->filters.scopes && !scope_keeps(chunks->trace, event, is_enclosed)))
+		return 0;
+	return chunks->on_event(event, chunks->context);
+}
+
 int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct chunk *chunk)
 {
 	static const struct time_filter all_times = {INT64_MIN, INT64_MAX};
-	const struct filters *filters = &trace->reader->filters;
 	struct decoder *decoder = &chunks->decoder;
-	bool has_scope =
-		!chunks->is_unfiltered && (filters->scopes || trace->tasks ||
-					   (filters->names.count && decoder->types & LIBTRACE_LINK_END));
 	int result = 0;
 
 	if (!chunk_reader_try_load(chunks, trace, chunk))
@@ -165,8 +198,10 @@ int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct
 	decoder->process = &trace->process;
 	decoder->times = chunks->is_unfiltered ? &all_times : &trace->times;
 	if (chunks->on_event) {
-		decoder->on_event = has_scope ? pass_on_if_in_scope : chunks->on_event;
-		decoder->context = has_scope ? chunks : chunks->context;
+		decoder->on_event = trace->nodes        ? pass_on_with_nodes
+				    : has_scope(chunks) ? pass_on_if_in_scope
+							: chunks->on_event;
+		decoder->context = trace->nodes || has_scope(chunks) ? chunks : chunks->context;
 	}
 	decoder->malformed = false;
 	chunks->enclosure = (struct enclosure){0};
@@ -174,6 +209,7 @@ int chunk_reader_decode(struct chunk_reader *chunks, struct trace *trace, struct
 		result = async_begin_chunk(chunks->matcher, (int64_t)chunk->drained_ns);
 	result = result ?: decoder_read_chunk(decoder, &chunks->head, chunks->raw.bytes);
 	made_names_free(&chunks->made_names);
+	node_giver_forget(&chunks->nodes);
 	if (decoder->malformed)
 		chunk_damaged(trace, chunk);
 	return result;
@@ -189,6 +225,7 @@ struct chunk_reader *chunk_reader_new(void)
 	chunks->decoder.on_label = name_label;
 	chunks->decoder.on_async_end = match_async_end;
 	chunks->decoder.owner = chunks;
+	chunks->nodes = (struct node_giver){.decoder = &chunks->decoder, .give = pass_on_if_wanted};
 	return chunks;
 }
 

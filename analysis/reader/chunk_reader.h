@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/reader/async.h"
+#include "analysis/reader/nodes.h"
 #include "analysis/reader/scope.h"
 
 struct chunk_reader {
@@ -16,6 +17,7 @@ struct chunk_reader {
 	struct chunk_head head;
 	struct made_name *made_names;
 	struct enclosure enclosure;
+	struct node_giver nodes;
 
 	/* Set by the user. */
 	libtrace_handler on_event;

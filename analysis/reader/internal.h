@@ -76,6 +76,7 @@ struct trace {
 	struct tasks *tasks;   /* NULL if it has none */
 	bool has_space;        /* its modules are read when the first site is named */
 	struct address_space space;
+	struct nodes *nodes;    /* NULL unless it has late spans */
 	struct buffer warnings; /* from opening it, each with its zero byte, until it is known to be wanted */
 	struct trace *next_in_file; /* while a file of several processes is being imported */
 	struct imported_lack *lacks;

@@ -1,6 +1,7 @@
 /* The reader as a whole: finding the traces, choosing among them, and its messages. */
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/internal.h"
+#include "analysis/reader/nodes.h"
 #include "analysis/reader/scope.h"
 #include "analysis/reader/tasks.h"
 
@@ -245,7 +246,7 @@ int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size
 		return -1;
 	for (size_t i = 0; i < reader->trace_count; i++)
 		give_warnings(reader->traces[i]);
-	return tasks_survey(reader) ?: scopes_survey(reader);
+	return tasks_survey(reader) ?: nodes_survey(reader) ?: scopes_survey(reader);
 }
 
 struct libtrace_reader *libtrace_reader_new(void)

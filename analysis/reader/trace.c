@@ -1,4 +1,5 @@
 /* Opens one trace: its chunks, what it says of its process, and whatever its rings still hold. */
+#include "analysis/reader/nodes.h"
 #include "analysis/reader/recovery.h"
 #include "analysis/reader/tasks.h"
 
@@ -228,6 +229,7 @@ int trace_complete(struct trace *trace)
 
 void trace_free(struct trace *trace)
 {
+	nodes_free(trace->nodes);
 	if (!trace)
 		return;
 	for (const char *const *word = trace->process.command; word && *word; word++)

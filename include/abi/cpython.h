@@ -24,6 +24,25 @@ struct py_method {
 	const char *documentation;
 };
 
+/* A module's definition, after the object's header. Its slots go up to one whose number is 0. */
+struct py_module_definition {
+	void *base[3];
+	const char *name;
+	const char *documentation;
+	ssize_t state_bytes;
+	struct py_method *methods;
+	struct py_slot *slots;
+};
+
+/* The start of a type, after the object's header. */
+struct py_type {
+	ssize_t size;
+	const char *name;
+	ssize_t object_bytes;
+	ssize_t item_bytes;
+	void (*deallocate)(py_object *);
+};
+
 /* PyImport_Inittab points to a table of these, up to one without a name. */
 struct py_built_in {
 	const char *name;
@@ -39,6 +58,7 @@ enum {
 	PY_T_OBJECT = 6, /* reads as None if it is NULL */
 	PY_T_ULONG = 12,
 	PY_READ_ONLY = 1,
+	PY_MOD_EXEC = 2,
 	PY_TP_DEALLOC = 52,
 	PY_TP_MEMBERS = 72,
 	PY_CO_OPTIMIZED = 1,
@@ -98,7 +118,11 @@ enum {
 	X(PyBytes_AsString, char *, (py_object *)) \
 	X(PyBytes_FromFormat, py_object *, (const char *format, ...)) \
 	X(PyBytes_FromStringAndSize, py_object *, (const char *, ssize_t)) \
+	X(PyBytes_Size, ssize_t, (py_object *)) \
+	X(PyCFunction_GetFunction, void *, (py_object *)) \
+	X(PyCFunction_GetSelf, py_object *, (py_object *)) \
 	X(PyCFunction_NewEx, py_object *, (struct py_method *, py_object *self, py_object *module)) \
+	X(PyCallable_Check, int, (py_object *)) \
 	X(PyCapsule_GetPointer, void *, (py_object *, const char *name)) \
 	X(PyCapsule_New, py_object *, (void *, const char *name, void (*on_free)(py_object *))) \
 	X(PyContextVar_Get, int, (py_object *, py_object *otherwise, py_object **value)) \
@@ -122,6 +146,8 @@ enum {
 	X(PyErr_Restore, void, (py_object *type, py_object *value, py_object *traceback)) \
 	X(PyEval_GetFrame, py_object *, (void)) \
 	X(PyEval_GetGlobals, py_object *, (void)) \
+	X(PyEval_RestoreThread, void, (void *thread)) \
+	X(PyEval_SaveThread, void *, (void)) \
 	X(PyFloat_AsDouble, double, (py_object *)) \
 	X(PyFrame_GetCode, py_object *, (py_object *)) \
 	X(PyImport_GetModuleDict, py_object *, (void)) \
@@ -165,6 +191,7 @@ enum {
 	X(PyTuple_SetItem, int, (py_object *, ssize_t, py_object *)) \
 	X(PyTuple_Size, ssize_t, (py_object *)) \
 	X(PyType_FromSpec, py_object *, (struct py_type_spec *)) \
+	X(PyType_GetSlot, void *, (py_object *, int slot)) \
 	X(PyUnicode_AsEncodedString, py_object *, (py_object *, const char *encoding, const char *errors)) \
 	X(PyUnicode_AsUTF8AndSize, const char *, (py_object *, ssize_t *size)) \
 	X(PyUnicode_CompareWithASCIIString, int, (py_object *, const char *)) \
@@ -180,8 +207,12 @@ enum {
 #define CPYTHON_OBJECTS(X) \
 	X(PyBaseObject_Type) \
 	X(PyCode_Type) \
+	X(PyExc_TypeError) \
 	X(PyFunction_Type) \
 	X(PyImport_Inittab) \
+	X(PyModuleDef_Type) \
 	X(PyType_Type) \
+	X(_Py_FalseStruct) \
 	X(_Py_NoneStruct) \
+	X(_Py_TrueStruct) \
 

@@ -17,6 +17,8 @@
  * ON_LOAD(function): runs in every process as it loads.
  * ON_READY(categories, provider, function): if any of that set of categories is on, runs once, when an object
  *   that defines the symbol `provider` has been loaded and initialised. ready.c tells when that is noticed.
+ * ON_LOOK_UP(category, name, function): while the category is on, a dlsym() on a handle that finds `name`
+ *   gives what `function` makes of it. A look-up that finds nothing stays as it is.
  * SIGN(kind, text, shown_as, traced): how `tracectl inspect` knows a user of the API, other than by its
  * calls.
  *
@@ -76,6 +78,7 @@ struct link_map;
 		PARAMETERS_THEN(parameters, struct library *, const void *));
 #define EXPORT(symbol, type, parameters) \
 	__attribute__((visibility("default"))) __typeof__(type) symbol(PARAMETERS(parameters));
+#define ON_LOOK_UP(category, name, function) void *function(void *found);
 #define ON_LOAD(function) void function(void);
 #define ON_READY(categories, provider, function) void function(const struct link_map *object);
 #include "preload/hook/each_row.h"

@@ -11,6 +11,7 @@
 #include "preload/hook/library.h"
 #include "preload/hook/ready.h"
 #include "preload/hook/rebind.h"
+#include "runtime/configure.h"
 #include "runtime/loader.h"
 #include "runtime/origin.h"
 
@@ -24,6 +25,7 @@
 #endif
 
 typedef void *(*dlsym_function)(void *handle, const char *name);
+typedef void *(*replacer)(void *found);
 typedef void *(*dlopen_function)(const char *path, int flags);
 
 /* This thread has been given own_dlopen()'s handle, and has looked nothing up since. */
@@ -84,6 +86,25 @@ static void *intercepting_dlsym(void *handle, const char *name)
 	return found;
 }
 
+/* NULL unless an ON_LOOK_UP row has that name, and is on. */
+static replacer replacer_of(const char *name)
+{
+#define ON_LOOK_UP(category, text, function)                                        \
+	if (!strcmp(name, text) && configure_categories() & CATEGORY_BIT(category)) \
+		return function;
+#include "preload/hook/each_row.h"
+	return NULL;
+}
+
+static void *replacing_dlsym(void *handle, const char *name)
+{
+	KEEP_ERRNO();
+	void *found = next_dlsym()(handle, name);
+	replacer replace = replacer_of(name);
+
+	return found && replace && !address_is_ours(found) ? replace(found) : found;
+}
+
 /* NULL unless an EXPORT row has that name. */
 static AT_LOAD void *own_dlsym(void *handle, const char *name)
 {
@@ -114,7 +135,9 @@ AT_LOAD dlsym_function dlsym_choose(void *handle, const char *name)
 		return next_dlsym();
 	rebind_catch_up();
 	ready_catch_up();
-	return call_named(name) == CALL_COUNT ? next_dlsym() : intercepting_dlsym;
+	if (call_named(name) != CALL_COUNT)
+		return intercepting_dlsym;
+	return replacer_of(name) ? replacing_dlsym : next_dlsym();
 }
 
 /* The program's handle, which finds our exports too. Ours has no scope until the loader has opened it. */

@@ -23,6 +23,9 @@
 #ifndef ON_READY
 #define ON_READY(...)
 #endif
+#ifndef ON_LOOK_UP
+#define ON_LOOK_UP(...)
+#endif
 #ifndef SIGN
 #define SIGN(...)
 #endif
@@ -37,4 +40,5 @@
 #undef EXPORT
 #undef ON_LOAD
 #undef ON_READY
+#undef ON_LOOK_UP
 #undef SIGN

@@ -133,6 +133,12 @@ static bool belongs_to_last_range(const struct window *window, const struct entr
 	       entry->args[0].bits == atomic_load(&window->last_async_id);
 }
 
+static bool is_late_span(const struct entry *entry)
+{
+	return (entry->kind & RECORD_KIND_MASK) == RECORD_SPAN &&
+	       CATEGORY_BIT(channel_category(entry->channel)) & CATEGORIES_OF_LATE_SPANS;
+}
+
 /* Without a collector thread, nobody else would. */
 static void answer_requests(struct capture *capture)
 {
@@ -158,7 +164,7 @@ bool pause_before(struct producer *self, const struct entry *entry, uint32_t *ep
 	if ((entry->kind & RECORD_KIND_MASK) == RECORD_STOP && !self->view.paused)
 		paused_starts_settle(self, entry);
 	return self->view.paused && (entry->kind & RECORD_KIND_MASK) != RECORD_THREAD_NAME &&
-	       !belongs_to_last_range(window, entry);
+	       !belongs_to_last_range(window, entry) && !is_late_span(entry);
 }
 
 /*

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import counting, figures, mpi, processes, python_functions, pytorch, ranks, readers
+from . import counting, figures, mpi, ort, processes, python_functions, pytorch, ranks, readers
 from .contenders import floor, idle_libtrace, libtrace, uftrace, untraced
 from .figures import BYTES, CPU, LOST, PEAK, SPREAD, TO_FLOOR, WALL
 from .lttng import lttng
@@ -231,6 +231,7 @@ TABLES = (
     *(PEERS, ROUTES, NAMES, GAPS, TAIL, PROCESSES, UNRELATED, READING, MPI, LAMMPS, ranks.TABLE),
     python_functions.TABLE,
     *pytorch.TABLES,
+    ort.TABLE,
     INSTRUCTIONS,
 )
 MEASURES = {row.name: row for table in TABLES for row in table.rows}

@@ -99,6 +99,7 @@ OWN_STRESS = {
     "kokkos": ("+kokkos", dict.fromkeys(["kokkos section", "kokkos region", "kokkos kernel", "deep_copy"], CALLS)),
     "torch": ("+torch", dict.fromkeys(["aten::bmm", "request", "later", "async", "handed over"], CALLS)),
     "openmp": ("+ompt", {"task": 3 * CALLS, "taskwait": 3 * CALLS, "barrier": 6 * CALLS}),
+    "onnxruntime": ("+onnxruntime", dict.fromkeys(["CreateSession", "Run", "RunAsync", "ReleaseSession"], CALLS)),
     "mpi": ("+mpi", dict.fromkeys(["MPI_Irecv", "MPI_Send", "MPI_Wait"], CALLS)),
 }
 # The same for those that live in an interpreter: `programs/SCRIPT threads THREADS ROUNDS`.

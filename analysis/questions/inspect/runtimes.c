@@ -132,7 +132,8 @@ static void examine(const struct search *search, size_t index)
 		read_table(search, evidence, &file, SHT_SYMTAB);
 		evidence->defines |= !evidence->imports && quoted_sign(search, &file, SIGN_BUILT_IN);
 	}
-	if (search->api->route == ROUTE_OWN) {
+	if (search->api->route == ROUTE_OWN ||
+	    !(evidence->imports || evidence->defines || evidence->library)) {
 		evidence->library = quoted_sign(search, &file, SIGN_QUOTED);
 		evidence->imports = evidence->needs = evidence->library;
 	}
@@ -183,8 +184,8 @@ static char *users_of(const struct search *search, bool has_library, bool *in_fo
 
 static const char *route_of(const struct search *search, bool in_fortran)
 {
-	for (size_t i = 0; i < search->objects->count && search->api->route == ROUTE_OWN; i++)
-		if (search->files[i].library)
+	for (size_t i = 0; i < search->objects->count; i++)
+		if (search->files[i].library && search->files[i].library->kind == SIGN_QUOTED)
 			return search->files[i].library->shown_as;
 	return in_fortran ? "Fortran bindings" : "linked";
 }

@@ -1,7 +1,7 @@
 #include "preload/api/onnxifi/inference.h"
 
-#include "preload/api/onnxifi/handle_table.h"
 #include "preload/api/onnxifi/loaded_graphs.h"
+#include "preload/hook/handle_table.h"
 #include "preload/record/event.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "preload/api/onnxifi/loaded_graphs.h"
 
-#include "preload/api/onnxifi/handle_table.h"
+#include "preload/hook/handle_table.h"
 
 enum {
 	BUCKETS = 128

@@ -1,4 +1,4 @@
-#include "preload/api/onnxifi/handle_table.h"
+#include "preload/hook/handle_table.h"
 
 #include "common/buffer.h"
 #include "runtime/say.h"
@@ -9,7 +9,7 @@ enum {
 	KEY_FIRST
 };
 
-uint64_t handle_key(const struct library *library, onnxifi_handle handle)
+uint64_t handle_key(const struct library *library, uint64_t handle)
 {
 	uint64_t key = handle ^ (uint64_t)(library_channel(library) + 1) << 56;
 
@@ -72,7 +72,7 @@ void *handle_reserve(const struct handle_table *table, uint64_t key)
 
 		if (!way) {
 			say_fault(
-				"no memory to follow ONNXIFI's handles; inferences may be dropped, and are counted");
+				"no memory to follow a library's handles; events may be dropped, and are counted");
 			break;
 		}
 		if (try_own(payload_in(table, way, bucket), KEY_FREE))
@@ -86,6 +86,17 @@ void *handle_claim(const struct handle_table *table, uint64_t key)
 	void *payload = handle_find(table, key);
 
 	return payload && try_own(payload, key) ? payload : NULL;
+}
+
+void handle_each(const struct handle_table *table, void (*visit)(void *payload, const void *context),
+		 const void *context)
+{
+	char *way;
+
+	for (size_t i = 0; i < HANDLE_WAYS && (way = atomic_load(&table->ways[i])); i++)
+		for (uint32_t bucket = 0; bucket < table->buckets; bucket++)
+			if (atomic_load(key_of(payload_in(table, way, bucket))) >= KEY_FIRST)
+				visit(payload_in(table, way, bucket), context);
 }
 
 void handle_publish(void *payload, uint64_t key)

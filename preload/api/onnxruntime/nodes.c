@@ -1,0 +1,160 @@
+/*
+ * A profile looks like JSON, but the runtime does not escape the names in it. It always writes the same
+ * members in the same way, so we search for those.
+ */
+#include "preload/api/onnxruntime/nodes.h"
+
+#include "abi/onnxruntime.h"
+#include "preload/record/event.h"
+#include "runtime/say.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define EVENT_START "\n{\"cat\" : \""
+#define NODE_NAME_END "_kernel_time\",\"args\" : {"
+
+enum {
+	SHAPES_BYTES = 512,
+	NS_PER_US = 1000
+};
+
+struct text {
+	const char *at; /* NULL if what was sought is absent */
+	const char *end;
+};
+
+static struct text after(struct text text, const char *mark)
+{
+	const char *found =
+		text.at ? memmem(text.at, (size_t)(text.end - text.at), mark, strlen(mark)) : NULL;
+
+	return (struct text){found ? found + strlen(mark) : NULL, text.end};
+}
+
+static struct text before(struct text text, const char *mark)
+{
+	const char *past = after(text, mark).at;
+
+	return past ? (struct text){text.at, past - strlen(mark)} : (struct text){0};
+}
+
+static uint64_t number_after(struct text text, const char *mark)
+{
+	uint64_t number = 0;
+
+	for (text = after(text, mark); text.at && text.at < text.end && *text.at >= '0' && *text.at <= '9';)
+		number = number * 10 + (uint64_t)(*text.at++ - '0');
+	return number;
+}
+
+static struct arg arg_between(const char *key, struct text text, const char *mark)
+{
+	struct arg arg = arg_string(key, NULL);
+
+	text = before(after(text, mark), "\"");
+	if (text.at && text.end - text.at <= SHAPES_BYTES) {
+		arg.text = text.at;
+		arg.bits = (uint64_t)(text.end - text.at);
+	}
+	return arg;
+}
+
+/* Makes `float[2,3] int64[2]` of the list that `text` begins in. False if it was cut. */
+static bool try_copy_shapes(char out[SHAPES_BYTES], struct text text)
+{
+	size_t size = 0;
+
+	for (int depth = 0; text.at && text.at < text.end && size < SHAPES_BYTES - 1; text.at++) {
+		depth += (*text.at == '[') - (*text.at == ']');
+		if (depth < 0)
+			break;
+		if (!strchr("{}\":", *text.at))
+			out[size++] = (char)(*text.at == ',' && !depth ? ' ' : *text.at);
+	}
+	out[size] = '\0';
+	return size < SHAPES_BYTES - 1;
+}
+
+static void record_node(struct text event, struct text name, uint64_t session, uint64_t start_ns)
+{
+	const struct text members = {name.end, event.end};
+	char inputs[SHAPES_BYTES];
+	char outputs[SHAPES_BYTES];
+	bool has_inputs = try_copy_shapes(inputs, after(members, "\"input_type_shape\" : ["));
+	bool has_outputs = try_copy_shapes(outputs, after(members, "\"output_type_shape\" : ["));
+	const struct arg args[] = {arg_unsigned("session", session),
+				   arg_between("op_type", members, "\"op_name\" : \""),
+				   arg_between("provider", members, "\"provider\" : \""),
+				   arg_string("inputs", inputs), arg_string("outputs", outputs)};
+	/* The runtime rounds down, so the middle of that microsecond is the best guess. */
+	uint64_t offset_ns = number_after(event, "\"ts\" :") * NS_PER_US + NS_PER_US / 2;
+	size_t size = (size_t)(name.end - name.at);
+	bool is_whole = has_inputs && has_outputs && size <= NAME_MAX_BYTES;
+
+	event_record(&(struct entry){.kind = RECORD_SPAN | (is_whole ? 0 : RECORD_TRUNCATED),
+				     .channel = CATEGORY_ONNXRUNTIME,
+				     .name = name.at,
+				     .name_bytes = size <= NAME_MAX_BYTES ? size
+									  : text_fit(name.at, NAME_MAX_BYTES),
+				     .values = {number_after(event, "\"tid\" :"), start_ns + offset_ns,
+						number_after(event, "\"dur\" :") * NS_PER_US},
+				     .args = args,
+				     .arg_count = COUNT_OF(args)});
+}
+
+/* Returns how many events there were, of any kind. */
+static size_t record_all(struct text rest, uint64_t session, uint64_t start_ns)
+{
+	size_t count = 0;
+
+	for (rest = after(rest, EVENT_START); rest.at; count++) {
+		struct text next = after(rest, EVENT_START);
+		struct text event = {rest.at, next.at ?: rest.end};
+		struct text name = before(after(event, "\"name\" :\""), NODE_NAME_END);
+
+		/* A child's profile begins with what its parent ran. */
+		if (name.at && !strncmp(event.at, "Node", strlen("Node")) &&
+		    number_after(event, "\"pid\" :") == (uint64_t)capture_facts.pid)
+			record_node(event, name, session, start_ns);
+		rest = next;
+	}
+	return count;
+}
+
+int nodes_record(int fd, uint64_t session, uint64_t start_ns)
+{
+	struct stat status;
+	const char *text;
+	size_t size;
+	bool is_whole;
+
+	if (fstat(fd, &status))
+		return -errno;
+	size = (size_t)status.st_size;
+	text = size >= 3 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	if (text == MAP_FAILED)
+		return -errno;
+	is_whole = text && !memcmp(text + size - 3, "\n]\n", 3);
+	if (is_whole &&
+	    record_all((struct text){text, text + size}, session, start_ns) >= ORT_PROFILE_EVENTS_MAX)
+		say_once(
+			"ONNX Runtime's profile of a session ends at %d events; its later runs have no nodes",
+			ORT_PROFILE_EVENTS_MAX);
+	if (text)
+		munmap((void *)text, size);
+	if (!is_whole)
+		say_once("ONNX Runtime could not write all of its profile; nodes are not recorded");
+	return 0;
+}
+
+void nodes_announce(uint64_t session)
+{
+	const struct arg arg = arg_unsigned("session", session);
+	struct entry entry = entry_named(RECORD_SPAN, CATEGORY_ONNXRUNTIME, NULL, "profile");
+
+	entry.values[1] = monotonic_ns();
+	entry.args = &arg;
+	entry.arg_count = 1;
+	event_record(&entry);
+}

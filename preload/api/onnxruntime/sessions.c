@@ -1,0 +1,103 @@
+#include "preload/api/onnxruntime/sessions.h"
+
+#include "preload/hook/handle_table.h"
+#include "runtime/say.h"
+
+enum {
+	BUCKETS = 256
+};
+
+static _Atomic(void *) ways[HANDLE_WAYS];
+static const struct handle_table sessions = {BUCKETS, sizeof(struct session), ways};
+static _Atomic uint64_t sessions_made;
+static _Atomic uint64_t async_runs;
+
+struct session *session_find(const void *handle)
+{
+	return handle ? handle_find(&sessions, (uintptr_t)handle) : NULL;
+}
+
+static void end_at_exit(void *session, const void *language)
+{
+	struct profile *profile = profile_of(session);
+
+	if (profile && profile->language == language)
+		profile_end_at_exit(profile);
+}
+
+void sessions_at_exit(const struct language *language)
+{
+	handle_each(&sessions, end_at_exit, language);
+}
+
+static ALWAYS_INLINE void record(unsigned kind, const char *name, const void *site, uint64_t id,
+				 uint64_t number, struct arg detail)
+{
+	const struct arg args[] = {arg_unsigned("session", number), detail};
+
+	event_record(&(struct entry){.kind = kind,
+				     .channel = CATEGORY_ONNXRUNTIME,
+				     .site = site,
+				     .name = name,
+				     .name_bytes = strlen(name),
+				     .values = {id},
+				     .args = args,
+				     .arg_count = detail.bits ? 2 : 1});
+}
+
+uint64_t session_push_creation(const void *site, const char *path, size_t bytes)
+{
+	uint64_t number = atomic_fetch_add(&sessions_made, 1) + 1;
+
+	record(RECORD_PUSH, "CreateSession", site, 0, number,
+	       path ? arg_string("model", path) : arg_unsigned("bytes", bytes));
+	return number;
+}
+
+void session_push(const char *name, const void *site, const struct session *session, const char *tag)
+{
+	record(RECORD_PUSH, name, site, 0, session ? session->number : 0, arg_string("tag", tag));
+}
+
+void session_add(const void *handle, uint64_t number, const struct profile *profile)
+{
+	/* An older one at this address was freed unseen. */
+	struct session *session = handle_claim(&sessions, (uintptr_t)handle);
+
+	session = session ?: handle_reserve(&sessions, (uintptr_t)handle);
+	if (!session) {
+		say_once("too many sessions of ONNX Runtime; some have the number 0, and no nodes");
+		return;
+	}
+	*session = (struct session){number, *profile};
+	handle_publish(session, (uintptr_t)handle);
+}
+
+void session_release(struct session *session)
+{
+	if (profile_of(session))
+		profile_end(&session->profile);
+	if (session)
+		handle_free(session);
+}
+
+uint64_t session_start_async(const void *site, struct session *session, const char *tag)
+{
+	uint64_t id = atomic_fetch_add(&async_runs, 1) + 1;
+
+	profile_enter_run(profile_of(session));
+	record(RECORD_START, "RunAsync", site, id, session ? session->number : 0, arg_string("tag", tag));
+	return id;
+}
+
+void session_stop_async(struct session *session, uint64_t id, int status)
+{
+	const struct arg arg = arg_signed("status", status);
+
+	event_record(&(struct entry){.kind = RECORD_STOP,
+				     .channel = CATEGORY_ONNXRUNTIME,
+				     .values = {id},
+				     .args = &arg,
+				     .arg_count = 1});
+	profile_leave_run(profile_of(session));
+}

@@ -1,0 +1,1 @@
+target_link_libraries(onnxruntime_stress PRIVATE test_onnxruntime_mock)
