@@ -1,6 +1,7 @@
 /* The notes of who a process is and how its capture ended. They are made at start-up, or under the drain
  * lock. */
 #include "collector/collector.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "runtime/origin.h"
 #include "runtime/rank.h"
@@ -118,7 +119,8 @@ int notes_add_process(struct trace_file *file, const struct pool *pool)
 		arg_string("clock", file->facts->ticks_from_counter ? "counter" : "monotonic"),
 		arg_string("rings", pool->error ? "" : pool->file.path),
 		arg_string("mode", settings_want_flight(settings) ? "flight" : "stream"),
-		arg_unsigned("sees_exit", sees_immediate_exit()));
+		arg_unsigned("sees_exit", sees_immediate_exit()),
+		arg_unsigned("forked", fork_made_this_process()));
 
 	if (LOADED_LATE && !error)
 		error = NOTE_ADD(&file->notes, arg_unsigned("late", 1));

@@ -10,6 +10,7 @@
 
 /* The process that was loaded, or the latest child that fork() made. */
 static pid_t spared_pid TOUCHED_AT_LOAD;
+static bool is_child TOUCHED_AT_LOAD;
 static bool loader_was_caught TOUCHED_AT_LOAD;
 static _Atomic uint32_t last_generation TOUCHED_AT_LOAD;
 
@@ -35,6 +36,7 @@ static AT_LOAD void after_fork_in_child(void)
 	KEEP_ERRNO();
 
 	spared_pid = getpid();
+	is_child = true;
 	if (mark.taken && mark.value != loader_mark())
 		loader_was_caught = true;
 	if (_r_debug.r_state != RT_CONSISTENT) {
@@ -50,6 +52,11 @@ AT_LOAD void fork_watch(void)
 {
 	spared_pid = getpid();
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
+}
+
+bool fork_made_this_process(void)
+{
+	return is_child;
 }
 
 bool fork_spared_libc(void)

@@ -10,6 +10,8 @@
 
 /* At load. */
 void fork_watch(void);
+/* Whether this image began as the child of a fork(), and not with an exec. */
+bool fork_made_this_process(void);
 /* False in a child of _Fork or clone: the locks of malloc, threads and the loader may be held for good. */
 bool fork_spared_libc(void);
 /* False too if the fork caught the loader adding or removing an object: dlopen() and new threads may abort.

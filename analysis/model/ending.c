@@ -13,6 +13,7 @@
 struct ending {
 	bool has_parent; /* among the traces */
 	bool has_next_image;
+	bool is_forked;
 	uint64_t launcher;    /* the pid of the `tracectl` that stored a status, if that is known */
 	uint64_t exit_status; /* as it gave it to exit() */
 	bool sees_exit;       /* a call of _exit() would have been recorded */
@@ -26,8 +27,10 @@ static int take_ending_note(const struct libtrace_event *note, void *context)
 		ending->launcher = ending->launcher ?: integer_arg(note, "launcher");
 	if (!strcmp(note->label->name, "exit"))
 		ending->exit_status = integer_arg(note, "status");
-	if (!strcmp(note->label->name, "process"))
+	if (!strcmp(note->label->name, "process")) {
 		ending->sees_exit = integer_arg(note, "sees_exit");
+		ending->is_forked = integer_arg(note, "forked");
+	}
 	return 0;
 }
 
@@ -195,7 +198,7 @@ char *end_describe(struct libtrace_reader *reader, const struct libtrace_process
 		return text_copy("killed, _exit or exec");
 	if (ending.has_next_image)
 		return text_copy("replaced by exec");
-	if (has_own_status(&ending, process) || !(ending.has_parent || process->has_status))
+	if (has_own_status(&ending, process))
 		return text_copy(by_place[AT_WORK]);
 	return text_copy(by_place[last_place_of(reader, process, has_cuts)]);
 }
@@ -227,9 +230,12 @@ static struct doubtful_end examine_exit(const struct libtrace_process *process, 
 }
 
 /* Healthy workers are terminated, but not in the middle of their work. */
-static struct doubtful_end examine_signal(const struct libtrace_process *process, bool may_be_root,
+static struct doubtful_end examine_signal(const struct libtrace_process *process, const struct ending *ending,
 					  struct last_ranges last)
 {
+	/* A forked worker's parent, such as a fork server, need not have a trace. */
+	bool may_be_root = !process->has_status && !ending->has_parent && !ending->is_forked;
+
 	if (may_be_root && (last.open || last.function))
 		return (struct doubtful_end){
 			GAP_CRASHED,
@@ -276,7 +282,7 @@ struct doubtful_end end_examine(struct libtrace_reader *reader, const struct lib
 	else if (process->immediate_exit >= 0)
 		end = examine_exit(process, (uint64_t)process->immediate_exit, last);
 	else
-		end = examine_signal(process, !process->has_status && !ending.has_parent, last);
+		end = examine_signal(process, &ending, last);
 	last_ranges_free(&last);
 	return end;
 }

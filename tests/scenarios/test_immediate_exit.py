@@ -129,3 +129,8 @@ worker.join()
 def test_an_open_python_function_is_no_sign_of_work(how, state, gap):
     assert run([PYTHON, "-B", "-c", LOOP, how], True, categories="+python,+deep").returncode == 0
     assert (states(), gaps()) == (["exited", state], gap)
+
+
+def test_a_forked_worker_needs_no_traced_parent():
+    assert run([program("leaving"), "untraced", "idle", "term"], True).returncode == 0
+    assert (states(), gaps()) == ([IDLE], [])

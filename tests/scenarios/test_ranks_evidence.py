@@ -318,11 +318,12 @@ def test_a_live_rank_in_a_new_phase_may_be_at_work():
     "then, status, expected",
     [
         (span("save", work(SECOND)) * 60, 0, "none"),
+        (span("save", work(SECOND)) * 60 + ["_exit"], 0, "none"),
         (span("save", work(SECOND)) * 60 + ["kill"], -signal.SIGKILL, "unknown"),
         (A_MINUTE + ["kill"], -signal.SIGKILL, "hung"),
         (A_MINUTE + ["exit", 1], 1, "hung"),
     ],
-    ids=["a normal exit", "killed at work", "killed", "a watchdog's exit"],
+    ids=["a normal exit", "_exit(0)", "killed at work", "killed", "a watchdog's exit"],
 )
 def test_a_thread_that_is_left_in_a_wait(then, status, expected):
     for rank in range(2):

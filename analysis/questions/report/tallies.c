@@ -2,6 +2,12 @@
 #include "analysis/model/authors.h"
 #include "analysis/questions/report/sections.h"
 
+#include <string.h>
+
+enum {
+	IMPORTS_SHOWN = 10
+};
+
 void report_add_metrics(struct table *table, const struct tally *tally)
 {
 	bool has_async = tally->async_count;
@@ -44,10 +50,28 @@ static void add_range(struct table *table, enum audience audience, const struct 
 	row_add_optional(table, "waiting_ns", usage_of(usage, USAGE_CPU, value_duration(usage->waiting_ns)));
 }
 
+static bool is_import(const struct tally *tally)
+{
+	return !strcmp(tally->row.category, "python_runtime") &&
+	       !strncmp(tally->row.name, "import ", strlen("import "));
+}
+
+/* A Python program imports hundreds of packages. People get the first few, unless they have asked for no
+ * other rows. */
+static size_t imports_shown(const struct tally_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!is_import(list->items[i]))
+			return IMPORTS_SHOWN;
+	return SIZE_MAX;
+}
+
 struct table *report_ranges(const struct report *report)
 {
 	const struct tally_list *list = &report->summary.ranges;
 	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	size_t most_imports = imports_shown(list);
+	size_t imports = 0;
 	size_t shown[2] = {0}; /* a runtime's names must not push the program's own out of a summary */
 
 	add_range(table, FOR_NOBODY, &(struct tally){.row.name = ""});
@@ -57,13 +81,18 @@ struct table *report_ranges(const struct report *report)
 			&shown[report->request->is_brief && row_author(&tally->row) == AUTHOR_RUNTIME];
 
 		if (*count < report->request->top) {
-			add_range(table, FOR_ALL, tally);
+			add_range(table,
+				  is_import(tally) && ++imports > most_imports ? FOR_PROGRAMS : FOR_ALL,
+				  tally);
 			++*count;
 		}
 	}
 	/* On a page, a view takes its place. */
 	if (!report->request->split && !report->request->tree) {
 		answer_show(report->answer, "Ranges", table);
+		if (imports > most_imports)
+			answer_say(report->answer, "... and %zu more imports, which --name 'import *' shows",
+				   imports - most_imports);
 		if (list->count > shown[0] + shown[1])
 			answer_say(report->answer, "... and %zu more", list->count - shown[0] - shown[1]);
 	}
@@ -75,12 +104,16 @@ void report_usage(const struct report *report)
 {
 	const struct tally_list *list = &report->summary.ranges;
 	struct table *table = table_new(report->answer, TABLE_PLAIN);
+	size_t most_imports = imports_shown(list);
+	size_t imports = 0;
 
 	for (size_t i = 0; i < rows_shown(report, list->count); i++) {
 		const struct tally *tally = list->items[i];
 		const struct usage *usage = &tally->total.nested.usage;
 		const uint64_t *totals = usage->totals;
 
+		if (is_import(tally) && ++imports > most_imports)
+			continue;
 		if (!usage->recorded[USAGE_CPU] && !usage->recorded[USAGE_PAGE_FAULTS] &&
 		    !usage->recorded[USAGE_CONTEXT_SWITCHES])
 			continue;
