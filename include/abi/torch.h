@@ -10,6 +10,7 @@
 
 /* In libtorch_cpu.so. These are spelled the same under each C++ library and ABI. */
 #define TORCH_ADD_CALLBACK_SYMBOL "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
+#define TORCH_REMOVE_CALLBACK_SYMBOL "_ZN2at14removeCallbackEm"
 #define TORCH_NAME_SYMBOL "_ZNK2at14RecordFunction4nameEv"
 #define TORCH_IS_ASYNC_SYMBOL "_ZNK2at14RecordFunction7isAsyncEv"
 /* From 2.7 on: a function that gives the major version in the top byte, and the minor in the next. */

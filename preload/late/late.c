@@ -3,6 +3,7 @@
 
 #include "common/settings.h"
 #include "preload/api/python/attach.h"
+#include "preload/api/torch/attach.h"
 #include "preload/cpython/cpython.h"
 #include "preload/hook/binding.h"
 #include "preload/hook/calls.h"
@@ -94,9 +95,38 @@ static bool try_listen(const struct listener *given)
 	return listen ? listen(given) : !search_next("libtrace_emit");
 }
 
-/* After libtrace_capture_begin(), and whenever a source may have been imported. */
+/* The sources that are on, and whose extension module has not been imported yet. */
+static category_set awaited;
+
+/* The module, borrowed, or NULL if it is not there or no longer awaited. */
+static py_object *take_imported(enum category category, const char *name)
+{
+	py_object *module = awaited & CATEGORY_BIT(category) && cpython_find()
+				    ? py.PyDict_GetItemString(py.PyImport_GetModuleDict(), name)
+				    : NULL;
+
+	if (module)
+		awaited &= ~CATEGORY_BIT(category);
+	return module;
+}
+
+static void attach_to_torch(void)
+{
+	const struct link_map *map = _r_debug.r_map;
+
+	while (map && !binding_in(map, TORCH_ADD_CALLBACK_SYMBOL, NULL))
+		map = map->l_next;
+	if (map)
+		torch_attach(map);
+	else
+		say("PyTorch is not recorded: this build has no global callback");
+}
+
+/* Whenever one of those modules has been imported. */
 EXPORTED void libtrace_capture_notice_imports(void)
 {
+	if (take_imported(CATEGORY_TORCH, "torch._C"))
+		attach_to_torch();
 }
 
 /* Once after each libtrace_capture_begin(). */
@@ -108,12 +138,15 @@ EXPORTED void libtrace_capture_attach(void)
 		python_attach(capture_settings()->categories);
 	if (capture_records(CATEGORY_PYTHON_RUNTIME) && cpython_find() && !gil_slots_try_rebind())
 		say("this Python's calls of the C library cannot be found, so waits for the GIL are not recorded");
+	awaited = capture_settings()->categories;
 	libtrace_capture_notice_imports();
 }
 
 /* Also in a forked child, and when none is running. */
 EXPORTED void libtrace_capture_end(void)
 {
+	awaited = 0;
+	torch_detach();
 	try_listen(NULL);
 	if (cpython_find())
 		python_detach();

@@ -2,6 +2,8 @@
  * Registers our callbacks with PyTorch, if it is a release that a test has seen. Runs once, inside the
  * loader, when libtorch_cpu.so has been initialised. A forked child inherits the callbacks.
  */
+#include "preload/api/torch/attach.h"
+
 #include "common/settings.h"
 #include "preload/api/torch/ranges.h"
 #include "preload/api/torch/shapes.h"
@@ -39,7 +41,7 @@ static bool try_accept_release(const struct link_map *library)
 		say("PyTorch is not recorded: this is %u.%u, and libtrace knows " KNOWN_RELEASES, major,
 		    minor);
 	/* Caffe2 lives in the same library. Its users miss nothing, unless they import PyTorch too. */
-	else if (is_loaded("/caffe2_pybind11_state") && !is_loaded("/libtorch_python.so"))
+	else if (!LOADED_LATE && is_loaded("/caffe2_pybind11_state") && !is_loaded("/libtorch_python.so"))
 		ready_postpone();
 	else
 		say("PyTorch is not recorded: this is older than 2.0, and libtrace knows " KNOWN_RELEASES);
@@ -60,6 +62,12 @@ static bool try_prepare_shapes(const struct link_map *library)
 	return false;
 }
 
+/* If LOADED_LATE, for the end of the capture. */
+static struct {
+	void (*remove)(uint64_t handle);
+	uint64_t handles[2];
+} added;
+
 static void add_callbacks(uint64_t (*add)(struct torch_callback), bool with_shapes)
 {
 	struct torch_callback callback = {.end = torch_end, .probability = 1, .needs_inputs = with_shapes};
@@ -67,11 +75,11 @@ static void add_callbacks(uint64_t (*add)(struct torch_callback), bool with_shap
 	callback.start = torch_start_operator;
 	for (size_t i = 0; i < TORCH_SCOPE_COUNT; i++)
 		callback.scopes[i] = i != TORCH_SCOPE_USER;
-	add(callback);
+	added.handles[0] = add(callback);
 	callback.start = torch_start_scope;
 	for (size_t i = 0; i < TORCH_SCOPE_COUNT; i++)
 		callback.scopes[i] = i == TORCH_SCOPE_USER;
-	add(callback);
+	added.handles[1] = add(callback);
 }
 
 void torch_attach(const struct link_map *library)
@@ -85,9 +93,22 @@ void torch_attach(const struct link_map *library)
 		return;
 	if (!accessors.name || !accessors.is_async)
 		return say("PyTorch is not recorded: this build hides the functions that name an operator");
+	if (LOADED_LATE &&
+	    !(added.remove = (void (*)(uint64_t))binding_in(library, TORCH_REMOVE_CALLBACK_SYMBOL, NULL)))
+		return say("PyTorch is not recorded: this build hides the function that removes a callback");
 	with_shapes = try_prepare_shapes(library);
 	torch_ranges_prepare(accessors, with_shapes);
 	add_callbacks(
 		(uint64_t(*)(struct torch_callback))binding_in(library, TORCH_ADD_CALLBACK_SYMBOL, NULL),
 		with_shapes);
 }
+
+#if LOADED_LATE
+/* An operator that is running still calls torch_end(). */
+void torch_detach(void)
+{
+	for (size_t i = 0; added.remove && i < COUNT_OF(added.handles); i++)
+		added.remove(added.handles[i]);
+	added.remove = NULL;
+}
+#endif
