@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("function_checks", "harness", "interpreter_checks")
+pytest.register_assert_rewrite("annotated_tasks", "function_checks", "harness", "interpreter_checks")
 
 import harness  # noqa: E402
 

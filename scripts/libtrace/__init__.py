@@ -26,7 +26,7 @@ else:
     def __dir__() -> list[str]:
         return sorted([*globals(), *_LAZY])
 
-    # From 3.14, reading `libtrace.range` is a fifth of a range's cost unless the module is without a __getattr__.
+    # From 3.14, a module's __getattr__ makes reading `libtrace.range` a fifth of a range's cost.
     if sys.version_info >= (3, 14):
 
         class _Lazy:
@@ -36,7 +36,8 @@ else:
             def __get__(self, module: object, owner: object = None) -> object:
                 return self.load(self.name)
 
-        # With __reduce__, because cloudpickle knows modules by their exact type.
-        sys.modules[__name__].__class__ = type("module", (type(sys),), {
-            "__reduce__": lambda module: (importlib.import_module, (__name__,)), **{name: _Lazy(name) for name in _LAZY}})
+        _members = {name: _Lazy(name) for name in _LAZY}
+        # cloudpickle knows modules by their exact type.
+        _members["__reduce__"] = lambda module: (importlib.import_module, (__name__,))
+        sys.modules[__name__].__class__ = type("module", (type(sys),), _members)
         del __getattr__

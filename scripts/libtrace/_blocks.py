@@ -6,10 +6,14 @@ shared range's runs is the one that ends.
 
 from __future__ import annotations
 
+import _thread
 import sys
+import weakref
 from collections import OrderedDict
+from collections.abc import Sequence
+from operator import attrgetter
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _greenlets, _tasks
 from ._recorder import native
@@ -21,15 +25,18 @@ _ENTERING = "__enter__", "__aenter__", "enter_context", "enter_async_context"
 _LEAVING = "__exit__", "__aexit__"
 
 
-class _Block(NamedTuple):
+class _Block:
+    __slots__ = "run", "generator", "keys", "kept"
+
     run: Any  # a _tasks.Held or a native.Pushed
     generator: int  # the address of the frame that may yield with it open, or 0
-    keys: tuple[tuple[int, int], ...]
+    keys: Sequence[tuple[int, ...]]
+    kept: list[object]  # so that no other object gets an address that is in use here
 
 
-# The open blocks, oldest first, by the addresses of their range and of what may end them: the frame of a `with`
-# statement; else the frame or context manager that entered, its task, and 0 for anything.
-_open: dict[tuple[int, int], OrderedDict[_Block, None]] = {}
+# The open blocks, oldest first. A key is the address of a range, and then what may end the block: the frame of a
+# `with` statement, or else each of _ways_to_end().
+_open: dict[tuple[int, ...], OrderedDict[_Block, None]] = {}
 
 
 def _enters_for_its_caller(frame: FrameType) -> bool:
@@ -67,45 +74,64 @@ def _can_be_pushed(frame: FrameType) -> bool:
     return helper.f_code.co_name == "enter_context" and not _suspending_frame(frame) and not _is_loop_running()
 
 
-def _owner(frame: FrameType) -> int:
-    """The context manager whose method this is, which is the same when it is left; else the frame."""
-    code = frame.f_code
-    if code.co_argcount and code.co_name in _ENTERING + _LEAVING:
-        return id(frame.f_locals.get(code.co_varnames[0], frame))
-    return id(frame)
+def _token(owner: object, kept: list[object]) -> int:
+    """Stands for an object even after its death. An object has one plain weak reference, however often it is made."""
+    try:
+        kept.append(weakref.ref(owner))
+    except TypeError:
+        return id(owner)
+    return id(kept[-1])
 
 
-def _begin(range: object, frame: FrameType | None) -> tuple[Any, int]:
+def _ways_to_end(range: object, frame: FrameType | None, kept: list[object]) -> list[tuple[int, ...]]:
+    """The same context manager or function, the same task, or anything: the best sign first."""
+    task = _token(native.context(), kept) if native.context() is not None else _thread.get_ident()
+    if frame and frame.f_code.co_argcount and frame.f_code.co_name in _ENTERING + _LEAVING:
+        caller = _token(frame.f_locals.get(frame.f_code.co_varnames[0]), kept), 0
+    else:
+        caller = id(frame), task
+    return [(id(range), *caller), (id(range), 0, task), (id(range),)]
+
+
+def _begin(range: object, frame: FrameType | None, kept: list[object]) -> tuple[Any, int]:
+    if frame and frame.f_code.co_flags & _COROUTINE and frame.f_code.co_name not in _ENTERING:
+        return _tasks.start(range, frame), 0  # the common case, which the rest would also find
     if frame and _can_be_pushed(frame):
         return native.push(range, frame), 0
     # In a greenlet, a plain function's `with` statement still ends before any generator around it yields.
     is_plain_with = frame and not frame.f_code.co_flags & _SUSPENDS and native.is_at_with(frame)
     holder = None if is_plain_with else _suspending_frame(frame)
     if frame and holder and _yields_values(holder):
+        if frame.f_code.co_name not in _ENTERING and not native.is_at_with(frame):
+            kept.append(holder)  # the range may outlive the generator
         is_async = bool(holder.f_code.co_flags & _ASYNC_GENERATOR)
         return _tasks.start_in_generator(range, frame, id(holder), is_async), id(holder)
     return _tasks.start(range, frame), 0
 
 
 def enter(range: object, frame: FrameType | None) -> Any:
-    run, generator = _begin(range, frame)
-    if frame and native.is_at_with(frame):
-        keys: tuple[tuple[int, int], ...] = ((id(range), id(frame)),)
-    else:
-        keys = (id(range), _owner(frame) if frame else 1), (id(range), id(native.context())), (id(range), 0)
-    block = _Block(run, generator, keys)
+    block = _Block()
+    block.kept = []
+    block.run, block.generator = _begin(range, frame, block.kept)
+    is_with = frame and native.is_at_with(frame)
+    block.keys = [(id(range), id(frame))] if is_with else _ways_to_end(range, frame, block.kept)
     with _tasks.lock():
-        for key in keys:
-            _open.setdefault(key, OrderedDict())[block] = None
-    return run
+        for key in block.keys:
+            # Again if garbage collection has just emptied the list, and so removed it.
+            while block not in _open.get(key, ()):
+                _open.setdefault(key, OrderedDict())[block] = None
+    return block.run
 
 
-def _find(range: object, frame: FrameType | None) -> _Block | None:
-    blocks = _open.get((id(range), id(frame))) or (frame and _open.get((id(range), _owner(frame))))
-    if blocks := blocks or _open.get((id(range), id(native.context()))):
-        return _tasks.newest(blocks)  # type: ignore[no-any-return]
-    # Work that is handed to another task or thread mostly ends in the order in which it began.
-    return next(iter(_open.get((id(range), 0), ())), None)
+def _find(range: object, frame: FrameType | None) -> Any:
+    if blocks := _open.get((id(range), id(frame))):
+        return _tasks.newest(blocks)
+    kept: list[object] = []
+    for key in _ways_to_end(range, frame, kept):
+        if blocks := _open.get(key):
+            # Work that is handed to another task or thread mostly ends in the order in which it began.
+            return _tasks.newest(blocks, reversed if key[1:] else iter)
+    return None
 
 
 def leave(range: object, frame: FrameType | None) -> None:
@@ -114,10 +140,10 @@ def leave(range: object, frame: FrameType | None) -> None:
         if not block:
             return
         for key in block.keys:
-            blocks = _open[key]
-            del blocks[block]
-            if not blocks:
-                del _open[key]
+            if blocks := _open.get(key):
+                blocks.pop(block, None)
+                if not blocks:
+                    _open.pop(key, None)
     if isinstance(block.run, _tasks.Held):
         _tasks.stop(block.run, block.generator)
     else:
@@ -144,8 +170,8 @@ def innermost_run(range: object, frame: FrameType | None) -> Any:
     nearest, pushed = _held_by_statement(range, frame), native.top()
     while pushed and pushed is not nearest and (pushed.frame or range not in (None, pushed.range)):
         pushed = pushed.outer
-    of_task = next((held for held in _tasks.enclosing() if range in (None, held.range)), None)
+    of_task = _tasks.enclosing(range)
     if isinstance(nearest, _tasks.Held) and not (of_task and of_task.generator == nearest.id):
         return nearest  # a generator's: the others are its consumer's, however late they began
     # A pushed range that has the serial of a task's began after it.
-    return max(filter(None, (pushed, nearest, of_task)), key=lambda run: run.serial, default=None)
+    return max(filter(None, (pushed, nearest, of_task)), key=attrgetter("serial"), default=None)

@@ -2,53 +2,72 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import inspect
 import sys
+import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from types import CoroutineType
 from typing import Any
 
 from . import _tasks
+from ._recorder import native
 
 
-class _Awaiting:
-    """The rest of a call that returned a coroutine. It ends the range even if nobody awaits that."""
+class _Rest:
+    """What is left of a call that returned a coroutine, for as long as ours has not begun to await that."""
 
-    __slots__ = "held", "coroutine"
+    __slots__ = "coroutine", "key", "__weakref__"
 
-    def __init__(self) -> None:
-        self.held: _tasks.Held | None = None
-        self.coroutine: Any = None
-
-    def end(self) -> None:
-        held, self.held = self.held, None
-        if held:
-            _tasks.stop(held)
+    def __init__(self, coroutine: Coroutine[Any, Any, Any], held: _tasks.Held) -> None:
+        self.coroutine, self.key = coroutine, id(coroutine)
+        _unawaited[self.key] = held, weakref.ref(self, functools.partial(_abandon, self.key))
 
     def __del__(self) -> None:
-        self.end()
-        # Ours was closed, cancelled or forgotten before it began, and has given any warning that is due.
-        if self.coroutine is not None and inspect.getcoroutinestate(self.coroutine) == inspect.CORO_CREATED:
-            self.coroutine.close()
+        # At shutdown the weak reference is garbage too, and does not call back.
+        _abandon(self.key)
 
 
-async def _await(rest: _Awaiting) -> Any:
-    coroutine, rest.coroutine = rest.coroutine, None
+# By the address of the program's coroutine, since a reference would keep alive whatever that refers to.
+_unawaited: dict[int, tuple[_tasks.Held, object]] = {}
+
+
+def _abandon(address: int, rest: object = None) -> None:
+    """Ours was closed, cancelled or forgotten before it began, and gives any warning that is due.
+
+    The program's must not warn too. A weak reference calls back before any garbage is finalised, in whatever order.
+    """
+    held, _ = _unawaited.pop(address, (None, None))
+    if not held:
+        return
+    held.set(awaited=False)
+    _tasks.stop(held)
+    coroutine = ctypes.cast(address, ctypes.py_object).value
+    if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:
+        coroutine.close()
+
+
+async def _await(rest: _Rest) -> Any:
+    # Another finaliser may have saved this coroutine from the garbage, after the range had ended.
+    held, _ = _unawaited.pop(rest.key, (None, None))
+    if not held:
+        return await rest.coroutine
     try:
-        if rest.held:
-            _tasks.take(rest.held)
-        return await coroutine
+        _tasks.take(held)
+        return await rest.coroutine
     finally:
-        rest.end()
+        _tasks.stop(held)
 
 
-def _covering(rest: _Awaiting, coroutine: Any, held: _tasks.Held) -> Coroutine[Any, Any, Any]:
+def _covering(coroutine: Any, held: _tasks.Held) -> Any:
+    if id(coroutine) in _unawaited:  # it is returned a second time, and can be awaited only once
+        _tasks.stop(held)
+        return coroutine
     _tasks.release(held)
-    rest.held, rest.coroutine = held, coroutine
-    covering: Any = _await(rest)
+    covering: Any = _await(_Rest(coroutine, held))
     covering.__name__, covering.__qualname__ = coroutine.__name__, coroutine.__qualname__
-    return covering  # type: ignore[no-any-return]
+    return covering
 
 
 def _cell_contents(function: Any) -> list[Any]:
@@ -67,7 +86,7 @@ def _wraps_coroutine_function(function: Any, layers: int = 8) -> bool:
     if isinstance(function, functools.partial):
         inner = [function.func]
     elif not inspect.isroutine(function):
-        inner = [inspect.getattr_static(function, "__wrapped__", None), inspect.getattr_static(function, "__call__", None)]
+        inner = [inspect.getattr_static(function, name, None) for name in ("__wrapped__", "__call__")]
     elif hasattr(function, "__wrapped__"):
         inner = [function.__wrapped__]
     else:
@@ -76,32 +95,37 @@ def _wraps_coroutine_function(function: Any, layers: int = 8) -> bool:
     return layers > 0 and any(_wraps_coroutine_function(item, layers - 1) for item in inner if item is not None)
 
 
-def call_for_coroutine(range: Any, function: Any, arguments: Any, keywords: Any) -> Any:
-    # Made before the coroutine, so that garbage collection finalises it first.
-    rest = _Awaiting()
-    held = rest.held = _tasks.start(range, sys._getframe(), may_move=True)
+def _records(range: object) -> bool:
+    """False in a wrapper that was pickled, and has come to a process that is not traced."""
+    return isinstance(range, getattr(native, "Range", ()))
+
+
+def _call_for_coroutine(range: Any, function: Any, arguments: Any, keywords: Any) -> Any:
+    if not _records(range):
+        return function(*arguments, **keywords)
+    held, result = _tasks.start(range, sys._getframe(), may_move=True), None
     try:
         result = function(*arguments, **keywords)
-    except BaseException:
-        rest.end()
-        raise
-    if type(result) is CoroutineType:
-        return _covering(rest, result, held)
-    rest.end()
-    return result
+    finally:
+        if not isinstance(result, CoroutineType):
+            _tasks.stop(held)
+    return _covering(result, held) if isinstance(result, CoroutineType) else result
 
 
 def _plain(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
+    """A pushed range cannot be held, so we must know beforehand of a coroutine: by the function, or a past call."""
     gives_coroutines = _wraps_coroutine_function(function)
 
     def surprised(coroutine: Any) -> Any:
         nonlocal gives_coroutines
         gives_coroutines = True
-        return _covering(_Awaiting(), coroutine, _tasks.start(range, sys._getframe(), may_move=True))
+        if not _records(range):
+            return coroutine
+        return _covering(coroutine, _tasks.start(range, sys._getframe(), may_move=True))
 
     def plain(*arguments: Any, **keywords: Any) -> Any:
         if gives_coroutines:
-            return call_for_coroutine(range, function, arguments, keywords)
+            return _call_for_coroutine(range, function, arguments, keywords)
         with range:
             result = function(*arguments, **keywords)
         return surprised(result) if isinstance(result, CoroutineType) else result

@@ -42,7 +42,8 @@ def _is_function(variable: Any) -> bool:
     """Looks without making Dynamo guard on the value, which would compile the caller again for each name."""
     if type(variable).__name__.startswith("Lazy") and not variable.is_realized():
         return callable(variable._cache.value)
-    return isinstance(variable, (_variables.functions.BaseUserFunctionVariable, _variables.TorchInGraphFunctionVariable))
+    kinds = _variables.functions.BaseUserFunctionVariable, _variables.TorchInGraphFunctionVariable
+    return isinstance(variable, kinds)
 
 
 class _IgnoredCall(_Variable):  # type: ignore[misc]

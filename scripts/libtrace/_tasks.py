@@ -11,7 +11,6 @@ import os
 import sys
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterator
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
@@ -32,14 +31,18 @@ def lock() -> Any:
     return _thread.RLock() if sys.is_finalizing() else _lock  # type: ignore[attr-defined]
 
 
-def newest(ranges: OrderedDict[Any, None]) -> Any:
-    for last in reversed(ranges):
-        return last
-    return None
+def newest(ranges: OrderedDict[Any, None], order: Any = reversed) -> Any:
+    while True:
+        try:
+            return next(order(ranges), None)
+        except RecursionError:
+            raise
+        except RuntimeError:  # changed by garbage collection between the two calls
+            pass
 
 
 class Task:
-    __slots__ = "context", "address", "thread", "creator", "ranges"
+    __slots__ = "context", "address", "thread", "creator", "ranges", "_by_range"
 
     def __init__(self, context: object, creator: Held | None) -> None:
         # Weak, since the program's variables must die with their task. The address alone is soon another task's.
@@ -48,12 +51,34 @@ class Task:
         self.thread = _thread.get_ident()
         self.creator = creator
         self.ranges: OrderedDict[Held, None] = OrderedDict()  # the open ones, innermost last
+        self._by_range: dict[object, OrderedDict[Held, None]] | None = None  # the same, once it has been needed
+
+    def add(self, held: Held) -> None:
+        self.ranges[held] = None
+        if self._by_range is not None:
+            self._by_range.setdefault(held.range, OrderedDict())[held] = None
+
+    def remove(self, held: Held) -> None:
+        del self.ranges[held]
+        if self._by_range and (runs := self._by_range.get(held.range)):
+            runs.pop(held, None)
+            if not runs:
+                self._by_range.pop(held.range, None)
+
+    def innermost_of(self, range: object) -> Any:
+        if range is None:
+            return newest(self.ranges)
+        if self._by_range is None:
+            self._by_range = {}
+            for held in list(self.ranges):
+                self.add(held)
+        return newest(self._by_range.get(range) or OrderedDict())
 
 
 class Held:
     """One run of an async range, which `with ... as` gives."""
 
-    __slots__ = "range", "values", "id", "serial", "task", "address", "generator"
+    __slots__ = "range", "values", "id", "serial", "task", "address", "generator", "is_stale", "outer"
 
     set = add_values
 
@@ -64,6 +89,9 @@ class Held:
         self.task: Task | None = None
         self.address = 0  # the task that its start names
         self.generator = 0  # the id of the async generator's range within which it began
+        # It has ended as the innermost of a task whose variable could not be set to `outer`, and so still names it.
+        self.is_stale = False
+        self.outer: Held | None = None
 
 
 innermost: ContextVar[Held | None] = ContextVar("libtrace")
@@ -77,6 +105,8 @@ def _own_and_inherited() -> tuple[Task | None, Held | None]:
     task = last and last.task
     if task and task.context() is native.context():
         return task, task.creator
+    while last and last.is_stale:
+        last = last.outer
     return None, last or _greenlets.creator(innermost)
 
 
@@ -89,18 +119,16 @@ def _running_task() -> Task:
     return Task(native.context(), creator)
 
 
-def enclosing() -> Iterator[Held]:
-    """The running task's open ranges from the innermost, and then the one in which it was made."""
+def enclosing(range: object) -> Any:
+    """The running task's innermost run of a range, or of any if that is None; else the one in which it was made."""
     task, creator = _own_and_inherited()
     with lock():
-        own = task and newest(task.ranges)
-    if task and own:
-        yield own
-        with lock():
-            others = list(task.ranges)[-2::-1]
-        yield from others
-    if creator:
-        yield creator
+        if held := task and task.innermost_of(range):
+            return held
+        while creator and range not in (None, creator.range) and creator.task:
+            held = creator.task.innermost_of(range)
+            creator = held if held and held.serial < creator.serial else creator.task.creator
+    return creator if creator and range in (None, creator.range) else None
 
 
 def _running_generator(frame: FrameType | None) -> int:
@@ -124,7 +152,7 @@ def adopter() -> int:
     """The range of which a push is part, unless the running task's address will say so."""
     task, creator = _own_and_inherited()
     with lock():
-        own = task and newest(task.ranges)
+        own = newest(task.ranges) if task else None
         parent = _parent(own, creator, _running_generator(sys._getframe()) if of_generators else 0)
     return 0 if own and own.id == parent and own.address != _NO_TASK else parent
 
@@ -142,7 +170,7 @@ def _record_start(range: object, frame: FrameType | None, task: Task, address: i
 def _add(held: Held, task: Task) -> None:
     if task.address:
         held.task = task
-        task.ranges[held] = None
+        task.add(held)
         innermost.set(held)
 
 
@@ -163,11 +191,15 @@ def _try_set_innermost(task: Task, held: Held | None) -> bool:
 
 def _remove(held: Held) -> None:
     task = held.task
-    if task and held in task.ranges:
-        del task.ranges[held]
-        # A task that starts its successor must not keep all before it. But a variable must still lead to its task.
-        if _try_set_innermost(task, newest(task.ranges) or task.creator):
-            held.task = None
+    if not task or held not in task.ranges:
+        return
+    was_innermost = newest(task.ranges) is held
+    task.remove(held)
+    outer = newest(task.ranges) or task.creator
+    if _try_set_innermost(task, outer):
+        held.task = None  # or a task that starts its successor would keep all before it
+    elif was_innermost:
+        held.outer, held.is_stale = outer, True
 
 
 def start(range: object, frame: FrameType | None, may_move: bool = False) -> Held:

@@ -161,12 +161,14 @@ def _start_recording() -> None:
 
 def _teach_dynamo(module: object) -> None:
     try:
+        if sys.modules["torch"].__version__.split(".")[:2] in (["2", minor] for minor in "01234"):
+            raise RuntimeError("it is older than 2.5")
         from ._dynamo import teach
 
         teach()
     except Exception as error:
         if _recorder.is_attached:
-            print(f"libtrace: with this PyTorch, annotations may break compiled graphs: {error!r}", file=sys.stderr)
+            print(f"libtrace: with this PyTorch, annotations may break compiled graphs: {error}", file=sys.stderr)
 
 
 range_in_python = range

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import counting, figures, mpi, ort, processes, python_functions, pytorch, ranks, readers
+from . import counting, figures, mpi, ort, processes, python_functions, python_ranges, pytorch, ranks, readers
 from .contenders import floor, idle_libtrace, libtrace, uftrace, untraced
 from .figures import BYTES, CPU, LOST, PEAK, SPREAD, TO_FLOOR, WALL
 from .lttng import lttng
@@ -230,6 +230,7 @@ start-up: what a preload adds to a whole process, over an empty one. The baselin
 TABLES = (
     *(PEERS, ROUTES, NAMES, GAPS, TAIL, PROCESSES, UNRELATED, READING, MPI, LAMMPS, ranks.TABLE),
     python_functions.TABLE,
+    python_ranges.TABLE,
     *pytorch.TABLES,
     ort.TABLE,
     INSTRUCTIONS,

@@ -95,6 +95,7 @@ def test_decorators_keep_the_function():
             def make(cls): return cls()
         print(countdown(1), Model.make().method(), libtrace.range(functools.partial(max, 1))(2))
         print(countdown.__doc__, inspect.signature(countdown), pickle.loads(pickle.dumps(countdown)) is countdown)
+        print(b"libtrace" in pickle.dumps(libtrace.range), *inspect.signature(libtrace.range).parameters)
         try:
             libtrace.range(Model)
         except TypeError as error:
@@ -145,6 +146,8 @@ def test_numpy_values():
         pytest.skip("this Python has no NumPy")
     numbers = {"int8(-3)": -3, "uint64(2**64 - 1)": 2**64 - 1, "float32(0.5)": 0.5, "bool_(False)": False}
     others = {"datetime64('2001-02-03')": "2001-02-03", "arange(2)": "[0 1]", "longdouble(1.5)": 1.5}
+    others.update({"array(7)": 7, "array(0.25, float16)": 0.25, "array('a')": "a"})
+    others.update({"array([7])": "[7]", "ma.masked": "--"})
     check_values({**numbers, **others}, "from numpy import *\n")
 
 
@@ -293,3 +296,42 @@ def test_async_ranges_beside_a_roctx_library():
             idle(3)
     """
     assert timed(source) == [("ours", True, 3), ("theirs", True, 0)]
+
+
+def test_a_range_that_another_thread_ends_is_popped_by_its_own():
+    source = """
+        import threading
+        with libtrace.range("outer"):
+            stack = contextlib.ExitStack()
+            stack.enter_context(libtrace.range("handed over"))
+            thread = threading.Thread(target=stack.close)
+            idle(1), thread.start(), thread.join()
+            with libtrace.range("next"):
+                idle(2)
+    """
+    assert timed(source) == [("outer", False, 3), ("handed over", False, 1), ("next", False, 2)]
+
+
+def test_a_range_that_is_still_held_is_not_used_again():
+    source = """
+        first, second = libtrace.range("same"), libtrace.range("same")
+        first.__enter__(), idle(1), second.__enter__(), idle(2), first.__exit__(None, None, None)
+        idle(4), second.__exit__(None, None, None)
+    """
+    assert timed(source) == [("same", True, 3), ("same", True, 6)]
+
+
+def test_modules_that_it_waits_for_are_imported_as_ever():
+    Path("greenlet.py").write_text("print(type(__loader__).__name__, __spec__.loader is __loader__)")
+    assert trace(python("sys.path.insert(0, '.'); import greenlet")).stdout == "SourceFileLoader True\n"
+
+
+def test_shutdown_ends_what_is_suspended():
+    source = """
+        def suspended():
+            with libtrace.range("suspended"):
+                yield
+        kept = suspended()
+        next(kept), idle(5)
+    """
+    assert timed(source) == [("suspended", True, 5)]

@@ -105,6 +105,7 @@ OWN_STRESS = {
 # The same for those that live in an interpreter: `programs/SCRIPT threads THREADS ROUNDS`.
 PYTHON_STRESS = {
     "python": ("+python,+python_runtime", "python_functions.py", {"leaves": CALLS + 2}),
+    "python_package": ("user", "python_package.py", dict.fromkeys(["pushed", "shared", "handed over"], CALLS)),
 }
 needs_process_vm_readv = pytest.mark.deselect_if(EMULATOR, reason="the emulator has no process_vm_readv")
 APIS = [

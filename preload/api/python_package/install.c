@@ -28,7 +28,12 @@ static bool try_give(py_object *owner, const char *name, py_object *value)
 
 static bool try_give_function(py_object *native, struct py_method *function)
 {
-	return try_give(native, function->name, py.PyCFunction_NewEx(function, native, NULL));
+	/* Named after the package, so that pickle finds libtrace.range in a process that is not traced. */
+	py_object *module = py.Py_BuildValue("s", "libtrace");
+	py_object *object = module ? py.PyCFunction_NewEx(function, native, module) : NULL;
+
+	py.Py_DecRef(module);
+	return try_give(native, function->name, object);
 }
 
 static bool try_give_method(py_object *type, struct py_method *function)
@@ -69,6 +74,15 @@ static py_object *native_watch_greenlets(py_object *module, py_object *function)
 	return none();
 }
 
+static bool try_give_range(py_object *native)
+{
+	struct py_method *range = method("range", (void (*)(void))native_range, PY_METH_FASTCALL | PY_METH_KEYWORDS);
+
+	range->documentation = "range($module, subject=None, /, **values)\n--\n\n"
+			       "Times a `with` block, or each call of a decorated function.";
+	return try_give_function(native, range);
+}
+
 static bool try_give_all(py_object *native)
 {
 #define METHOD(name, flags) \
@@ -76,7 +90,7 @@ static bool try_give_all(py_object *native)
 #define FUNCTION(name, flags) try_give_function(native, method(#name, (void (*)(void))native_##name, flags))
 	method_count = 0;
 	return METHOD(enter, PY_METH_NOARGS) && METHOD(exit, PY_METH_FASTCALL) &&
-	       FUNCTION(range, PY_METH_FASTCALL | PY_METH_KEYWORDS) && FUNCTION(make, PY_METH_FASTCALL) &&
+	       try_give_range(native) && FUNCTION(make, PY_METH_FASTCALL) &&
 	       FUNCTION(values_of, PY_METH_O) && FUNCTION(emit, PY_METH_FASTCALL) &&
 	       FUNCTION(is_at_with, PY_METH_O) && FUNCTION(push, PY_METH_FASTCALL) &&
 	       FUNCTION(pop, PY_METH_O) && FUNCTION(top, PY_METH_NOARGS) &&

@@ -37,6 +37,7 @@ struct pushed {
 	py_object *values; /* for its end: a range that carries them, or NULL */
 	py_object *range;
 	struct pushed *outer;  /* the thread's range around this one, or NULL */
+	struct pushed *outer_statement;
 	const void *frame;     /* whose `with` statement holds it; NULL if Python keeps track of it */
 	const void *task;      /* that was running, once there have been task ranges */
 	uint64_t task_ranges;  /* how many had started before it */

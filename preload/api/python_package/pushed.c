@@ -4,6 +4,8 @@
 
 /* The thread's innermost. The list holds a reference to each. */
 static THREAD_LOCAL struct pushed *top;
+/* The innermost of those that a `with` statement holds. They nest, so no other of them can be ending. */
+static THREAD_LOCAL struct pushed *statement;
 /* Popped ones that nothing refers to, linked by `outer`. */
 static struct pushed *spares;
 
@@ -174,6 +176,10 @@ static ALWAYS_INLINE py_object *push(struct range *range, py_object *frame, cons
 	}
 	pushed->outer = top;
 	top = pushed;
+	if (holder) {
+		pushed->outer_statement = statement;
+		statement = pushed;
+	}
 	return retained((py_object *)pushed);
 }
 
@@ -206,19 +212,29 @@ static py_object *leave_by_python(py_object *range, py_object *frame)
 	return none();
 }
 
-/* A thread's `with` statements in plain functions nest, so only the innermost can be ending. */
-py_object *range_exit(py_object *self, py_object *const *arguments, ssize_t count)
+/* False if it is another thread's. */
+static ALWAYS_INLINE bool try_pop(const struct pushed *pushed)
 {
-	py_object *frame = py.PyEval_GetFrame();
 	struct pushed **link = &top;
 	uint16_t above = 0;
 
 	pop_the_ended();
-	for (; *link && UNLIKELY(!(*link)->frame); link = &(*link)->outer)
-		above++;
-	if (UNLIKELY(!*link || (*link)->frame != frame || (*link)->range != self))
-		return leave_by_python(self, frame);
+	for (; *link != pushed; link = &(*link)->outer, above++)
+		if (!*link)
+			return false;
 	pop(link, above);
+	return true;
+}
+
+py_object *range_exit(py_object *self, py_object *const *arguments, ssize_t count)
+{
+	py_object *frame = py.PyEval_GetFrame();
+	const struct pushed *pushed = statement;
+
+	if (UNLIKELY(!pushed || pushed->frame != frame || pushed->range != self))
+		return leave_by_python(self, frame);
+	statement = pushed->outer_statement;
+	try_pop(pushed);
 	return none();
 }
 
@@ -228,21 +244,14 @@ py_object *native_push(py_object *module, py_object *const *arguments, ssize_t c
 	return push((struct range *)arguments[0], arguments[1], NULL);
 }
 
-/* pop(pushed): 0 if it is another thread's, which will pop it when it can. */
+/* pop(pushed) */
 py_object *native_pop(py_object *module, py_object *object)
 {
-	struct pushed *pushed = (struct pushed *)object, **link = &top;
-	uint16_t above = 0;
+	struct pushed *pushed = (struct pushed *)object;
 
-	pop_the_ended();
-	for (; *link && *link != pushed; link = &(*link)->outer)
-		above++;
-	if (!*link) {
+	if (!try_pop(pushed))
 		atomic_store_explicit(&pushed->is_ended, true, memory_order_relaxed);
-		return py.PyLong_FromUnsignedLongLong(0);
-	}
-	pop(link, above);
-	return py.PyLong_FromUnsignedLongLong(1);
+	return none();
 }
 
 /* top() */

@@ -1,0 +1,38 @@
+"""Times a statement that may use the package: python_blocks.py COUNT STATEMENT. It runs on every supported Python.
+
+The statement stands in a plain function's loop, or in a coroutine's if it begins with `async:`.
+"""
+
+import asyncio
+import json
+import sys
+import time
+from typing import Any
+
+import libtrace
+
+
+class Empty:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        pass
+
+
+def function() -> None:
+    pass
+
+
+def main() -> None:
+    count, statement = int(sys.argv[1]), sys.argv[2].removeprefix("async:")
+    prefix = "async " if statement != sys.argv[2] else ""
+    names: dict[str, Any] = {"libtrace": libtrace, "Empty": Empty, "empty": Empty(), "function": function,
+                             "decorated": libtrace.range(function)}
+    exec(f"{prefix}def loop():\n for _ in [None] * {count}:\n  {statement}", names)
+    before = time.monotonic_ns()
+    asyncio.run(names["loop"]()) if prefix else names["loop"]()
+    print(json.dumps({"wall_ns": time.monotonic_ns() - before}))
+
+
+main()
