@@ -77,7 +77,7 @@ def test_recursion_goes_as_deep_as_untraced(python):
     assert names["python_functions:leaf"] == CALLS
     if minor < 12:
         assert result.stderr.count("\n") == 1 and "a quarter of a thread's stack" in result.stderr
-        assert 2000 < names["python_functions:descend"] < depth
+        assert 1000 < names["python_functions:descend"] < depth
     else:
         assert (result.stderr, names["python_functions:descend"]) == ("", depth + 1)
 

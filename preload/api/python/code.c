@@ -108,7 +108,7 @@ static void describe_inner(py_object *outer, const char *outer_name, const struc
 	}
 }
 
-/* One has the whole of an `import`. The other runs a module for reload() and for a loader's direct user. */
+/* One has the whole of an `import`. The other runs a module that is reloaded, or loaded by hand. */
 static bool is_import(const char *name, const char *file)
 {
 	return !strcmp(file, "<frozen importlib._bootstrap>") &&

@@ -76,7 +76,7 @@ static bool item_fits(struct span item, const struct module *module)
 	       (module->is_main && !strcmp(glob, "__main__"));
 }
 
-/* namedtuple() compiles a constructor for each type, in a module of no file. */
+/* Each type of named tuple gets a constructor, which is compiled in a module of no file. */
 static bool is_standard(const struct module *module)
 {
 	const char *file = module->file;
