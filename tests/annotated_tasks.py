@@ -234,8 +234,16 @@ CASES["generators"] = """
             op(), await asyncio.create_task(fetch())
             with span("consume"):
                 [item async for item in steps], list(plain)
+        @span
+        async def alone():
+            yield span("pushed")(idle)(1)
+        await asyncio.create_task(consume(alone()))
+    async def consume(steps):
+        [item async for item in steps]
     asyncio.run(main())
 """, """
+    main.<locals>.alone 1
+    main.<locals>.alone;[pushed] 1
     request 2
     numbers 2
     request;stream 2 tokens=2

@@ -10,7 +10,6 @@ import _thread
 import sys
 import weakref
 from collections import OrderedDict
-from collections.abc import Sequence
 from operator import attrgetter
 from types import FrameType
 from typing import Any
@@ -26,17 +25,20 @@ _LEAVING = "__exit__", "__aexit__"
 
 
 class _Block:
+    """A run that no `with` statement of the range's own will end."""
+
     __slots__ = "run", "generator", "keys", "kept"
 
     run: Any  # a _tasks.Held or a native.Pushed
     generator: int  # the address of the frame that may yield with it open, or 0
-    keys: Sequence[tuple[int, ...]]
+    keys: list[tuple[int, ...]]
     kept: list[object]  # so that no other object gets an address that is in use here
 
 
-# The open blocks, oldest first. A key is the address of a range, and then what may end the block: the frame of a
-# `with` statement, or else each of _ways_to_end().
+# The open blocks, oldest first, under each of their _ways_to_end().
 _open: dict[tuple[int, ...], OrderedDict[_Block, None]] = {}
+# By a frame's address, the runs that its `with` statements hold, as in a _Block. Only that frame changes its list.
+_statements: dict[int, list[tuple[Any, int]]] = {}
 
 
 def _enters_for_its_caller(frame: FrameType) -> bool:
@@ -110,11 +112,14 @@ def _begin(range: object, frame: FrameType | None, kept: list[object]) -> tuple[
 
 
 def enter(range: object, frame: FrameType | None) -> Any:
+    if frame and native.is_at_with(frame):
+        begun = _begin(range, frame, [])
+        _statements.setdefault(id(frame), []).append(begun)
+        return begun[0]
     block = _Block()
     block.kept = []
     block.run, block.generator = _begin(range, frame, block.kept)
-    is_with = frame and native.is_at_with(frame)
-    block.keys = [(id(range), id(frame))] if is_with else _ways_to_end(range, frame, block.kept)
+    block.keys = _ways_to_end(range, frame, block.kept)
     with _tasks.lock():
         for key in block.keys:
             # Again if garbage collection has just emptied the list, and so removed it.
@@ -124,8 +129,6 @@ def enter(range: object, frame: FrameType | None) -> Any:
 
 
 def _find(range: object, frame: FrameType | None) -> Any:
-    if blocks := _open.get((id(range), id(frame))):
-        return _tasks.newest(blocks)
     kept: list[object] = []
     for key in _ways_to_end(range, frame, kept):
         if blocks := _open.get(key):
@@ -134,20 +137,31 @@ def _find(range: object, frame: FrameType | None) -> Any:
     return None
 
 
-def leave(range: object, frame: FrameType | None) -> None:
+def _take_block(range: object, frame: FrameType | None) -> tuple[Any, int]:
     with _tasks.lock():
         block = _find(range, frame)
         if not block:
-            return
+            return None, 0
         for key in block.keys:
             if blocks := _open.get(key):
                 blocks.pop(block, None)
                 if not blocks:
                     _open.pop(key, None)
-    if isinstance(block.run, _tasks.Held):
-        _tasks.stop(block.run, block.generator)
+    return block.run, block.generator
+
+
+def leave(range: object, frame: FrameType | None) -> None:
+    held = _statements.get(id(frame))
+    if held and held[-1][0].range is range:
+        run, generator = held.pop()
+        if not held:
+            del _statements[id(frame)]
     else:
-        native.pop(block.run)
+        run, generator = _take_block(range, frame)
+    if isinstance(run, _tasks.Held):
+        _tasks.stop(run, generator)
+    elif run:
+        native.pop(run)
 
 
 def _held_by_statement(range: object, frame: FrameType | None) -> Any:

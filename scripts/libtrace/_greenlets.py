@@ -10,7 +10,7 @@ from typing import Any
 
 from ._imports import when_imported
 
-_current: Callable[[], Any] | None = None
+current: Callable[[], Any] | None = None
 # A new greenlet's Context is empty, so we note in which range gevent started it.
 _creators: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
@@ -23,7 +23,7 @@ def is_switchable() -> bool:
     if "gevent" in sys.modules or "eventlet" in sys.modules:
         return True
     try:
-        return _current is not None and _current().parent is not None
+        return current is not None and current().parent is not None
     except RuntimeError:  # greenlet is being finalised
         return False
 
@@ -31,7 +31,7 @@ def is_switchable() -> bool:
 def creator(innermost: ContextVar[Any]) -> Any:
     """The range in which gevent started the running greenlet; for a bare one, that in which its parent waits."""
     try:
-        greenlet = _current and _current()
+        greenlet = current and current()
     except RuntimeError:
         return None
     while greenlet is not None and greenlet not in _creators and greenlet.parent is not None:
@@ -43,9 +43,9 @@ def creator(innermost: ContextVar[Any]) -> Any:
 
 def watch(innermost: ContextVar[Any], native: Any) -> None:
     def on_greenlet(module: Any) -> None:
-        global _current
+        global current
         if hasattr(module, "getcurrent"):
-            _current = module.getcurrent
+            current = module.getcurrent
             native.watch_greenlets(is_switchable)
 
     def on_spawn(greenlet: Any) -> None:

@@ -60,6 +60,7 @@ def _for_the_native_half() -> SimpleNamespace:
     return SimpleNamespace(
         str_type=str, int_type=int, float_type=float, bool_type=bool, make_range=make_range,
         enter=_blocks.enter, leave=_blocks.leave, adopter=_tasks.adopter, innermost=_tasks.innermost,
+        of_async_generators=_tasks.of_async_generators,
         plain_text=_values.plain_text, plain_value=_values.plain_value,
         type_offset=object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p), flags_offset=_flags_offset(),
         with_opcode=with_opcode, with_distance=with_distance)

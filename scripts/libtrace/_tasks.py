@@ -78,25 +78,24 @@ class Task:
 class Held:
     """One run of an async range, which `with ... as` gives."""
 
-    __slots__ = "range", "values", "id", "serial", "task", "address", "generator", "is_stale", "outer"
+    range: object
+    id: int
+    serial: int
+    address: int  # the task that its start names
+    values: object = None  # for its end: a native range that carries them
+    task: Task | None = None
+    generator = 0  # the id of the async generator's range within which it began
+    # It has ended as the innermost of a task whose variable could not be set to `outer`, and so still names it.
+    is_stale = False
+    outer: Held | None = None
 
     set = add_values
-
-    def __init__(self, range: object) -> None:
-        self.range = range
-        self.values = None  # for its end: a native range that carries them
-        self.id = self.serial = 0
-        self.task: Task | None = None
-        self.address = 0  # the task that its start names
-        self.generator = 0  # the id of the async generator's range within which it began
-        # It has ended as the innermost of a task whose variable could not be set to `outer`, and so still names it.
-        self.is_stale = False
-        self.outer: Held | None = None
 
 
 innermost: ContextVar[Held | None] = ContextVar("libtrace")
 # Generators' open ranges, by their frame's address. They are no task's, since a generator yields with them open.
 of_generators: dict[int, list[Held]] = {}
+of_async_generators: dict[int, list[Held]] = {}  # some of the same
 
 
 def _own_and_inherited() -> tuple[Task | None, Held | None]:
@@ -107,16 +106,18 @@ def _own_and_inherited() -> tuple[Task | None, Held | None]:
         return task, task.creator
     while last and last.is_stale:
         last = last.outer
-    return None, last or _greenlets.creator(innermost)
+    return None, last or (_greenlets.creator(innermost) if _greenlets.current else None)
 
 
 def _running_task() -> Task:
     task, creator = _own_and_inherited()
     if task:
         return task
-    if native.context() is None:
+    context = native.context()
+    if context is None:
         innermost.set(None)  # gives the thread or the greenlet a Context
-    return Task(native.context(), creator)
+        context = native.context()
+    return Task(context, creator)
 
 
 def enclosing(range: object) -> Any:
@@ -134,8 +135,7 @@ def enclosing(range: object) -> Any:
 def _running_generator(frame: FrameType | None) -> int:
     """The innermost range of the nearest async generator that runs this frame."""
     while frame:
-        ranges = of_generators.get(id(frame))
-        if ranges and ranges[-1].address:
+        if ranges := of_async_generators.get(id(frame)):
             return ranges[-1].id
         frame = frame.f_back
     return 0
@@ -150,19 +150,23 @@ def _parent(own: Held | None, creator: Held | None, generator: int) -> int:
 
 def adopter() -> int:
     """The range of which a push is part, unless the running task's address will say so."""
+    last = innermost.get(None)
+    if last and last.task and last.address == id(last.task.context()) == id(native.context()):
+        if not last.is_stale and not of_async_generators:
+            return 0  # the common case, which the rest would also find
     task, creator = _own_and_inherited()
     with lock():
         own = newest(task.ranges) if task else None
-        parent = _parent(own, creator, _running_generator(sys._getframe()) if of_generators else 0)
+        parent = _parent(own, creator, _running_generator(sys._getframe()) if of_async_generators else 0)
     return 0 if own and own.id == parent and own.address != _NO_TASK else parent
 
 
 def _record_start(range: object, frame: FrameType | None, task: Task, address: int) -> Held:
-    held = Held(range)
-    held.address = address
-    if of_generators:
+    held = Held()
+    held.range, held.address = range, address
+    if of_async_generators:
         held.generator = _running_generator(frame)
-    parent = _parent(newest(task.ranges), task.creator, held.generator)
+    parent = _parent(newest(task.ranges) if task.ranges else None, task.creator, held.generator)
     held.id, held.serial = native.start(range, frame, address, parent)
     return held
 
@@ -193,9 +197,9 @@ def _remove(held: Held) -> None:
     task = held.task
     if not task or held not in task.ranges:
         return
-    was_innermost = newest(task.ranges) is held
+    was_innermost = len(task.ranges) == 1 or newest(task.ranges) is held
     task.remove(held)
-    outer = newest(task.ranges) or task.creator
+    outer = (newest(task.ranges) if task.ranges else None) or task.creator
     if _try_set_innermost(task, outer):
         held.task = None  # or a task that starts its successor would keep all before it
     elif was_innermost:
@@ -215,7 +219,10 @@ def start_in_generator(range: object, frame: FrameType, generator: int, is_async
     task, creator = _own_and_inherited()
     with lock():
         held = _record_start(range, frame, task or Task(None, creator), _NO_TASK if is_async else 0)
-        of_generators.setdefault(generator, []).append(held)
+        ranges = of_generators.setdefault(generator, [])
+        ranges.append(held)
+        if is_async:
+            of_async_generators[generator] = ranges
     return held
 
 
@@ -237,6 +244,7 @@ def stop(held: Held, generator: int = 0) -> None:
             del ranges[-1 if ranges[-1] is held else ranges.index(held)]
             if not ranges:
                 del of_generators[generator]
+                of_async_generators.pop(generator, None)
 
 
 def release(held: Held) -> None:

@@ -76,7 +76,8 @@ static py_object *native_watch_greenlets(py_object *module, py_object *function)
 
 static bool try_give_range(py_object *native)
 {
-	struct py_method *range = method("range", (void (*)(void))native_range, PY_METH_FASTCALL | PY_METH_KEYWORDS);
+	struct py_method *range =
+		method("range", (void (*)(void))native_range, PY_METH_FASTCALL | PY_METH_KEYWORDS);
 
 	range->documentation = "range($module, subject=None, /, **values)\n--\n\n"
 			       "Times a `with` block, or each call of a decorated function.";
@@ -89,13 +90,13 @@ static bool try_give_all(py_object *native)
 	try_give_method(package.range_type, method("__" #name "__", (void (*)(void))range_##name, flags))
 #define FUNCTION(name, flags) try_give_function(native, method(#name, (void (*)(void))native_##name, flags))
 	method_count = 0;
-	return METHOD(enter, PY_METH_NOARGS) && METHOD(exit, PY_METH_FASTCALL) &&
-	       try_give_range(native) && FUNCTION(make, PY_METH_FASTCALL) &&
-	       FUNCTION(values_of, PY_METH_O) && FUNCTION(emit, PY_METH_FASTCALL) &&
-	       FUNCTION(is_at_with, PY_METH_O) && FUNCTION(push, PY_METH_FASTCALL) &&
-	       FUNCTION(pop, PY_METH_O) && FUNCTION(top, PY_METH_NOARGS) &&
-	       FUNCTION(context, PY_METH_NOARGS) && FUNCTION(start, PY_METH_FASTCALL) &&
-	       FUNCTION(stop, PY_METH_FASTCALL) && FUNCTION(watch_greenlets, PY_METH_O) &&
+	return METHOD(enter, PY_METH_NOARGS) && METHOD(exit, PY_METH_FASTCALL) && try_give_range(native) &&
+	       FUNCTION(make, PY_METH_FASTCALL) && FUNCTION(values_of, PY_METH_O) &&
+	       FUNCTION(emit, PY_METH_FASTCALL) && FUNCTION(is_at_with, PY_METH_O) &&
+	       FUNCTION(push, PY_METH_FASTCALL) && FUNCTION(pop, PY_METH_O) &&
+	       FUNCTION(top, PY_METH_NOARGS) && FUNCTION(context, PY_METH_NOARGS) &&
+	       FUNCTION(start, PY_METH_FASTCALL) && FUNCTION(stop, PY_METH_FASTCALL) &&
+	       FUNCTION(watch_greenlets, PY_METH_O) &&
 	       try_give(native, "Range", retained(package.range_type)) &&
 	       try_give(native, "Pushed", retained(package.pushed_type));
 }
@@ -120,7 +121,7 @@ static bool try_take_all(py_object *python)
 #define TAKE_NUMBER(name) (package.name = take_number(python, #name))
 	TAKE(str_type), TAKE(int_type), TAKE(float_type), TAKE(bool_type);
 	TAKE(make_range), TAKE(enter), TAKE(leave), TAKE(adopter), TAKE(plain_text), TAKE(plain_value);
-	TAKE(innermost);
+	TAKE(innermost), TAKE(of_async_generators);
 	TAKE_NUMBER(type_offset), TAKE_NUMBER(flags_offset);
 	TAKE_NUMBER(with_opcode), TAKE_NUMBER(with_distance);
 	return !py.PyErr_Occurred();

@@ -36,7 +36,7 @@ struct pushed {
 	struct py_header header;
 	py_object *values; /* for its end: a range that carries them, or NULL */
 	py_object *range;
-	struct pushed *outer;  /* the thread's range around this one, or NULL */
+	struct pushed *outer; /* the thread's range around this one, or NULL */
 	struct pushed *outer_statement;
 	const void *frame;     /* whose `with` statement holds it; NULL if Python keeps track of it */
 	const void *task;      /* that was running, once there have been task ranges */
@@ -52,6 +52,7 @@ extern struct package {
 	py_object *make_range, *enter, *leave, *adopter, *plain_text, *plain_value;
 	py_object *_Atomic is_switchable; /* NULL until there are greenlets */
 	py_object *innermost;             /* the ContextVar */
+	py_object *of_async_generators;
 	const void *site;
 	long type_offset;    /* in any object */
 	long flags_offset;   /* in a code object */

@@ -92,7 +92,7 @@ static int64_t find_adopter(struct pushed *pushed)
 	if (py.PyContextVar_Get(package.innermost, NULL, &innermost))
 		return -1;
 	py.Py_DecRef(innermost);
-	if (!innermost)
+	if ((!innermost || innermost == py._Py_NoneStruct) && !py.PyDict_Size(package.of_async_generators))
 		return 0;
 	return number_from(package.adopter);
 }
