@@ -82,6 +82,7 @@ static void retire(struct capture *capture)
 static void leave_generation(void)
 {
 	given = NULL;
+	capture_facts.settings.categories = 0;
 	atomic_store(&epoch_page.generation, 0);
 }
 
@@ -112,8 +113,10 @@ void late_end(void)
 	bool is_deserted;
 
 	running = NULL;
-	if (!capture || capture_facts.pid != getpid())
+	if (!capture)
 		return;
+	if (capture_facts.pid != getpid())
+		return leave_generation();
 	atomic_store(&epoch_page.state, CAPTURE_CLOSED);
 	epoch_renew();
 	is_deserted = await_visitors();

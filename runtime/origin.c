@@ -43,10 +43,13 @@ static const char *find(char **environment, const char *name)
 
 const char *origin_getenv(const char *name)
 {
-	/* What was set for a preload is not meant for us. */
-	bool is_given = LOADED_LATE && !strncmp(name, SETTING_PREFIX, strlen(SETTING_PREFIX));
-	const char *value = find(is_given ? late_settings() : environ, name);
+	const char *value;
 
+	/* What was set for a preload is not meant for us. */
+	if (LOADED_LATE && !strncmp(name, SETTING_PREFIX, strlen(SETTING_PREFIX)))
+		value = find(late_settings(), name);
+	else
+		value = find(environ, name);
 	if (!value)
 		value = find(origin.environment, name);
 	return value && *value ? value : NULL;

@@ -2,6 +2,7 @@
 #include "runtime/late.h"
 
 #include "common/settings.h"
+#include "preload/api/onnxruntime/extension.h"
 #include "preload/api/python/attach.h"
 #include "preload/api/torch/attach.h"
 #include "preload/cpython/cpython.h"
@@ -125,6 +126,10 @@ static void attach_to_torch(void)
 /* Whenever one of those modules has been imported. */
 EXPORTED void libtrace_capture_notice_imports(void)
 {
+	py_object *onnxruntime = take_imported(CATEGORY_ONNXRUNTIME, "onnxruntime.capi." ORT_PYTHON_MODULE);
+
+	if (onnxruntime)
+		extension_wrap_imported(onnxruntime);
 	if (take_imported(CATEGORY_TORCH, "torch._C"))
 		attach_to_torch();
 }
@@ -150,6 +155,8 @@ EXPORTED void libtrace_capture_end(void)
 	try_listen(NULL);
 	if (cpython_find())
 		python_detach();
+	if (capture_get())
+		methods_end_profiles();
 	late_end();
 }
 

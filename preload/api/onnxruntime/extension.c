@@ -242,3 +242,13 @@ void *onnxruntime_extension_found(void *found)
 	say_once("several onnxruntime packages are imported; only the first is recorded");
 	return found;
 }
+
+#if LOADED_LATE
+void extension_wrap_imported(py_object *module)
+{
+	if ((extension.header_bytes = measure_header()))
+		wrap_module(module);
+	else
+		say_unknown();
+}
+#endif

@@ -46,6 +46,11 @@ void extension_deallocate(py_object *object);
 /* Whether a session's methods may still be called as it is freed. Those of a subclass's object may not. */
 bool extension_can_revive(py_object *object);
 
+/* If LOADED_LATE. The wrappers stay after the capture, since they must see its sessions freed. */
+void extension_wrap_imported(py_object *module);
+
 /* methods.c: the wrappers. */
 py_object *method_wrap(struct method_call *call);
 void method_deallocate(py_object *object);
+/* If LOADED_LATE, before the capture ends: records the nodes of its sessions. */
+void methods_end_profiles(void);

@@ -2,6 +2,7 @@
 #include "abi/onnxruntime.h"
 #include "preload/api/onnxruntime/extension.h"
 #include "preload/api/onnxruntime/sessions.h"
+#include "runtime/say.h"
 
 #define PROFILE_SWITCH "enable_profiling"
 #define PROFILE_PREFIX "profile_file_prefix"
@@ -124,6 +125,13 @@ static void watch_exit(void)
 
 static const struct language python = {end_profile, rest, watch_exit};
 
+#if LOADED_LATE
+void methods_end_profiles(void)
+{
+	sessions_at_exit(&python);
+}
+#endif
+
 static bool try_set_profile(py_object *options, py_object *is_on, py_object *prefix)
 {
 	return prefix && !py.PyObject_SetAttrString(options, PROFILE_PREFIX, prefix) &&
@@ -230,12 +238,22 @@ static py_object *tag_of(const struct method_call *call)
 	return tag;
 }
 
+/* A profile begins with its session, and cannot begin again. */
+static void say_if_older_than_capture(const struct session *session)
+{
+	if (capture_records(CATEGORY_ONNXRUNTIME) && capture_settings()->backend_events &&
+	    (!session || session->generation != fork_generation()))
+		say_once("a session of ONNX Runtime gives its nodes only to the capture in which it is made");
+}
+
 static NOINLINE py_object *run(const struct method_call *call, struct session *session)
 {
 	py_object *tag = tag_of(call);
 	struct visit visit = visit_enter(CATEGORY_ONNXRUNTIME, false);
 	py_object *result;
 
+	if (LOADED_LATE)
+		say_if_older_than_capture(session);
 	session_push(call->method == METHOD_RUN_BINDING ? "RunWithBinding" : "Run", NULL, session,
 		     tag ? text_of(tag) : NULL);
 	py.Py_DecRef(tag);

@@ -69,7 +69,7 @@ void session_add(const void *handle, uint64_t number, const struct profile *prof
 		say_once("too many sessions of ONNX Runtime; some have the number 0, and no nodes");
 		return;
 	}
-	*session = (struct session){number, *profile};
+	*session = (struct session){number, *profile, fork_generation()};
 	handle_publish(session, (uintptr_t)handle);
 }
 

@@ -7,6 +7,7 @@
 struct session {
 	uint64_t number; /* from 1, in the order of creation */
 	struct profile profile;
+	uint32_t generation; /* in which it was made */
 };
 
 /* NULL if its creation was not seen. */
