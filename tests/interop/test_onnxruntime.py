@@ -234,6 +234,12 @@ def test_waits_during_a_node_count_once(python):
     assert sum(row["self_ns"] for row in rows) == next(row["total_ns"] for row in rows if row["name"] == "Run")
 
 
+def test_a_capture_needs_no_preload(python):
+    result = run([*python, "captures"], **READING)
+    assert result.stdout.splitlines()[-2:] == ["{'Run': 5, 'erf': 3}", "{'Run': 3}"], result.stderr
+    assert stray_files() == []
+
+
 def test_a_window_has_the_nodes_of_its_runs(python):
     trace([*python, "never_released"], backend_events=1, start="Run:5", stop="Run:7")
     assert counts(report()) == dict.fromkeys(["Run", *NODES], 3)

@@ -107,7 +107,7 @@ static void watch_exit(void)
 	py_object *handler;
 	py_object *module;
 
-	if (atomic_exchange(&watched_generation, fork_generation()) == fork_generation())
+	if (LOADED_LATE || atomic_exchange(&watched_generation, fork_generation()) == fork_generation())
 		return;
 	KEEP_EXCEPTION();
 	handler = py.PyCFunction_NewEx(&definition, NULL, NULL);

@@ -60,37 +60,36 @@ static struct arg arg_between(const char *key, struct text text, const char *mar
 	return arg;
 }
 
-/* Makes `float[2,3] int64[2]` of the list that `text` begins in. False if it was cut. */
-static bool try_copy_shapes(char out[SHAPES_BYTES], struct text text)
+/* Makes `float[2,3] int64[2]` of the list that `text` begins in. If it fills `out`, it was cut. */
+static struct arg arg_shapes(const char *key, char out[SHAPES_BYTES], struct text text)
 {
-	size_t size = 0;
+	struct arg arg = arg_make(key, ARG_STRING, 0);
 
-	for (int depth = 0; text.at && text.at < text.end && size < SHAPES_BYTES - 1; text.at++) {
+	arg.text = out;
+	for (int depth = 0; text.at && text.at < text.end && arg.bits < SHAPES_BYTES; text.at++) {
 		depth += (*text.at == '[') - (*text.at == ']');
 		if (depth < 0)
 			break;
 		if (!strchr("{}\":", *text.at))
-			out[size++] = (char)(*text.at == ',' && !depth ? ' ' : *text.at);
+			out[arg.bits++] = (char)(*text.at == ',' && !depth ? ' ' : *text.at);
 	}
-	out[size] = '\0';
-	return size < SHAPES_BYTES - 1;
+	return arg;
 }
 
 static void record_node(struct text event, struct text name, uint64_t session, uint64_t start_ns)
 {
 	const struct text members = {name.end, event.end};
-	char inputs[SHAPES_BYTES];
-	char outputs[SHAPES_BYTES];
-	bool has_inputs = try_copy_shapes(inputs, after(members, "\"input_type_shape\" : ["));
-	bool has_outputs = try_copy_shapes(outputs, after(members, "\"output_type_shape\" : ["));
+	char shapes[2][SHAPES_BYTES];
+	const struct arg inputs = arg_shapes("inputs", shapes[0], after(members, "\"input_type_shape\" : ["));
+	const struct arg outputs =
+		arg_shapes("outputs", shapes[1], after(members, "\"output_type_shape\" : ["));
 	const struct arg args[] = {arg_unsigned("session", session),
 				   arg_between("op_type", members, "\"op_name\" : \""),
-				   arg_between("provider", members, "\"provider\" : \""),
-				   arg_string("inputs", inputs), arg_string("outputs", outputs)};
+				   arg_between("provider", members, "\"provider\" : \""), inputs, outputs};
 	/* The runtime rounds down, so the middle of that microsecond is the best guess. */
 	uint64_t offset_ns = number_after(event, "\"ts\" :") * NS_PER_US + NS_PER_US / 2;
 	size_t size = (size_t)(name.end - name.at);
-	bool is_whole = has_inputs && has_outputs && size <= NAME_MAX_BYTES;
+	bool is_whole = inputs.bits < SHAPES_BYTES && outputs.bits < SHAPES_BYTES && size <= NAME_MAX_BYTES;
 
 	event_record(&(struct entry){.kind = RECORD_SPAN | (is_whole ? 0 : RECORD_TRUNCATED),
 				     .channel = CATEGORY_ONNXRUNTIME,

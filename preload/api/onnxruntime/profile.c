@@ -38,6 +38,12 @@ static bool is_of_this_process(uint64_t word)
 	return word >> 32 == fork_generation();
 }
 
+/* The library of libtrace.capture() stays loaded between its captures. */
+static bool is_in_late_capture(void)
+{
+	return LOADED_LATE && atomic_load(&epoch_page.state) == CAPTURE_ON;
+}
+
 void profile_sleep(void)
 {
 	KEEP_ERRNO();
@@ -50,7 +56,8 @@ bool profile_is_wanted(const char *model)
 {
 	KEEP_ERRNO();
 
-	if (!capture_settings()->backend_events || !capture_records(CATEGORY_ONNXRUNTIME))
+	if (!capture_settings()->backend_events || !capture_records(CATEGORY_ONNXRUNTIME) ||
+	    (LOADED_LATE && !is_in_late_capture()))
 		return false;
 	/* With a profile, the runtime logs one more error for a model that it cannot load. */
 	if (!settings_want_flight(capture_settings()))
@@ -174,12 +181,12 @@ static void read_path(const struct profile *profile, const char *path)
 	read_and_close(profile, fd < 0 ? -errno : fd);
 }
 
-/* A process that has not run the session has no nodes in its profile. */
+/* A process that has not run the session has none. But no profile of ours may outlast a late capture. */
 static bool has_nodes_to_give(const struct profile *profile)
 {
 	uint64_t use = atomic_load(&profile->use);
 
-	return is_of_this_process(use) && !(use & USE_ENDED);
+	return (LOADED_LATE ? is_in_late_capture() : is_of_this_process(use)) && !(use & USE_ENDED);
 }
 
 void profile_was_written(struct profile *profile, const char *path)

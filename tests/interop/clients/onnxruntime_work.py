@@ -151,6 +151,22 @@ def tasks() -> None:
     asyncio.run(main())
 
 
+def captures() -> None:
+    import libtrace
+
+    older = open_session()
+    with libtrace.capture(backend_events=1) as first:
+        newer, idle = open_session(), open_session()
+        serve(older, 2)
+        serve(newer, 3)
+    between = open_session()
+    with libtrace.capture(backend_events=1) as second:
+        for session in (newer, idle, between):
+            serve(session, 1)
+    for trace in (first, second):
+        print(trace.ranges.query("name in ('Run', 'erf')").groupby("name", observed=True).size().to_dict())
+
+
 def killed() -> None:
     session = open_session()
     serve(session)
