@@ -129,8 +129,12 @@ static void add_file(struct libtrace_reader *reader, struct search *search, cons
 		if (reader->traces[i]->inode == status->st_ino && reader->traces[i]->device == status->st_dev)
 			return;
 	trace = calloc(1, sizeof(*trace));
+	if (!trace) {
+		reader_fail(reader, "out of memory");
+		return note_failure(reader, search);
+	}
 	reader->opening = trace;
-	result = trace ? trace_open(trace, reader, path) : reader_fail(reader, "out of memory");
+	result = trace_open(trace, reader, path);
 	/* Another rank's file may be just being made. */
 	if (result ? reader->recording.is_one_rank && !status->st_size
 		   : is_other_recording(trace, &reader->recording)) {

@@ -168,8 +168,9 @@ def test_the_manifest_lists_every_file(release):
 
 def test_deb_declares_its_needs_and_is_stripped(release):
     depends = succeed("dpkg-deb", "--field", release / "tracectl.deb", "Depends").split(", ")
-    assert len(depends) == 5
-    for stem, package in zip(("libc6", "libdw1", "libelf1", "libsqlite3-0", "libstdc++6"), depends):
+    assert len(depends) == 7
+    stems = "libc6", "libdw1", "libelf1", "libsqlite3-0", "libstdc++6", "libyajl2", "zlib1g"
+    for stem, package in zip(stems, depends):
         assert package.startswith(stem)
     assert "ldconfig" in succeed("dpkg-deb", "--info", release / "tracectl.deb", "triggers")
     for path in ("bin/tracectl", "lib/libtrace/libtrace.so"):

@@ -252,6 +252,15 @@ static inline int64_t conversion_origin_ns(const struct conversion *conversion)
 	return (conversion->least_ns - second_ns + 1) / second_ns * second_ns;
 }
 
+/* Takes the argument at `*at`, which starts at `args`. Unlike arg_read(), it leaves no text NULL. */
+static inline bool next_arg(const struct json_event *event, const uint8_t **at, struct arg *arg)
+{
+	if (!arg_read(at, event->args + event->args_bytes, arg))
+		return false;
+	arg->text = arg->text ?: "";
+	return true;
+}
+
 /* Copies as much as fits, in whole characters. */
 static inline size_t copy_text(char *out, size_t capacity, const char *text, size_t size)
 {

@@ -52,7 +52,7 @@ static bool take_own_arg(const struct json_event *event, const struct arg *arg, 
 		own->is_open |= !flag;
 		return false;
 	}
-	if (arg->text && arg_is(arg, DOMAIN_ARG) && arg->bits < sizeof(own->domain)) {
+	if (arg->type == ARG_STRING && arg_is(arg, DOMAIN_ARG) && arg->bits < sizeof(own->domain)) {
 		copy_text(own->domain, sizeof(own->domain), arg->text, arg->bits);
 		return false;
 	}
@@ -90,7 +90,7 @@ void take_own_args(struct conversion *conversion, struct json_event *event, stru
 	own->async_id = task_range_id(&event->fields[EVENT_RANGE]);
 	conversion->has_tasks |= own->async_id;
 	own->is_on_lane = is_in(event, CATEGORY_ONNXIFI_BACKEND);
-	while (arg_read(&at, event->args + event->args_bytes, &arg)) {
+	while (next_arg(event, &at, &arg)) {
 		if (!take_own_arg(event, &arg, own))
 			continue;
 		restore_pointer(&arg);
@@ -124,7 +124,7 @@ bool is_decoration(const struct conversion *conversion, const struct json_event 
 
 static bool find_arg(const struct json_event *event, const char *key, enum arg_type type, struct arg *arg)
 {
-	for (const uint8_t *at = event->args; arg_read(&at, event->args + event->args_bytes, arg);)
+	for (const uint8_t *at = event->args; next_arg(event, &at, arg);)
 		if (arg_is(arg, key) && arg->type == type)
 			return true;
 	return false;

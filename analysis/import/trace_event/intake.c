@@ -203,7 +203,7 @@ static void keep_values(struct json_event *event, locale_t c_locale)
 	size_t size = 0;
 	struct arg arg;
 
-	while (arg_read(&at, event->args + event->args_bytes, &arg)) {
+	while (next_arg(event, &at, &arg)) {
 		char text[WORD_BYTES];
 		double real;
 

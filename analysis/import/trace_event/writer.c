@@ -178,12 +178,12 @@ static void put_deferred_stops(struct writer *writer)
 	writer->thread = own;
 }
 
-static void finish_chunk(struct writer *writer)
+static void finish_chunk(struct writer *writer, const struct json_process *process)
 {
 	put_deferred_stops(writer);
-	writer->encoder.head.pid = writer->process->id.number;
+	writer->encoder.head.pid = process->id.number;
 	writer->encoder.head.last_ns = (uint64_t)writer->chunk_last_ns;
-	writer->failed = writer->failed || import_store_chunk(&writer->process->import, &writer->encoder);
+	writer->failed = writer->failed || import_store_chunk(&process->import, &writer->encoder);
 	writer->chunk_bytes = 0;
 	writer->chunk_last_ns = 0;
 }
@@ -193,7 +193,7 @@ void writer_make_room(struct writer *writer, int64_t ns)
 	if (writer->chunk_bytes < RECORDS_BYTES)
 		return;
 	encoder_end_section(&writer->encoder, &writer->thread, false);
-	finish_chunk(writer);
+	finish_chunk(writer, writer->process);
 	writer->thread.last_ns = ns > 0 ? (uint64_t)ns : 0;
 	begin_section(writer, writer->thread.serial - 1);
 }
@@ -201,16 +201,16 @@ void writer_make_room(struct writer *writer, int64_t ns)
 /* `next` is the process of the thread that follows, or NULL. */
 static void end_thread(struct writer *writer, const struct json_process *next)
 {
-	struct libtrace_process *process;
+	const struct json_process *own = writer->process;
+	struct libtrace_process *process = own ? own->import.process : NULL;
 
-	if (!writer->process)
+	if (!process)
 		return;
 	encoder_end_section(&writer->encoder, &writer->thread, true);
 	writer->thread.open_ranges.size = 0;
 	writer->thread.last_ns = 0;
-	if (next != writer->process || writer->chunk_bytes >= RECORDS_BYTES)
-		finish_chunk(writer);
-	process = writer->process->import.process;
+	if (next != own || writer->chunk_bytes >= RECORDS_BYTES)
+		finish_chunk(writer, own);
 	process->start_ns = process->first_ns = writer->first_ns;
 	process->last_ns = writer->last_ns;
 }
