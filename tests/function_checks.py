@@ -48,6 +48,14 @@ def test_counts_equal_cprofiles_beside_it(python):
     assert names[f"python_functions:Table.Row.cells.<locals>.inner.<locals>.{comprehension}<lambda>"] == 3
 
 
+def test_calls_that_the_interpreter_inlines(python):
+    """It does not while cProfile runs."""
+    trace([*python, PROGRAM, "specialised"], **ON)
+    found = counts(report())
+    hidden = ["Table.__getitem__", "Table.__getattr__", "Table.size", "language.<locals>.<lambda>"]
+    assert [found[name] for name in hidden] == [100, 100, 100, 101]
+
+
 def test_every_kind_of_thread(python):
     trace([*python, "-I", PROGRAM, "threads"], **ON)
     assert list(Counter(event["tid"] for event in events("--name", "leaf")).values()) == [CALLS] * 6

@@ -72,8 +72,9 @@ static NOINLINE int64_t node_id(const struct libtrace_batch *batch, const struct
 {
 	bool is_function = !strcmp(node->label->category, category_name(CATEGORY_PYTHON));
 
-	return node->id ? async_id(batch, is_function ? CATEGORY_PYTHON : CATEGORY_USER, node->id, node->ts_ns)
-			: id_at(base_of(batch, IDS_OF_THREAD, node->thread), node->ts_ns);
+	return node->id
+		       ? async_id(batch, is_function ? CATEGORY_PYTHON : CATEGORY_USER, node->id, node->ts_ns)
+		       : id_at(base_of(batch, IDS_OF_THREAD, node->thread), node->ts_ns);
 }
 
 static int add_event(const struct libtrace_event *event, void *context)

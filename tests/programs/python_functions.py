@@ -95,6 +95,12 @@ def language(asyncio):
     return total, taken, asyncio.run(serve(asyncio))
 
 
+def specialised():
+    import asyncio
+
+    print(language(asyncio))
+
+
 def workload(asyncio, ast, difflib, source):
     lines = ast.unparse(ast.parse(source)).splitlines()
     return language(asyncio), len(list(difflib.unified_diff(source.splitlines(), lines)))

@@ -228,8 +228,7 @@ void tail_answer(const struct tail *tail, const char *inputs, struct answer *ans
 		   human_time((double)tail->durations.max).text);
 	if (tail->domain)
 		answer_say(answer, "Several %s have this name. For another, ask for '%s'.",
-			   tail->among_modules ? "modules" : "NVTX domains",
-			   tail->other_choice);
+			   tail->among_modules ? "modules" : "NVTX domains", tail->other_choice);
 	if (tail_has_long_unfinished(tail))
 		answer_say(answer, "Open or cut, and so left out: %s, of which one had lasted %s",
 			   human_count(tail->unfinished).text,

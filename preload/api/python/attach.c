@@ -33,11 +33,14 @@ static bool is_known_python(void)
 /* The note lies in the interpreter's own dictionary for extensions, and so ends with it. */
 static bool is_first_time(const char *key)
 {
-	py_object *notes = py.PyInterpreterState_GetDict(py.PyInterpreterState_Main());
+	py_object *notes;
 
 	/* Each capture attaches for itself, and the notes are a preload's. */
-	return LOADED_LATE || (notes && !py.PyDict_GetItemString(notes, key) &&
-			       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct));
+	if (LOADED_LATE)
+		return true;
+	notes = py.PyInterpreterState_GetDict(py.PyInterpreterState_Main());
+	return notes && !py.PyDict_GetItemString(notes, key) &&
+	       !py.PyDict_SetItemString(notes, key, py._Py_NoneStruct);
 }
 
 void python_attach(category_set categories)

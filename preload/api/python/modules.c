@@ -83,7 +83,8 @@ static bool is_standard(const struct module *module)
 	const char *rest;
 
 	if (!*standard_library || !starts_with(file, standard_library))
-		return starts_with(file, "<frozen ") || (*file == '<' && starts_with(module->name, "namedtuple_"));
+		return starts_with(file, "<frozen ") ||
+		       (*file == '<' && starts_with(module->name, "namedtuple_"));
 	rest = file + strlen(standard_library);
 	return !starts_with(rest, "site-packages/") && !starts_with(rest, "dist-packages/");
 }
