@@ -30,9 +30,10 @@ def main() -> None:
     names: dict[str, Any] = {"libtrace": libtrace, "Empty": Empty, "empty": Empty(), "function": function,
                              "decorated": libtrace.range(function)}
     exec(f"{prefix}def loop():\n for _ in [None] * {count}:\n  {statement}", names)
-    before = time.monotonic_ns()
+    libtrace.mark("the first event opens the trace")
+    before = time.thread_time_ns()
     asyncio.run(names["loop"]()) if prefix else names["loop"]()
-    print(json.dumps({"wall_ns": time.monotonic_ns() - before}))
+    print(json.dumps({"wall_ns": time.thread_time_ns() - before}))
 
 
 main()

@@ -55,6 +55,7 @@ TABLE = Table(
     (CALLS, CALL_WALL, SPREAD, LOST),
     tuple(row for version in ("3.11", "3.12", "3.13", "3.14") for row in rows(version)),
     """\
-A statement, with its loop. empty: `with` on an object whose __enter__ and __exit__ are empty Python methods.
+A statement, with its loop, in CPU time of the calling thread.
+empty: `with` on an object whose __enter__ and __exit__ are empty Python methods.
 made: the same, with the object made each time. range: `with libtrace.range("load")`.""",
 )

@@ -219,9 +219,10 @@ static ALWAYS_INLINE bool try_pop(const struct pushed *pushed)
 	uint16_t above = 0;
 
 	pop_the_ended();
-	for (; *link != pushed; link = &(*link)->outer, above++)
-		if (!*link)
-			return false;
+	for (; *link && *link != pushed; link = &(*link)->outer)
+		above++;
+	if (!*link)
+		return false;
 	pop(link, above);
 	return true;
 }
