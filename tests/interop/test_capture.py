@@ -9,7 +9,7 @@ from foreign import conda_environment
 from harness import SANITIZE, counts, losses, report, run
 from python_package import READING
 
-pytestmark = pytest.mark.deselect_if(SANITIZE, reason="PyTorch's exceptions need the sanitizer's runtime to know of C++")
+pytestmark = pytest.mark.deselect_if(SANITIZE, reason="PyTorch's exceptions need a sanitizer that knows of C++")
 
 PRELUDE = """
 import collections, json, threading, warnings

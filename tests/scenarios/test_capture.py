@@ -300,15 +300,23 @@ def test_python_functions_and_runtime():
         assert seen == [["work", "square"], ["dumps", "JSONEncoder.encode", "JSONEncoder.iterencode"], ["gc"],
                         ["work", "square"]], seen
 
+        def interrupt():
+            global is_spinning
+            while not is_spinning:
+                os.stat(".")
+            is_spinning = False
+
         import importlib._bootstrap as bootstrap
-        loader = bootstrap._find_and_load_unlocked
+        loader, is_spinning = bootstrap._find_and_load_unlocked, False
         with libtrace.capture(categories="python_runtime") as trace:
             import colorsys
-            woken = []
-            threading.Timer(0.001, woken.append, [True]).start()
-            while not woken:
+            (thread := threading.Thread(target=interrupt)).start()
+            is_spinning = True
+            while is_spinning:
                 pass
-        assert set(trace.ranges.name) == {"import colorsys", "GIL wait"} and not any(trace.losses.values())
+            thread.join()
+        assert set(trace.ranges.name) == {"import colorsys", "GIL wait"}, set(trace.ranges.name)
+        assert not any(trace.losses.values())
         assert bootstrap._find_and_load_unlocked is loader
     """)
 
