@@ -167,7 +167,7 @@ static int pass_on_with_nodes(const struct libtrace_event *event, void *context)
 	return nodes_give(&chunks->nodes, chunks->trace->nodes, event);
 }
 
-/* A node's parents are not among the decoder's open ranges, from which all else learns what encloses it. */
+/* Nodes take turns at their places among the open ranges, so what is known of those says nothing of them. */
 static int pass_on_if_wanted(const struct libtrace_event *event, bool is_node, void *context)
 {
 	struct chunk_reader *chunks = context;

@@ -105,37 +105,51 @@ static struct libtrace_event event_of(const struct node *node, struct label *lab
 	event.encoded_sizes[0] = node->args->size;
 	event.encoded_args[1] = NULL;
 	event.encoded_sizes[1] = 0;
-	/* Its children come with it. */
-	event.chunk_ns = 0;
 	return event;
 }
 
-/* As everywhere, a range comes after those within it. */
-static int give_run(struct node_giver *giver, const struct nodes *nodes, const struct node_run *run,
-		    const struct libtrace_event *range)
+/* As everywhere, a range comes after those within it. `open` is the run, and has room after it. */
+static int give_nodes(struct node_giver *giver, const struct nodes *nodes, const struct node_run *run,
+		      struct libtrace_event *open)
 {
-	struct libtrace_event open[NODE_DEPTH_MAX + 1];
-	void *owner = giver->decoder->owner;
 	size_t depth = 0;
 	int result = 0;
 
-	open[0] = *range;
 	for (size_t i = 0; i <= run->node_count && !result; i++) {
 		const struct node *node = i < run->node_count ? &nodes->all[run->first_node + i] : NULL;
 		struct label *label;
 
 		while (depth > (node ? node->depth : 0) && !result)
-			result = giver->give(&open[depth--], true, owner);
-		if (!node)
+			result = giver->give(&open[depth--], true, giver->decoder->owner);
+		if (!node || result)
 			break;
-		label = label_for(giver, nodes, node->name, label_of(range));
+		label = label_for(giver, nodes, node->name, label_of(open));
 		if (!label)
-			return reader_fail(((const struct trace *)range->process)->reader, "out of memory");
+			return reader_fail(((const struct trace *)open->process)->reader, "out of memory");
 		open[depth + 1] = event_of(node, label, &open[depth]);
-		open[0].self_ns = open[0].self_ns > node->self_ns ? open[0].self_ns - node->self_ns : 0;
+		open->self_ns = open->self_ns > node->self_ns ? open->self_ns - node->self_ns : 0;
 		depth++;
 	}
-	return result ?: giver->give(&open[0], false, owner);
+	return result;
+}
+
+/*
+ * The model finds a range's ancestors by its place among the decoder's open ranges, so the nodes are put
+ * there. Ranges that began in the run and outlast it make way meanwhile.
+ */
+static int give_run(struct node_giver *giver, const struct nodes *nodes, const struct node_run *run,
+		    size_t depth)
+{
+	struct decoder *decoder = giver->decoder;
+	struct libtrace_event *range = &decoder->open[depth];
+	struct libtrace_event later[NODE_DEPTH_MAX];
+	size_t bytes = decoder->open_count > depth ? sizeof(later) : 0;
+	int result;
+
+	memcpy(later, range + 1, bytes);
+	result = give_nodes(giver, nodes, run, range);
+	memcpy(range + 1, later, bytes);
+	return result ?: giver->give(range, false, decoder->owner);
 }
 
 int nodes_give(struct node_giver *giver, const struct nodes *nodes, const struct libtrace_event *event)
@@ -144,8 +158,8 @@ int nodes_give(struct node_giver *giver, const struct nodes *nodes, const struct
 	const struct node_run *run =
 		event->type == LIBTRACE_RANGE && is_run_label(label_of(event)) ? run_of(nodes, event) : NULL;
 
-	if (run && run->node_count)
-		return give_run(giver, nodes, run, event);
+	if (run && run->node_count && event->depth + NODE_DEPTH_MAX <= OPEN_RANGES_MAX)
+		return give_run(giver, nodes, run, event->depth);
 	if (is_node_span(event) && !(nodes->loose_count && bsearch(&place, nodes->loose, nodes->loose_count,
 								   sizeof(place), compare_loose_nodes)))
 		return 0;

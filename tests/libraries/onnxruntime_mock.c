@@ -25,6 +25,7 @@ struct session {
 };
 
 atomic_int mock_runs;
+void (*mock_after_node)(void);
 
 static uint64_t wall_ns(void)
 {
@@ -89,6 +90,8 @@ static void *run(struct session *session)
 		"{\"cat\" : \"Node\",\"pid\" :%d,\"tid\" :%ld,\"dur\" :%d,\"ts\" :%lu,\"ph\" : \"X\","
 		"\"name\" :\"node_kernel_time\",\"args\" : {\"op_name\" : \"Add\"}},\n",
 		getpid(), syscall(SYS_gettid), NODE_US, start_us);
+	if (mock_after_node)
+		mock_after_node();
 	return NULL;
 }
 

@@ -28,8 +28,8 @@ RUNS = """
 """
 
 
-def client(body):
-    return build("client", f"{HEAD}int main(int argc, char **argv) {{ {body} }}", "-ldl")
+def client(body, functions=""):
+    return build("client", f"{HEAD}{functions} int main(int argc, char **argv) {{ {body} }}", "-ldl")
 
 
 def test_a_probe_finds_no_runtime():
@@ -95,6 +95,30 @@ def test_nodes_of_runs_that_span_chunks():
     rows = {row["name"]: row for row in summary["ranges"]}
     assert (rows["node"]["count"], rows["Run"]["count"], losses(summary)) == (20000, 20000, {})
     assert rows["Run"]["self_ns"] + rows["node"]["total_ns"] == rows["Run"]["total_ns"]
+
+
+def test_a_run_that_ends_before_a_range_that_began_in_it():
+    body = f"""
+    {RUNS}
+    *(void **)dlsym(dlopen(argv[1], RTLD_NOW), "mock_after_node") = leak;
+    for (int i = 0; i < 5; i++) {{
+        ort_run(api, session);
+        ((int (*)(void))dlsym(NULL, "roctxRangePop"))();
+    }}"""
+    leak = 'static void leak(void) { ((int (*)(const char *))dlsym(NULL, "roctxRangePushA"))("leaked"); }'
+    assert run([client(body, leak), MOCK, 0], True, backend_events=1).returncode == 0
+    assert counts(report()) == {"CreateSession": 1, **dict.fromkeys(["Run", "node", "leaked"], 5)}
+    assert "Run;node " in tracectl("export", OUT, "--format=folded").stdout
+
+
+def test_nodes_deep_in_ranges_of_their_own_name():
+    push = '((int (*)(const char *))dlsym(NULL, "roctxRangePushA"))("node");'
+    pop = '((int (*)(void))dlsym(NULL, "roctxRangePop"))();'
+    times = "for (int i = 0; i < 50; i++)"
+    assert run([client(f"{times} {push} {RUNS} {times} {pop}"), MOCK, 9], True, backend_events=1).returncode == 0
+    rows = {(row["cat"], row["name"]): row for row in report()["ranges"]}
+    assert (rows["onnxruntime", "node"]["count"], rows["onnxruntime", "node"]["total_ns"]) == (9, 27000)
+    assert sum(row["self_ns"] for row in rows.values()) == rows["roctx", "node"]["total_ns"]
 
 
 def test_a_limit_on_the_size_of_files_is_said():
