@@ -86,7 +86,7 @@ EXPORTED const char *libtrace_capture_begin(char **settings)
 }
 
 static const struct listener own_listener = {LISTENER_VERSION, event_record, task_hear_of,
-					     task_range_adopt_next};
+					     task_range_adopt_next, task_forget_running};
 
 /* False only if there is a preload, and it does not take the listener. */
 static bool try_listen(const struct listener *given)

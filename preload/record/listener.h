@@ -18,6 +18,7 @@ struct listener {
 	/* See tasks.h. */
 	void (*hear_of_tasks)(uint64_t open, const void *const *running);
 	void (*adopt_next)(uint8_t channel, uint64_t id);
+	void (*forget_running)(void);
 };
 
 /* While there is one, that category has no fast path. It is never unloaded. */

@@ -25,7 +25,13 @@ static void follow(const void *const *running)
 
 void task_forget_running(void)
 {
-	follow(NULL);
+	const struct listener *other = listener_to(CATEGORY_USER);
+	struct producer *self = thread_own_producer();
+
+	if (other)
+		other->forget_running();
+	if (self)
+		self->running_task = NULL;
 }
 
 void task_hear_of(uint64_t open, const void *const *running)
