@@ -85,6 +85,10 @@ static ALWAYS_INLINE const uint8_t *add_pairs(struct encoder *encoder, struct th
 			top--;
 			*ops++ = OP_END_AT;
 			at += 24 + round_to_words(size);
+		} else if (head.kind != RECORD_PUSH &&
+			   !(of_calls && head.kind == (RECORD_PUSH | RECORD_HAS_ARGS))) {
+			/* It may be short, and what follows it is still being written. */
+			break;
 		} else {
 			const uint8_t *next = at + 16 + round_to_words(record_name_bytes(at));
 			const uint8_t *args = NULL;
@@ -94,7 +98,7 @@ static ALWAYS_INLINE const uint8_t *add_pairs(struct encoder *encoder, struct th
 				if (!(next = after_args(args = next, end)))
 					break;
 				__builtin_prefetch(at + PREFETCH_BYTES + 64);
-			} else if (head.kind != RECORD_PUSH || next > end) {
+			} else if (next > end) {
 				break;
 			}
 			__builtin_prefetch(at + PREFETCH_BYTES);
