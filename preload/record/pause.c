@@ -27,14 +27,15 @@ bool pause_watches_events(const struct capture *capture)
 	return waits_for(&capture->window, BOUNDARY_NAME) || keeps_time_itself(capture);
 }
 
-/* emit_nvtx repeats each of PyTorch's ranges. So those count only until another source has the name. */
+/* emit_nvtx repeats each of PyTorch's ranges. So those count only until an annotation has the name. */
 static bool counts_in(struct pending_boundary *state, uint8_t channel)
 {
 	if (channel_category(channel) == CATEGORY_TORCH) {
 		atomic_store(&state->seen_in_torch, true);
 		return !atomic_load(&state->seen_elsewhere);
 	}
-	if (!atomic_exchange(&state->seen_elsewhere, true) && atomic_load(&state->seen_in_torch))
+	if (channel_category(channel) <= CATEGORY_USER && !atomic_exchange(&state->seen_elsewhere, true) &&
+	    atomic_load(&state->seen_in_torch))
 		atomic_store(&state->seen, 0);
 	return true;
 }

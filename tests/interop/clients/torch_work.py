@@ -183,8 +183,10 @@ def collective():
     """Gloo's work is marked async, and ends on a thread of its own."""
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
-    for _ in range(3):
-        torch.distributed.all_reduce(torch.ones(2))
+    # Kept to the end: if Gloo's thread freed one, it would wait for the GIL while this thread joins it.
+    works = [torch.distributed.all_reduce(torch.ones(2), async_op=True) for _ in range(3)]
+    for work in works:
+        work.wait()
     torch.distributed.destroy_process_group()
 
 
