@@ -1,5 +1,6 @@
 """Uses ONNX Runtime in the way that the first argument names, and prints all that it can see of it."""
 
+import atexit
 import gc
 import hashlib
 import multiprocessing
@@ -123,13 +124,17 @@ def workers() -> None:
 
 
 def daemon() -> None:
-    session, busy = open_session(), threading.Event()
+    session, busy, over = open_session(), threading.Event(), threading.Event()
 
     def spin() -> None:
-        while session.run(None, feed()):
+        while session.run(None, feed()) and not over.is_set():
             busy.set()
 
-    threading.Thread(target=spin, daemon=True).start()
+    worker = threading.Thread(target=spin, daemon=True)
+    # These run after the tracer's handler. Even untraced, a run in progress may abort the interpreter's end.
+    atexit.register(worker.join)
+    atexit.register(over.set)
+    worker.start()
     busy.wait()
 
 
