@@ -37,7 +37,7 @@ struct option_spec {
 /* For the gates. */
 /* clang-format off */
 #define ACCEPT_OPTION \
-	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks, unreadable"}
+	{"accept", 0, "KINDS", "only warn of these gaps: died_in_range, overwritten, missing_circle, missing_ranks, unreadable, missing_nodes"}
 /* clang-format on */
 
 enum option_group {

@@ -41,6 +41,9 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 		"Stretches that the flight recorder overwrote", "the figures are those of the surviving events"},
 	[GAP_UNREADABLE] = {LACK_UNREADABLE, GAP_PARTIAL, true, "have the program write a whole and valid file",
 		"Unreadable events", NULL},
+	[GAP_MISSING_NODES] = {"missing_nodes", GAP_PARTIAL, true,
+		"record fewer runs, in a process that releases its sessions or calls exit(), or with --backend-events off",
+		"Missing nodes", NULL},
 	[GAP_FAILED_EXIT] = {"failed_exit", GAP_HARMLESS, false, "see whether the program expects that", NULL, NULL},
 	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false,
 		"under `tracectl record` a gate knows which", NULL, NULL},
@@ -116,6 +119,19 @@ static void add_dropped(int64_t from_ns, int64_t to_ns, uint64_t count, void *co
 		text_format("events were dropped (records: %s)", human_count(search->process->dropped).text));
 }
 
+static void add_missing_nodes(int64_t from_ns, int64_t to_ns, uint64_t count, void *context)
+{
+	struct search *search = context;
+
+	add_between(
+		search, GAP_MISSING_NODES, from_ns, to_ns, count,
+		text_format("process %u lacks nodes of ONNX Runtime, %s (runs: %s)", search->process->pid,
+			    search->process->clean_exit
+				    ? "since a session's profile was full, had ended, or could not be read"
+				    : "which gives them only as a session ends",
+			    human_count(count).text));
+}
+
 static void add_missing_ranks(const struct libtrace_process *witness, uint64_t count, const char *clause,
 			      void *search)
 {
@@ -186,6 +202,7 @@ static void search_process(struct search *search)
 	reader_each_dropped(search->reader, process->index, add_dropped, search);
 	add_counted(search, GAP_DAMAGED, faults.damaged, "traces are damaged", "chunks or files");
 	reader_each_overwritten(search->reader, process->index, add_overwritten, search);
+	reader_each_without_nodes(search->reader, process->index, add_missing_nodes, search);
 	add_imported(search);
 }
 
@@ -297,7 +314,7 @@ int tolerance_add(struct tolerance *tolerance, const char *kinds)
 
 		if (kind == GAP_KINDS || gap_kinds[kind].effect != GAP_PARTIAL)
 			return fail(
-				"--accept: '%.*s' is not one of died_in_range, overwritten, missing_circle, missing_ranks and unreadable",
+				"--accept: '%.*s' is not one of died_in_range, overwritten, missing_circle, missing_ranks, unreadable and missing_nodes",
 				(int)item.size, item.text);
 		tolerance->accepted |= 1U << kind;
 	}

@@ -67,6 +67,10 @@ void reader_each_damaged(const struct libtrace_reader *reader, size_t process, s
 /* `count` is of records. */
 void reader_each_dropped(const struct libtrace_reader *reader, size_t process, stretch_taker *take,
 			 void *context);
+/* At most one, from the first to the last of the runs of ONNX Runtime that lack nodes. `count` is of those
+ * runs. */
+void reader_each_without_nodes(const struct libtrace_reader *reader, size_t process, stretch_taker *take,
+			       void *context);
 /* Those of one thread, whether it was paused alone or with all. A `tid` of 0 gives the latter. */
 void reader_each_paused(const struct libtrace_reader *reader, size_t process, uint32_t tid,
 			stretch_taker *take, void *context);

@@ -3,6 +3,8 @@
  * node is then moved to lie strictly within its run, and after the node before it.
  */
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/reader/survey.h"
+#include "format/node_spans.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -15,26 +17,23 @@ enum {
 	ROUNDING_NS = 1000,
 	/* So many runs of one session in progress at once are searched. */
 	CONCURRENT_RUNS_MAX = 4096,
-	NO_RUN = INT32_MAX,
-	TOO_LARGE = 1
+	NO_RUN = INT32_MAX
+};
+
+/* From a span that is no node. Any says that the session's runs should have nodes. */
+struct notice {
+	uint32_t session;
+	bool is_empty;   /* its model has none */
+	int64_t full_ns; /* runs that end later lack some */
 };
 
 struct survey {
 	struct trace *trace;
 	struct nodes *nodes;
-	uint32_t *announced; /* the sessions whose runs should have nodes */
-	size_t announced_count;
-	size_t bytes;
+	struct notice *notices;
+	size_t notice_count;
+	struct survey_room room;
 };
-
-/* `memory` is what was just allocated. */
-static int account(struct survey *survey, const void *memory, size_t bytes)
-{
-	survey->bytes += bytes;
-	return !memory                            ? reader_fail(survey->trace->reader, "out of memory")
-	       : survey->bytes > SURVEY_MAX_BYTES ? TOO_LARGE
-						  : 0;
-}
 
 static int compare_texts(const void *left, const void *right)
 {
@@ -59,21 +58,21 @@ static const struct node_text *keep_text(struct survey *survey, void **tree, uin
 	*text = (struct node_text){(const uint8_t *)(text + 1), wanted.size, (*count)++};
 	if (wanted.size)
 		memcpy(text + 1, wanted.bytes, wanted.size);
-	survey->bytes += sizeof(*text) + wanted.size;
-	if (tsearch(text, tree, compare_texts))
-		return text;
-	free(text);
-	return NULL;
+	survey->room.bytes += sizeof(*text) + wanted.size;
+	return survey_adopt(tree, text, compare_texts);
 }
 
 static int add_node(struct survey *survey, struct node node)
 {
-	struct nodes *nodes = survey->nodes;
-	int result = account(survey, ARRAY_GROW(nodes->all, nodes->count), sizeof(node));
+	return SURVEY_APPEND(&survey->room, survey->nodes->all, survey->nodes->count, node);
+}
 
-	if (!result)
-		nodes->all[nodes->count++] = node;
-	return result;
+static struct notice notice_of(const struct libtrace_event *span)
+{
+	const char *name = span->label->name;
+
+	return (struct notice){session_of(span), !strcmp(name, ORT_PROFILE_EMPTY),
+			       strcmp(name, ORT_PROFILE_FULL) ? INT64_MAX : span->ts_ns};
 }
 
 static int add_span(struct survey *survey, const struct libtrace_event *span)
@@ -83,37 +82,29 @@ static int add_span(struct survey *survey, const struct libtrace_event *span)
 	struct node node = {span->ts_ns, span->dur_ns, .tid = (uint32_t)span->id, .session = session_of(span),
 			    .flags = span->flags & LIBTRACE_TRUNCATED};
 	struct libtrace_args type;
-	int result;
 
-	if (!libtrace_args_find(&type, span, "op_type")) {
-		result = account(survey, ARRAY_GROW(survey->announced, survey->announced_count),
-				 sizeof(uint32_t));
-		if (!result)
-			survey->announced[survey->announced_count++] = node.session;
-		return result;
-	}
+	if (!libtrace_args_find(&type, span, "op_type"))
+		return SURVEY_APPEND(&survey->room, survey->notices, survey->notice_count, notice_of(span));
 	node.name = keep_text(survey, &nodes->names, &nodes->name_count,
 			      (struct node_text){label->raw, label->raw_bytes, 0});
 	node.args = keep_text(survey, &nodes->args, &nodes->args_count,
 			      (struct node_text){span->encoded_args[0], span->encoded_sizes[0], 0});
-	return account(survey, node.name ? node.args : NULL, 0) ?: add_node(survey, node);
+	return survey_account(&survey->room, node.name ? node.args : NULL, 0) ?: add_node(survey, node);
 }
 
 static int add_run(struct survey *survey, const struct libtrace_event *range)
 {
 	struct nodes *nodes = survey->nodes;
 	struct libtrace_args status;
-	int result = account(survey, ARRAY_GROW(nodes->runs, nodes->run_count), sizeof(struct node_run));
+	const struct node_run run = {range->ts_ns,
+				     range->ts_ns + range->dur_ns,
+				     .session = session_of(range),
+				     .tid = range->tid,
+				     .is_async = range->flags & LIBTRACE_ASYNC,
+				     .succeeded =
+					     libtrace_args_find(&status, range, "status") && !status.value.u};
 
-	if (!result)
-		nodes->runs[nodes->run_count++] = (struct node_run){
-			range->ts_ns,
-			range->ts_ns + range->dur_ns,
-			.session = session_of(range),
-			.tid = range->tid,
-			.is_async = range->flags & LIBTRACE_ASYNC,
-			.succeeded = libtrace_args_find(&status, range, "status") && !status.value.u};
-	return result;
+	return SURVEY_APPEND(&survey->room, nodes->runs, nodes->run_count, run);
 }
 
 static int add_range(const struct libtrace_event *range, void *survey)
@@ -182,12 +173,8 @@ static uint32_t find_run(struct nodes *nodes, const struct node *node, bool *has
 
 static int let_loose(struct survey *survey, const struct node *node)
 {
-	struct nodes *nodes = survey->nodes;
-	int result = account(survey, ARRAY_GROW(nodes->loose, nodes->loose_count), sizeof(struct loose_node));
-
-	if (!result)
-		nodes->loose[nodes->loose_count++] = (struct loose_node){node->ts_ns, node->tid};
-	return result;
+	return SURVEY_APPEND(&survey->room, survey->nodes->loose, survey->nodes->loose_count,
+			     (struct loose_node){node->ts_ns, node->tid});
 }
 
 /* Of two that begin together, the shorter is over before the other begins: a subgraph takes longer to start.
@@ -301,40 +288,30 @@ static int nest_all(struct survey *survey)
 	return result;
 }
 
-static int compare_sessions(const void *left, const void *right)
+static int compare_notices(const void *left, const void *right)
 {
-	return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
+	return ORDER(((const struct notice *)left)->session, ((const struct notice *)right)->session);
 }
 
-static size_t count_bare_runs(struct survey *survey)
+static void find_bare_runs(struct survey *survey)
 {
-	size_t count = 0;
+	const struct notice *next = survey->notices;
+	struct notice all = {0}; /* of the run's session */
 
-	if (!survey->announced)
-		return 0;
-	qsort(survey->announced, survey->announced_count, sizeof(uint32_t), compare_sessions);
+	if (!next)
+		return;
+	qsort(survey->notices, survey->notice_count, sizeof(*next), compare_notices);
 	for (size_t i = 0; i < survey->nodes->run_count; i++) {
-		const struct node_run *run = &survey->nodes->runs[i];
+		struct node_run *run = &survey->nodes->runs[i];
 
-		count += run->succeeded && !run->has_nodes &&
-			 bsearch(&run->session, survey->announced, survey->announced_count, sizeof(uint32_t),
-				 compare_sessions);
+		for (; next < survey->notices + survey->notice_count && next->session <= run->session; next++)
+			all = next->session != all.session
+				      ? *next
+				      : (struct notice){all.session, all.is_empty || next->is_empty,
+							MIN(all.full_ns, next->full_ns)};
+		run->is_bare = run->succeeded && run->session && run->session == all.session &&
+			       (run->end_ns > all.full_ns || (!run->has_nodes && !all.is_empty));
 	}
-	return count;
-}
-
-static void warn_of_bare_runs(struct survey *survey)
-{
-	const struct trace *trace = survey->trace;
-	size_t count = count_bare_runs(survey);
-
-	if (count)
-		reader_warn(
-			trace->reader, "%s: %zu of %zu runs of ONNX Runtime have no nodes: %s",
-			trace->file_path, count, survey->nodes->run_count,
-			trace->process.clean_exit
-				? "their session's profile was full, had ended, or could not be read"
-				: "it gives them only when a session is released or the process calls exit()");
 }
 
 /* Nodes lie far from their runs, so no filter may hide either. */
@@ -355,25 +332,26 @@ static int gather(struct survey *survey)
 static int survey_trace(struct survey *survey)
 {
 	struct trace *trace = survey->trace;
-	int result = account(survey, survey->nodes = calloc(1, sizeof(struct nodes)), 0) ?: gather(survey);
+	int result = survey_account(&survey->room, survey->nodes = calloc(1, sizeof(struct nodes)), 0)
+			     ?: gather(survey);
 
 	if (!result) {
 		sort_runs(survey->nodes);
 		result = assign_runs(survey) ?: nest_all(survey);
 	}
 	if (!result) {
-		warn_of_bare_runs(survey);
+		find_bare_runs(survey);
 		trace->nodes = survey->nodes;
 	} else {
 		nodes_free(survey->nodes);
 	}
-	if (result == TOO_LARGE)
+	if (result == SURVEY_TOO_LARGE)
 		reader_warn(
 			trace->reader,
 			"%s: ONNX Runtime's nodes are shown as async ranges, since nesting them would take more "
 			"than %d MiB: read fewer processes",
 			trace->file_path, SURVEY_MAX_BYTES >> 20);
-	free(survey->announced);
+	free(survey->notices);
 	return result < 0 ? -1 : 0;
 }
 
@@ -390,11 +368,12 @@ int nodes_survey(struct libtrace_reader *reader)
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < reader->trace_count; i++) {
-		struct survey survey = {.trace = reader->traces[i], .bytes = bytes};
+		struct survey survey = {.trace = reader->traces[i],
+					.room = {reader, SURVEY_MAX_BYTES, bytes}};
 
 		if (has_late_spans(survey.trace) && survey_trace(&survey))
 			return -1;
-		bytes = survey.trace->nodes ? survey.bytes : bytes;
+		bytes = survey.trace->nodes ? survey.room.bytes : bytes;
 	}
 	return 0;
 }

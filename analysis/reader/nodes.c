@@ -1,7 +1,10 @@
 #include "analysis/reader/nodes.h"
 
+#include "analysis/reader/for_model.h"
+
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool is_of_runtime(const struct label *label)
 {
@@ -164,6 +167,28 @@ int nodes_give(struct node_giver *giver, const struct nodes *nodes, const struct
 								   sizeof(place), compare_loose_nodes)))
 		return 0;
 	return giver->give(event, false, giver->decoder->owner);
+}
+
+void reader_each_without_nodes(const struct libtrace_reader *reader, size_t process, stretch_taker *take,
+			       void *context)
+{
+	const struct trace *trace = reader->traces[process];
+	int64_t from_ns = INT64_MAX;
+	int64_t to_ns = INT64_MIN;
+	uint64_t count = 0;
+
+	for (size_t i = 0; trace->nodes && i < trace->nodes->run_count; i++) {
+		const struct node_run *run = &trace->nodes->runs[i];
+
+		if (!run->is_bare || run->end_ns <= trace->process.from_ns ||
+		    run->ts_ns >= trace->process.to_ns)
+			continue;
+		from_ns = MIN(from_ns, run->ts_ns);
+		to_ns = MAX(to_ns, run->end_ns);
+		count++;
+	}
+	if (count)
+		take(from_ns, to_ns, count, context);
 }
 
 void node_giver_forget(struct node_giver *giver)

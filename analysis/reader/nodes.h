@@ -46,6 +46,7 @@ struct node_run {
 	bool is_async;
 	bool succeeded;
 	bool has_nodes;
+	bool is_bare; /* it lacks nodes that it should have */
 };
 
 /* Where a span that stays one lies. */

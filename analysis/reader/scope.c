@@ -2,6 +2,7 @@
 
 #include "analysis/reader/chunk_reader.h"
 #include "analysis/reader/for_model.h"
+#include "analysis/reader/survey.h"
 #include "analysis/reader/task_tree.h"
 #include "analysis/util/domain.h"
 #include "analysis/util/search_tree.h"
@@ -49,9 +50,8 @@ struct scope {
 };
 
 struct survey {
-	struct libtrace_reader *reader;
+	struct survey_room room;
 	struct scope *scope;
-	size_t bytes;
 	int64_t whole_until_ns; /* later ranges are not known to be among the process's first */
 	bool lacks_first;       /* in some process, a name has too few before then */
 };
@@ -191,12 +191,11 @@ bool scope_keeps(const struct trace *trace, const struct libtrace_event *event, 
 /* `memory` is what was just allocated. */
 static int account(struct survey *survey, const void *memory, size_t bytes)
 {
-	if (!memory)
-		return reader_fail(survey->reader, "out of memory");
-	survey->bytes += bytes;
-	if (survey->bytes <= SURVEY_MAX_BYTES)
-		return 0;
-	return reader_fail(survey->reader,
+	int result = survey_account(&survey->room, memory, bytes);
+
+	if (result != SURVEY_TOO_LARGE)
+		return result;
+	return reader_fail(survey->room.reader,
 			   "--in and --skip would need more than %d MiB for so many names or async ranges: "
 			   "join names with --group, or read fewer processes",
 			   SURVEY_MAX_BYTES >> 20);
@@ -260,22 +259,19 @@ static struct skipped *skipped_for(struct survey *survey, const struct libtrace_
 		skipped->domain = texts;
 		skipped->name = strcpy(stpcpy(texts, key.domain) + 1, key.name);
 	}
-	if (skipped && !tsearch(skipped, &survey->scope->skipped, compare_skipped)) {
-		free(skipped);
-		skipped = NULL;
-	}
+	skipped = survey_adopt(&survey->scope->skipped, skipped, compare_skipped);
 	return account(survey, skipped, 2 * bytes) ? NULL : skipped;
 }
 
 static void keep_earliest(struct survey *survey, struct skipped *skipped)
 {
-	size_t most = survey->reader->filters.skip;
+	size_t most = survey->room.reader->filters.skip;
 
 	if (!skipped->count)
 		return;
 	qsort(skipped->starts, skipped->count, sizeof(struct start), compare_starts);
 	if (skipped->count > most) {
-		survey->bytes -= (skipped->count - most) * sizeof(struct start);
+		survey->room.bytes -= (skipped->count - most) * sizeof(struct start);
 		skipped->count = most;
 	}
 	skipped->last = skipped->starts[skipped->count - 1];
@@ -294,7 +290,7 @@ static int add_start(const struct libtrace_event *range, void *context)
 	if (!skipped)
 		return -1;
 	if (range->ts_ns > survey->whole_until_ns) {
-		survey->lacks_first |= skipped->count < survey->reader->filters.skip;
+		survey->lacks_first |= skipped->count < survey->room.reader->filters.skip;
 		return 0;
 	}
 	if (skipped->last.ns && compare_starts(&start, &skipped->last) > 0)
@@ -302,7 +298,7 @@ static int add_start(const struct libtrace_event *range, void *context)
 	if (account(survey, ARRAY_GROW(skipped->starts, skipped->count), sizeof(start)))
 		return -1;
 	skipped->starts[skipped->count++] = start;
-	if (skipped->count / 2 >= survey->reader->filters.skip)
+	if (skipped->count / 2 >= survey->room.reader->filters.skip)
 		keep_earliest(survey, skipped);
 	return 0;
 }
@@ -313,7 +309,7 @@ static void settle(void *item, void *context)
 	struct survey *survey = context;
 
 	keep_earliest(survey, skipped);
-	survey->bytes -= skipped->count * sizeof(struct start);
+	survey->room.bytes -= skipped->count * sizeof(struct start);
 	free(skipped->starts);
 	skipped->starts = NULL;
 }
@@ -348,7 +344,7 @@ static int survey_skipped(struct survey *survey, struct trace *trace)
 	int result;
 
 	survey->whole_until_ns = INT64_MAX;
-	reader_each_overwritten(survey->reader, trace->process.index, note_overwritten, survey);
+	reader_each_overwritten(survey->room.reader, trace->process.index, note_overwritten, survey);
 	result = trace_read_alone(trace, false, add_start, survey);
 	search_tree_walk(survey->scope->skipped, settle, survey);
 	survey->scope->skips = true;
@@ -364,7 +360,7 @@ static int stop_at_scope(const struct libtrace_event *range, void *unused)
 /* Neither filter depends on the time window, and `in` not on which labels are wanted. */
 static int survey_trace(struct survey *survey, struct trace *trace, bool *name_occurs)
 {
-	struct filters *filters = &survey->reader->filters;
+	struct filters *filters = &survey->room.reader->filters;
 	struct time_filter times = trace->times;
 	int result = 0;
 
@@ -384,7 +380,7 @@ static int survey_trace(struct survey *survey, struct trace *trace, bool *name_o
 int scopes_survey(struct libtrace_reader *reader)
 {
 	struct filters *filters = &reader->filters;
-	struct survey survey = {.reader = reader};
+	struct survey survey = {.room = {reader, SURVEY_MAX_BYTES, 0}};
 	bool name_occurs = !filters->inside.count;
 
 	if (!filters->inside.count && !filters->skip)

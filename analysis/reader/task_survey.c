@@ -3,6 +3,7 @@
  * since a self time is what neither that nor the nodes that it holds cover, and those may overlap.
  */
 #include "analysis/reader/chunk_reader.h"
+#include "analysis/reader/survey.h"
 #include "analysis/reader/tasks.h"
 #include "analysis/util/sorter.h"
 
@@ -13,8 +14,7 @@ enum {
 	SURVEY_MAX_BYTES = 512 << 20,
 	SORTER_BYTES = 16 << 20,
 	/* A task that makes its own successor would otherwise be as deep as the program is old. */
-	DEPTH_MAX = 100,
-	TOO_LARGE = 1
+	DEPTH_MAX = 100
 };
 
 struct stop {
@@ -33,20 +33,11 @@ struct survey {
 	struct chunk_reader *chunks;
 	struct trace *trace;
 	struct tasks *tasks;
-	size_t bytes;
+	struct survey_room room;
 	struct stop *stops;
 	size_t stop_count;
 	struct sorter covers;
 };
-
-/* `memory` is what was just allocated. */
-static int account(struct survey *survey, const void *memory, size_t bytes)
-{
-	if (!memory)
-		return reader_fail(survey->trace->reader, "out of memory");
-	survey->bytes += bytes;
-	return survey->bytes > SURVEY_MAX_BYTES ? TOO_LARGE : 0;
-}
 
 static int compare_labels(const void *left, const void *right)
 {
@@ -75,20 +66,16 @@ static int keep_label(struct survey *survey, struct libtrace_label *label)
 		*copy = (struct libtrace_label){.category = label->category, .name = texts};
 		copy->source = strcpy(stpcpy(texts, label->name) + 1, label->source);
 	}
-	if (copy && !tsearch(copy, &survey->tasks->labels, compare_labels)) {
-		free(copy);
-		copy = NULL;
-	}
-	label->memo = copy;
-	return account(survey, copy, 2 * bytes);
+	label->memo = survey_adopt(&survey->tasks->labels, copy, compare_labels);
+	return survey_account(&survey->room, label->memo, 2 * bytes);
 }
 
 static int add_node(struct survey *survey, struct task_node **nodes, size_t *count,
 		    const struct libtrace_event *start, struct task_origin origin)
 {
-	int result =
-		keep_label(survey, start->label)
-			?: account(survey, ARRAY_GROW(*nodes, *count), sizeof(**nodes) + 2 * sizeof(void *));
+	int result = keep_label(survey, start->label)
+			     ?: survey_account(&survey->room, ARRAY_GROW(*nodes, *count),
+					       sizeof(**nodes) + 2 * sizeof(void *));
 	bool is_async = start->flags & LIBTRACE_ASYNC;
 
 	if (result)
@@ -132,13 +119,9 @@ static int take_end(const struct libtrace_event *end, void *chunks)
 
 	if (label_of(end)->channel != CATEGORY_USER && label_of(end)->channel != CATEGORY_PYTHON)
 		return 0;
-	if ((label_of(end)->kind & RECORD_KIND_MASK) == RECORD_STOP) {
-		result = account(survey, ARRAY_GROW(survey->stops, survey->stop_count), sizeof(struct stop));
-		if (!result)
-			survey->stops[survey->stop_count++] =
-				(struct stop){end->id, end->ts_ns, task_arg(end, 0, ARG_TASK)};
-		return result;
-	}
+	if ((label_of(end)->kind & RECORD_KIND_MASK) == RECORD_STOP)
+		return SURVEY_APPEND(&survey->room, survey->stops, survey->stop_count,
+				     (struct stop){end->id, end->ts_ns, task_arg(end, 0, ARG_TASK)});
 	if (!task_arg(end, 0, ARG_TASK) || !end->id)
 		return 0;
 	/* One that began in a pause is recorded later, and wherever its thread then is. */
@@ -215,7 +198,7 @@ static int link_nodes(struct survey *survey)
 		node->task = stop->task ?: node->task;
 	}
 	if (!array_resize(&tasks->by_task, tasks->range_count, sizeof(struct task_node *)))
-		return account(survey, NULL, 0);
+		return survey_account(&survey->room, NULL, 0);
 	for (size_t i = 0; i < tasks->range_count; i++)
 		tasks->by_task[i] = &tasks->ranges[i];
 	qsort(tasks->by_task, tasks->range_count, sizeof(struct task_node *), compare_tasks);
@@ -266,7 +249,7 @@ static int find_holders(struct survey *survey)
 	struct task_node **by_end = calloc(count, sizeof(struct task_node *));
 
 	if (!by_end)
-		return account(survey, NULL, 0);
+		return survey_account(&survey->room, NULL, 0);
 	for (size_t i = 0; i < count; i++)
 		by_end[i] = node_at(survey->tasks, i);
 	qsort(by_end, count, sizeof(struct task_node *), compare_ends);
@@ -337,7 +320,8 @@ static int survey_trace(struct survey *survey)
 	int result;
 
 	survey->tasks = calloc(1, sizeof(struct tasks));
-	result = account(survey, survey->tasks, 0) ?: read_chunks(survey, CHUNK_HAS_ASYNC, 0, take_end);
+	result = survey_account(&survey->room, survey->tasks, 0)
+			 ?: read_chunks(survey, CHUNK_HAS_ASYNC, 0, take_end);
 	if (!result && survey->tasks->range_count && !(result = link_nodes(survey))) {
 		trace->tasks = survey->tasks;
 		result = read_chunks(survey, 0, LIBTRACE_RANGE, ignore_end) ?: find_holders(survey)
@@ -345,7 +329,7 @@ static int survey_trace(struct survey *survey)
 	}
 	if (!trace->tasks)
 		tasks_free(survey->tasks);
-	if (result == TOO_LARGE)
+	if (result == SURVEY_TOO_LARGE)
 		reader_warn(
 			trace->reader,
 			"%s: with it, the ranges of tasks would need more than %d MiB, so its own have no parents, "
@@ -369,19 +353,19 @@ int tasks_survey(struct libtrace_reader *reader)
 
 	for (size_t i = 0; i < reader->trace_count && !result; i++) {
 		struct survey survey = {.trace = reader->traces[i],
-					.bytes = bytes,
+					.room = {reader, SURVEY_MAX_BYTES, bytes},
 					.covers = SORTER(struct cover, 2, SORTER_BYTES)};
 
 		if (!has_tasks(survey.trace))
 			continue;
 		survey.chunks = chunk_reader_new();
 		if (!survey.chunks)
-			return account(&survey, NULL, 0);
+			return survey_account(&survey.room, NULL, 0);
 		survey.chunks->is_unfiltered = true;
 		survey.chunks->on_event = take_pushed;
 		survey.chunks->context = &survey;
 		result = survey_trace(&survey);
-		bytes = survey.trace->tasks ? survey.bytes : bytes;
+		bytes = survey.trace->tasks ? survey.room.bytes : bytes;
 		sorter_free(&survey.covers);
 		free(survey.stops);
 		chunk_reader_free(survey.chunks);

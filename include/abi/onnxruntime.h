@@ -29,6 +29,8 @@ typedef void (*ort_run_callback)(void *data, void **outputs, size_t count, ort_s
 /* Places in the table. `SharingWeights` is short for `WithPrepackedWeightsContainer`. */
 enum {
 	ORT_GetErrorCode = 1,
+	ORT_CreateEnv = 3,
+	ORT_CreateEnvWithCustomLogger = 4,
 	ORT_CreateSession = 7,
 	ORT_CreateSessionFromArray = 8,
 	ORT_Run = 9,
@@ -37,15 +39,19 @@ enum {
 	ORT_EnableProfiling = 14,
 	ORT_DisableProfiling = 15,
 	ORT_RunOptionsGetRunTag = 45,
+	ORT_ReleaseEnv = 92,
 	ORT_ReleaseStatus = 93,
 	ORT_ReleaseSession = 95,
 	ORT_ReleaseSessionOptions = 100,
 	ORT_SessionEndProfiling = 110,
+	ORT_CreateEnvWithGlobalThreadPools = 119,
 	ORT_RunWithBinding = 133,
 	ORT_SessionGetProfilingStartTimeNs = 146,
+	ORT_CreateEnvWithCustomLoggerAndGlobalThreadPools = 151,
 	ORT_CreateSessionSharingWeights = 168,
 	ORT_CreateSessionFromArraySharingWeights = 169,
-	ORT_RunAsync = 260
+	ORT_RunAsync = 260,
+	ORT_CreateEnvWithOptions = 406
 };
 
 /* Those that we call and do not wrap. */

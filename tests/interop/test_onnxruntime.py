@@ -16,7 +16,6 @@ from python_package import READING
 RUNS = 20
 NODES = {"product": "MatMul", "erf": "Erf", "soft": "Softmax"}
 OTHERS = [path for path in os.environ.get("TEST_ONNXRUNTIME", "").split(":") if path]
-NO_NODES = "runs of ONNX Runtime have no nodes"
 
 
 def python_client(prefix):
@@ -67,6 +66,10 @@ def ranges(*arguments):
 
 def nodes_in(found):
     return [event for event in found if "op_type" in event["args"]]
+
+
+def runs_without_nodes():
+    return [gap["count"] for gap in report()["gaps"] if gap["kind"] == "missing_nodes"]
 
 
 def stray_files():
@@ -142,6 +145,19 @@ def test_a_session_that_is_never_released(client):
     assert stray_files() == []
 
 
+def test_a_session_that_outlives_its_environment(linked):
+    trace([*linked, "outlive_environment"], backend_events=1)
+    assert counts(report()) == {"CreateSession": 1, **dict.fromkeys(["Run", *NODES], RUNS)}
+
+
+def test_a_model_without_nodes_lacks_none(python):
+    script = """import numpy, onnxruntime
+session = onnxruntime.InferenceSession("constant.onnx")
+session.run(None, {"x": numpy.zeros((2, 64), "f")})"""
+    trace([python[0], "-c", script], backend_events=1)
+    assert counts(report("--in=Run")) == {"Run": 1} and report()["gaps"] == []
+
+
 def test_threads(client):
     trace([*client, "threads"], backend_events=1)
     found = ranges()
@@ -156,14 +172,14 @@ def test_forked_children_have_their_own_nodes_or_are_said_not_to(client):
     nodes = Counter(event["pid"] for event in found if event["name"] == "erf")
     assert {runs[pid]: nodes[pid] for pid in runs} == {4: 4, 5: 5, 7: 0}
     check_nesting([event for event in found if nodes[event["pid"]]])
-    assert tracectl("report", OUT).stderr.count(f"7 of 7 {NO_NODES}") == 1
+    assert runs_without_nodes() == [7]
     assert stray_files() == []
 
 
 def test_a_killed_server_loses_no_run(client):
     assert run([*client, "killed"], True, backend_events=1).returncode == -signal.SIGKILL
     assert counts(report())["Run"] == RUNS
-    assert f"{RUNS} of {RUNS} {NO_NODES}" in tracectl("report", OUT).stderr
+    assert runs_without_nodes() == [RUNS]
     assert stray_files() == []
 
 

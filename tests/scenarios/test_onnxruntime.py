@@ -149,4 +149,21 @@ def test_a_step_of_the_wall_clock_misplaces_no_node():
 def test_a_library_that_is_unloaded_with_its_session():
     trace([client(f"{RUNS} void *held = dlopen(argv[1], RTLD_NOW); dlclose(held); dlclose(held);"), MOCK, 5])
     assert run(["./client", MOCK, 5], True, backend_events=1, out="nodes").returncode == 0
-    assert "5 of 5 runs of ONNX Runtime have no nodes" in tracectl("report", "nodes").stderr
+    assert [(gap["kind"], gap["count"]) for gap in report(path="nodes")["gaps"]] == [("missing_nodes", 5)]
+
+
+def test_no_verdict_rests_on_runs_that_lack_their_nodes():
+    body = f"""{RUNS}
+    ort_release(api, session);
+    session = ort_create(api, NULL);
+    ort_run(api, session);
+    ort_run(api, session);
+    _Exit(0);"""
+    trace([client(body), MOCK, 200], backend_events=1)
+    assert [(gap["kind"], gap["count"]) for gap in report()["gaps"]] == [("missing_nodes", 2)]
+    assert "Missing nodes: process" in tracectl("report", OUT).stdout
+    assert "lacks nodes of ONNX Runtime" in tracectl("explain", "Run", OUT).stdout
+    for gate in (["check", OUT, "--budget=node:count<=200"], ["diff", OUT, OUT]):
+        refusal = tracectl(*gate, status=2)
+        assert "--accept missing_nodes" in refusal.stdout + refusal.stderr
+        tracectl(*gate, "--accept=missing_nodes")

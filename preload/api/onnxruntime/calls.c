@@ -99,7 +99,7 @@ static void end_profile(void *handle, const void *table, char path[PATH_BYTES])
 
 static void at_exit(int status, void *language)
 {
-	sessions_at_exit(language);
+	sessions_end_profiles(language, NULL);
 }
 
 static const struct language plain_c;
@@ -170,6 +170,24 @@ static void end_creation(struct creation *creation, uint64_t number, void *handl
 		settle_profile(creation, handle);
 	if (handle)
 		session_add(handle, number, &creation->profile);
+}
+
+#define DEFINE_ENVIRONMENT(symbol, type, parameters, ...)                      \
+	NOINLINE SLOT_WRAPPER(symbol, type, parameters)                        \
+	{                                                                      \
+		ort_status *status = SLOT_REAL(symbol)(ARGUMENTS(parameters)); \
+                                                                               \
+		ort_count_environment(TABLE, !status);                         \
+		return status;                                                 \
+	}
+ORT_ENVIRONMENT_CALLS(DEFINE_ENVIRONMENT)
+
+/* Ending a profile writes to the environment's log, so it cannot wait for exit if the environment goes. */
+NOINLINE SLOT_WRAPPER(ReleaseEnv, void, (void *, environment))
+{
+	if (environment && ort_count_environment(TABLE, -1) <= 0)
+		sessions_end_profiles(&plain_c, TABLE);
+	SLOT_REAL(ReleaseEnv)(environment);
 }
 
 #define DEFINE_CREATE(symbol, type, parameters, path, bytes)                     \

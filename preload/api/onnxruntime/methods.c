@@ -91,7 +91,7 @@ static const struct language python;
 
 static py_object *at_exit(py_object *self, py_object *unused)
 {
-	sessions_at_exit(&python);
+	sessions_end_profiles(&python, NULL);
 	return py.Py_BuildValue("");
 }
 
@@ -128,7 +128,7 @@ static const struct language python = {end_profile, rest, watch_exit};
 #if LOADED_LATE
 void methods_end_profiles(void)
 {
-	sessions_at_exit(&python);
+	sessions_end_profiles(&python, NULL);
 }
 #endif
 

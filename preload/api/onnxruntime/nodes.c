@@ -5,6 +5,7 @@
 #include "preload/api/onnxruntime/nodes.h"
 
 #include "abi/onnxruntime.h"
+#include "format/node_spans.h"
 #include "preload/record/event.h"
 #include "runtime/say.h"
 
@@ -102,23 +103,49 @@ static void record_node(struct text event, struct text name, uint64_t session, u
 				     .arg_count = COUNT_OF(args)});
 }
 
-/* Returns how many events there were, of any kind. */
-static size_t record_all(struct text rest, uint64_t session, uint64_t start_ns)
+static void record_notice(const char *name, uint64_t session, uint64_t at_ns)
 {
+	const struct arg arg = arg_unsigned("session", session);
+	struct entry entry = entry_named(RECORD_SPAN, CATEGORY_ONNXRUNTIME, NULL, name);
+
+	entry.values[1] = at_ns;
+	entry.args = &arg;
+	entry.arg_count = 1;
+	event_record(&entry);
+}
+
+/* Events stand in the order of their ends. */
+static void tell_of_limit(struct text last, uint64_t session, uint64_t start_ns)
+{
+	uint64_t end_us = number_after(last, "\"ts\" :") + number_after(last, "\"dur\" :");
+
+	record_notice(ORT_PROFILE_FULL, session, start_ns + end_us * NS_PER_US);
+	say_once("ONNX Runtime's profile of a session ends at %d events; its later runs have no nodes",
+		 ORT_PROFILE_EVENTS_MAX);
+}
+
+static void record_all(struct text all, uint64_t session, uint64_t start_ns)
+{
+	struct text event = {0};
 	size_t count = 0;
 
-	for (rest = after(rest, EVENT_START); rest.at; count++) {
+	for (struct text rest = after(all, EVENT_START); rest.at; count++) {
 		struct text next = after(rest, EVENT_START);
-		struct text event = {rest.at, next.at ?: rest.end};
-		struct text name = before(after(event, "\"name\" :\""), NODE_NAME_END);
+		struct text name;
 
+		event = (struct text){rest.at, next.at ?: rest.end};
+		name = before(after(event, "\"name\" :\""), NODE_NAME_END);
 		/* A child's profile begins with what its parent ran. */
 		if (name.at && !strncmp(event.at, "Node", strlen("Node")) &&
 		    number_after(event, "\"pid\" :") == (uint64_t)capture_facts.pid)
 			record_node(event, name, session, start_ns);
 		rest = next;
 	}
-	return count;
+	if (count >= ORT_PROFILE_EVENTS_MAX)
+		tell_of_limit(event, session, start_ns);
+	/* A model may be folded into constants. */
+	if (!after(all, EVENT_START "Node").at && after(all, "\"name\" :\"model_run\"").at)
+		record_notice(ORT_PROFILE_EMPTY, session, monotonic_ns());
 }
 
 int nodes_record(int fd, uint64_t session, uint64_t start_ns)
@@ -135,11 +162,8 @@ int nodes_record(int fd, uint64_t session, uint64_t start_ns)
 	if (text == MAP_FAILED)
 		return -errno;
 	is_whole = text && !memcmp(text + size - 3, "\n]\n", 3);
-	if (is_whole &&
-	    record_all((struct text){text, text + size}, session, start_ns) >= ORT_PROFILE_EVENTS_MAX)
-		say_once(
-			"ONNX Runtime's profile of a session ends at %d events; its later runs have no nodes",
-			ORT_PROFILE_EVENTS_MAX);
+	if (is_whole)
+		record_all((struct text){text, text + size}, session, start_ns);
 	if (text)
 		munmap((void *)text, size);
 	if (!is_whole)
@@ -149,11 +173,5 @@ int nodes_record(int fd, uint64_t session, uint64_t start_ns)
 
 void nodes_announce(uint64_t session)
 {
-	const struct arg arg = arg_unsigned("session", session);
-	struct entry entry = entry_named(RECORD_SPAN, CATEGORY_ONNXRUNTIME, NULL, "profile");
-
-	entry.values[1] = monotonic_ns();
-	entry.args = &arg;
-	entry.arg_count = 1;
-	event_record(&entry);
+	record_notice(ORT_PROFILE_BEGUN, session, monotonic_ns());
 }

@@ -217,7 +217,7 @@ void profile_end(struct profile *profile)
 }
 
 /* A run fails if the profile ends under it. And whether the program's own is written is up to the program. */
-void profile_end_at_exit(struct profile *profile)
+void profile_end_unreleased(struct profile *profile)
 {
 	if (!profile->is_ours || !has_nodes_to_give(profile) ||
 	    atomic_fetch_or(&profile->use, USE_ENDING) & USE_ENDING)
@@ -226,5 +226,6 @@ void profile_end_at_exit(struct profile *profile)
 		profile->language->rest();
 	if (!(atomic_load(&profile->use) & USE_RUNS))
 		profile_end(profile);
+	atomic_fetch_or(&profile->use, USE_ENDED);
 	atomic_fetch_and(&profile->use, ~(uint64_t)USE_ENDING);
 }

@@ -13,7 +13,8 @@ struct language {
 	void (*end_profile)(void *handle, const void *context, char path[PATH_BYTES]);
 	/* Lets other threads run for a moment. */
 	void (*rest)(void);
-	/* Has sessions_at_exit() called as this process ends. It is asked before each session's first run. */
+	/* Has sessions_end_profiles() called as this process ends. It is asked before each session's first
+	 * run. */
 	void (*watch_exit)(void);
 };
 
@@ -54,8 +55,8 @@ void profile_enter_run(struct profile *profile);
 void profile_leave_run(struct profile *profile);
 
 void profile_end(struct profile *profile);
-/* Other threads may still be running the session. */
-void profile_end_at_exit(struct profile *profile);
+/* Other threads may still be running the session. If they go on, the profile is given up. */
+void profile_end_unreleased(struct profile *profile);
 /* The program has ended a profile of its own. */
 void profile_was_written(struct profile *profile, const char *path);
 /* For a language's `rest`. */

@@ -17,17 +17,19 @@ struct session *session_find(const void *handle)
 	return handle ? handle_find(&sessions, (uintptr_t)handle) : NULL;
 }
 
-static void end_at_exit(void *session, const void *language)
+static void end_if_alike(void *session, const void *pattern)
 {
+	const struct profile *wanted = pattern;
 	struct profile *profile = profile_of(session);
 
-	if (profile && profile->language == language)
-		profile_end_at_exit(profile);
+	if (profile && profile->language == wanted->language &&
+	    (!wanted->context || profile->context == wanted->context))
+		profile_end_unreleased(profile);
 }
 
-void sessions_at_exit(const struct language *language)
+void sessions_end_profiles(const struct language *language, const void *context)
 {
-	handle_each(&sessions, end_at_exit, language);
+	handle_each(&sessions, end_if_alike, &(struct profile){.language = language, .context = context});
 }
 
 static ALWAYS_INLINE void record(unsigned kind, const char *name, const void *site, uint64_t id,

@@ -12,8 +12,8 @@ struct session {
 
 /* NULL if its creation was not seen. */
 struct session *session_find(const void *handle);
-/* Ends the profiles of the sessions that the program has not released. */
-void sessions_at_exit(const struct language *language);
+/* Ends the profiles of the sessions that the program has not released. A `context` of NULL means any. */
+void sessions_end_profiles(const struct language *language, const void *context);
 
 /* The wrappers keep the visit, since it belongs to their frame. These record its push. */
 uint64_t session_push_creation(const void *site, const char *path, size_t bytes);

@@ -21,6 +21,7 @@ enum {
 
 struct table_copy {
 	_Atomic(function) original_run; /* stored last; another library may come to lie at the same address */
+	_Atomic int environment_references;
 	_Atomic(function) words[TABLE_WORDS_MAX];
 };
 
@@ -113,23 +114,19 @@ static size_t words_in_segment(const function *table)
 	return 0;
 }
 
-/*
- * A table does not state its length, and programs use more of it than the version that they ask for has. It
- * is over at the first word that is no address, and at the latest where its segment is.
- */
-__attribute__((no_sanitize("address"))) static size_t length_of(const function *table)
-{
-	size_t most = words_in_segment(table);
-	size_t length = 0;
+/* What follows a table is other objects, or the gaps between them. */
+#define READS_PAST_TABLE __attribute__((no_sanitize("address", "thread")))
 
-	while (length < most && length < TABLE_WORDS_MAX &&
-	       (!table[length] || loader_object_at((const void *)table[length])))
-		length++;
-	return length;
+/* The wrappers call functions up to this one, which came with release 1.6. */
+READS_PAST_TABLE static bool is_long_enough(const function *table, size_t words)
+{
+	for (size_t i = 0; i <= ORT_SessionGetProfilingStartTimeNs; i++)
+		if (i == words || (table[i] && !loader_object_at((const void *)table[i])))
+			return false;
+	return true;
 }
 
-__attribute__((no_sanitize("address"))) static function word_for(const function *table, size_t index,
-								 size_t place)
+READS_PAST_TABLE static function word_for(const function *table, size_t index, size_t place)
 {
 	if (!table[index])
 		return NULL;
@@ -144,17 +141,20 @@ __attribute__((no_sanitize("address"))) static function word_for(const function 
 	}
 }
 
+/*
+ * A table does not state its length, and programs use more of it than the version that they ask for has. So
+ * all that may belong to it is copied, up to the end of its segment.
+ */
 static bool try_fill(struct table_copy *copy, const function *table, size_t place)
 {
-	size_t length = length_of(table);
+	size_t length = words_in_segment(table);
 
-	/* The wrappers call functions up to this one, which came with release 1.6. */
-	if (length <= ORT_SessionGetProfilingStartTimeNs) {
+	if (!is_long_enough(table, length)) {
 		say_once(
 			"this ONNX Runtime's table of functions is unknown or too old; its calls are not recorded");
 		return false;
 	}
-	for (size_t i = 0; i < length; i++)
+	for (size_t i = 0; i < length && i < TABLE_WORDS_MAX; i++)
 		atomic_store(&copy->words[i], word_for(table, i, place));
 	/* Pairs with the load in ort_table_copy(). */
 	atomic_store(&copy->original_run, table[ORT_Run]);
@@ -171,4 +171,14 @@ const void *ort_table_copy(const void *table)
 				    !try_fill(copy, table, place)))
 		return table;
 	return (const void *)copy->words;
+}
+
+int ort_count_environment(const void *table, int change)
+{
+	KEEP_ERRNO();
+	size_t place = place_of(copies()->original_tables, table);
+
+	return place == COPIES_MAX
+		       ? 0
+		       : atomic_fetch_add(&copies()->tables[place].environment_references, change) + change;
 }

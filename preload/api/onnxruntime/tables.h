@@ -24,7 +24,20 @@
 	CALL(Run,            ort_status *, ORT_RUN, ) \
 	CALL(RunWithBinding, ort_status *, (void *, handle)(const void *, options)(const void *, binding), )
 
+#define ORT_LOGGER (function, logger)(void *, data)
+#define ORT_LOG (int, level)(const char *, name)
+
+#define ORT_ENVIRONMENT_CALLS(CALL) \
+	CALL(CreateEnv,                      ort_status *, ORT_LOG(void **, made), ) \
+	CALL(CreateEnvWithCustomLogger,      ort_status *, ORT_LOGGER ORT_LOG(void **, made), ) \
+	CALL(CreateEnvWithGlobalThreadPools, ort_status *, ORT_LOG(const void *, pools)(void **, made), ) \
+	CALL(CreateEnvWithCustomLoggerAndGlobalThreadPools, ort_status *, \
+		ORT_LOGGER ORT_LOG(const void *, pools)(void **, made), ) \
+	CALL(CreateEnvWithOptions,           ort_status *, (const void *, options)(void **, made), )
+
 #define ORT_TABLE_CALLS(CALL) \
+	ORT_ENVIRONMENT_CALLS(CALL) \
+	CALL(ReleaseEnv,            void,         (void *, environment), ) \
 	ORT_CREATE_CALLS(CALL) \
 	ORT_RUN_CALLS(CALL) \
 	CALL(RunAsync,              ort_status *, ORT_RUN(ort_run_callback, callback)(void *, data), ) \
@@ -54,3 +67,6 @@ struct slot_table ort_calls_slots(void);
  */
 const struct ort_api_base *ort_base_copy(const struct ort_api_base *base);
 const void *ort_table_copy(const void *table);
+/* Changes the count of references to the one environment of the table's library, and returns what it then is.
+ */
+int ort_count_environment(const void *table, int change);

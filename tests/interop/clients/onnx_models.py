@@ -42,10 +42,14 @@ def model(nodes: "list[bytes]", *constants: bytes) -> bytes:
     return message((1, 8), (7, whole), (8, message((2, 13))), (8, message((1, "custom"), (2, 1))))
 
 
+def weights() -> bytes:
+    values = struct.pack(f"{WIDTH * WIDTH}f", *(i % 7 / 50 for i in range(WIDTH * WIDTH)))
+    return message((1, WIDTH), (1, WIDTH), (2, FLOAT), (8, "w"), (9, values))
+
+
 def layers(last_name: str = "soft") -> bytes:
-    weights = struct.pack(f"{WIDTH * WIDTH}f", *(i % 7 / 50 for i in range(WIDTH * WIDTH)))
     nodes = [node("product", "MatMul", "x w", "a"), node("erf", "Erf", "a", "b"), node(last_name, "Softmax", "b", "y")]
-    return model(nodes, message((1, WIDTH), (1, WIDTH), (2, FLOAT), (8, "w"), (9, weights)))
+    return model(nodes, weights())
 
 
 def branch() -> bytes:
@@ -60,3 +64,4 @@ def write_all(directory: Path) -> None:
     (directory / "odd.onnx").write_bytes(layers('a "b"\\,\n<é>'))
     (directory / "branch.onnx").write_bytes(branch())
     (directory / "custom.onnx").write_bytes(model([node("mine", "Twice", "x", "y", "custom")]))
+    (directory / "constant.onnx").write_bytes(model([node("folded", "Neg", "w", "y")], weights()))

@@ -206,6 +206,21 @@ static void custom_operator()
 	serve(session);
 }
 
+// The runtime has one environment, which goes with the last reference. This one is told of all that happens.
+static void outlive_environment()
+{
+	std::string heard;
+	auto hear = [](void *all, OrtLoggingLevel, const char *, const char *, const char *, const char *text) {
+		static_cast<std::string *>(all)->append(text);
+	};
+	Ort::Env talkative(ORT_LOGGING_LEVEL_INFO, "talkative", hear, &heard);
+	auto &session = *new Ort::Session(talkative, "layers.onnx", with_threads(1));
+
+	serve(session, 1);
+	Ort::Env{};
+	serve(session, RUNS - 1);
+}
+
 int main(int, char **arguments)
 {
 	const std::string way = arguments[1];
@@ -222,6 +237,8 @@ int main(int, char **arguments)
 		own_profile();
 	} else if (way == "custom_operator") {
 		custom_operator();
+	} else if (way == "outlive_environment") {
+		outlive_environment();
 	} else {
 		auto &session = *new Ort::Session(environment(), "layers.onnx", with_threads(1));
 
