@@ -364,14 +364,15 @@ CASES["nothing is kept"] = """
     async def chain(left, done):
         variable.set(Big())
         alive.add(variable.get())
-        with span("link"):
+        with shared:
             asyncio.create_task(chain(left - 1, done)) if left else done.set_result(None)
         if not left:
-            print(len(alive), sum(type(item).__module__ == "libtrace._tasks" for item in gc.get_objects()) < 9)
+            print(len(alive), sys.getrefcount(shared) - references < 9)
     async def main():
         done = asyncio.get_running_loop().create_future()
         await chain(30, done), await done
-    alive = weakref.WeakSet()
+    alive, shared = weakref.WeakSet(), span("link")
+    references = sys.getrefcount(shared)  # each run has one
     asyncio.run(main())
 """, "\n".join(";".join(["link"] * depth) + " 0" for depth in range(1, 32))
 

@@ -68,6 +68,10 @@ enum {
 	PY_CO_RESUMABLE = PY_CO_GENERATOR | PY_CO_COROUTINE | PY_CO_ASYNC_GENERATOR
 };
 
+struct py_critical_section {
+	void *words[2];
+};
+
 struct py_member {
 	const char *name;
 	int type;
@@ -126,6 +130,7 @@ enum {
 	X(PyCapsule_GetPointer, void *, (py_object *, const char *name)) \
 	X(PyCapsule_New, py_object *, (void *, const char *name, void (*on_free)(py_object *))) \
 	X(PyContextVar_Get, int, (py_object *, py_object *otherwise, py_object **value)) \
+	X(PyContextVar_Set, py_object *, (py_object *, py_object *value)) \
 	X(PyContext_Enter, int, (py_object *)) \
 	X(PyContext_Exit, int, (py_object *)) \
 	X(PyContext_New, py_object *, (void)) \
@@ -195,6 +200,7 @@ enum {
 	X(PyUnicode_AsEncodedString, py_object *, (py_object *, const char *encoding, const char *errors)) \
 	X(PyUnicode_AsUTF8AndSize, const char *, (py_object *, ssize_t *size)) \
 	X(PyUnicode_CompareWithASCIIString, int, (py_object *, const char *)) \
+	X(PyWeakref_NewRef, py_object *, (py_object *, py_object *callback)) \
 	X(Py_AddPendingCall, int, (int (*)(void *), void *)) \
 	X(Py_BuildValue, py_object *, (const char *format, ...)) \
 	X(Py_DecRef, void, (py_object *)) \

@@ -101,7 +101,8 @@ bool task_try_name(struct producer *self, const struct entry *entry, struct arg 
 {
 	unsigned kind = entry->kind & RECORD_KIND_MASK;
 
-	if (!atomic_load(&open_count) && !(LOADED_LATE && atomic_load(&heard_count)))
+	/* Not at a start, which is likely a task's, and would have to close every fast path again. */
+	if (kind != RECORD_START && !atomic_load(&open_count) && !(LOADED_LATE && atomic_load(&heard_count)))
 		self->running_task = NULL;
 	if (kind != RECORD_PUSH && kind != RECORD_MARK)
 		return false;

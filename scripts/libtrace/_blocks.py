@@ -1,4 +1,4 @@
-"""Entering and leaving a range in any way but a `with` statement in a plain function, which is the native half's.
+"""Entering and leaving a range in any way but a function's or a coroutine's `with`, which is the native half's.
 
 The frames tell who holds the range, and so whether it is pushed, a task's or a generator's. They also tell which of a
 shared range's runs is the one that ends.
@@ -29,7 +29,7 @@ class _Block:
 
     __slots__ = "run", "generator", "keys", "kept"
 
-    run: Any  # a _tasks.Held or a native.Pushed
+    run: Any  # a native.Held or a native.Pushed
     generator: int  # the address of the frame that may yield with it open, or 0
     keys: list[tuple[int, ...]]
     kept: list[object]  # so that no other object gets an address that is in use here
@@ -97,7 +97,7 @@ def _ways_to_end(range: object, frame: FrameType | None, kept: list[object]) -> 
 
 def _begin(range: object, frame: FrameType | None, kept: list[object]) -> tuple[Any, int]:
     if frame and frame.f_code.co_flags & _COROUTINE and frame.f_code.co_name not in _ENTERING:
-        return _tasks.start(range, frame), 0  # the common case, which the rest would also find
+        return native.start(range, frame, _tasks.TASK), 0  # the common case, which the rest would also find
     if frame and _can_be_pushed(frame):
         return native.push(range, frame), 0
     # In a greenlet, a plain function's `with` statement still ends before any generator around it yields.
@@ -108,7 +108,7 @@ def _begin(range: object, frame: FrameType | None, kept: list[object]) -> tuple[
             kept.append(holder)  # the range may outlive the generator
         is_async = bool(holder.f_code.co_flags & _ASYNC_GENERATOR)
         return _tasks.start_in_generator(range, frame, id(holder), is_async), id(holder)
-    return _tasks.start(range, frame), 0
+    return native.start(range, frame, _tasks.TASK), 0
 
 
 def enter(range: object, frame: FrameType | None) -> Any:
@@ -128,12 +128,22 @@ def enter(range: object, frame: FrameType | None) -> Any:
     return block.run
 
 
+def _first(blocks: OrderedDict[_Block, None], order: Any) -> Any:
+    while True:
+        try:
+            return next(order(blocks), None)
+        except RecursionError:
+            raise
+        except RuntimeError:  # changed by garbage collection between the two calls
+            pass
+
+
 def _find(range: object, frame: FrameType | None) -> Any:
     kept: list[object] = []
     for key in _ways_to_end(range, frame, kept):
         if blocks := _open.get(key):
             # Work that is handed to another task or thread mostly ends in the order in which it began.
-            return _tasks.newest(blocks, reversed if key[1:] else iter)
+            return _first(blocks, reversed if key[1:] else iter)
     return None
 
 
@@ -158,8 +168,10 @@ def leave(range: object, frame: FrameType | None) -> None:
             del _statements[id(frame)]
     else:
         run, generator = _take_block(range, frame)
-    if isinstance(run, _tasks.Held):
-        _tasks.stop(run, generator)
+    if generator:
+        _tasks.stop_in_generator(run, generator)
+    elif isinstance(run, native.Held):
+        native.stop(run)
     elif run:
         native.pop(run)
 
@@ -184,8 +196,8 @@ def innermost_run(range: object, frame: FrameType | None) -> Any:
     nearest, pushed = _held_by_statement(range, frame), native.top()
     while pushed and pushed is not nearest and (pushed.frame or range not in (None, pushed.range)):
         pushed = pushed.outer
-    of_task = _tasks.enclosing(range)
-    if isinstance(nearest, _tasks.Held) and not (of_task and of_task.generator == nearest.id):
+    of_task = native.enclosing(range)
+    if isinstance(nearest, native.Held) and not (of_task and of_task.generator == nearest.id):
         return nearest  # a generator's: the others are its consumer's, however late they began
     # A pushed range that has the serial of a task's began after it.
     return max(filter(None, (pushed, nearest, of_task)), key=attrgetter("serial"), default=None)

@@ -20,7 +20,7 @@ class _Rest:
 
     __slots__ = "coroutine", "key", "__weakref__"
 
-    def __init__(self, coroutine: Coroutine[Any, Any, Any], held: _tasks.Held) -> None:
+    def __init__(self, coroutine: Coroutine[Any, Any, Any], held: Any) -> None:
         self.coroutine, self.key = coroutine, id(coroutine)
         _unawaited[self.key] = held, weakref.ref(self, functools.partial(_abandon, self.key))
 
@@ -30,7 +30,7 @@ class _Rest:
 
 
 # By the address of the program's coroutine, since a reference would keep alive whatever that refers to.
-_unawaited: dict[int, tuple[_tasks.Held, object]] = {}
+_unawaited: dict[int, tuple[Any, object]] = {}
 
 
 def _abandon(address: int, rest: object = None) -> None:
@@ -42,7 +42,7 @@ def _abandon(address: int, rest: object = None) -> None:
     if not held:
         return
     held.set(awaited=False)
-    _tasks.stop(held)
+    native.stop(held)
     coroutine = ctypes.cast(address, ctypes.py_object).value
     if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:
         coroutine.close()
@@ -54,17 +54,17 @@ async def _await(rest: _Rest) -> Any:
     if not held:
         return await rest.coroutine
     try:
-        _tasks.take(held)
+        native.take(held)
         return await rest.coroutine
     finally:
-        _tasks.stop(held)
+        native.stop(held)
 
 
-def _covering(coroutine: Any, held: _tasks.Held) -> Any:
+def _covering(coroutine: Any, held: Any) -> Any:
     if id(coroutine) in _unawaited:  # it is returned a second time, and can be awaited only once
-        _tasks.stop(held)
+        native.stop(held)
         return coroutine
-    _tasks.release(held)
+    native.release(held)
     covering: Any = _await(_Rest(coroutine, held))
     covering.__name__, covering.__qualname__ = coroutine.__name__, coroutine.__qualname__
     return covering
@@ -103,12 +103,12 @@ def _records(range: object) -> bool:
 def _call_for_coroutine(range: Any, function: Any, arguments: Any, keywords: Any) -> Any:
     if not _records(range):
         return function(*arguments, **keywords)
-    held, result = _tasks.start(range, sys._getframe(), may_move=True), None
+    held, result = native.start(range, sys._getframe(), _tasks.ANY_TASK), None
     try:
         result = function(*arguments, **keywords)
     finally:
         if not isinstance(result, CoroutineType):
-            _tasks.stop(held)
+            native.stop(held)
     return _covering(result, held) if isinstance(result, CoroutineType) else result
 
 
@@ -121,7 +121,7 @@ def _plain(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
         gives_coroutines = True
         if not _records(range):
             return coroutine
-        return _covering(coroutine, _tasks.start(range, sys._getframe(), may_move=True))
+        return _covering(coroutine, native.start(range, sys._getframe(), _tasks.ANY_TASK))
 
     def plain(*arguments: Any, **keywords: Any) -> Any:
         if gives_coroutines:

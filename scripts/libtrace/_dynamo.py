@@ -106,7 +106,7 @@ def _enter_in_tables(range: object, types: list[type]) -> None:
 
 
 def _enter_native_half() -> None:
-    _enter_in_tables(_recorder.native.range, [_recorder.native.Range, _recorder.native.Pushed, _tasks.Held])
+    _enter_in_tables(_recorder.native.range, [_recorder.native.Range, _recorder.native.Pushed, _recorder.native.Held])
 
 
 def _code_within(owner: object, module: str) -> Iterator[CodeType]:

@@ -49,7 +49,7 @@ def _with_statement() -> tuple[int, int]:
 
 def _for_the_native_half() -> SimpleNamespace:
     """The fields of `struct package`."""
-    from . import _blocks, _tasks, _values
+    from . import _blocks, _greenlets, _tasks, _values
     from .annotate import range_in_python
 
     def make_range(passed: tuple[Any, ...], keywords: tuple[str, ...] = ()) -> object:
@@ -59,8 +59,8 @@ def _for_the_native_half() -> SimpleNamespace:
     with_opcode, with_distance = _with_statement()
     return SimpleNamespace(
         str_type=str, int_type=int, float_type=float, bool_type=bool, make_range=make_range,
-        enter=_blocks.enter, leave=_blocks.leave, adopter=_tasks.adopter, innermost=_tasks.innermost,
-        of_async_generators=_tasks.of_async_generators,
+        enter=_blocks.enter, leave=_blocks.leave, greenlet_creator=_greenlets.creator, innermost=_tasks.innermost,
+        of_async_generators=_tasks.of_async_generators, running_generator=_tasks.running_generator,
         plain_text=_values.plain_text, plain_value=_values.plain_value,
         type_offset=object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p), flags_offset=_flags_offset(),
         with_opcode=with_opcode, with_distance=with_distance)
@@ -78,7 +78,7 @@ def attach(library: ctypes.CDLL) -> None:
     from . import _greenlets, _tasks
 
     native.Range._values = property(native.values_of)
-    native.Pushed.set = add_values
+    native.Pushed.set = native.Held.set = add_values
     _greenlets.watch(_tasks.innermost, native)
     for function in on_attach:
         function()

@@ -153,7 +153,7 @@ def _start_recording() -> None:
 
     for method in "__call__", "set", "__reduce__":
         setattr(native.Range, method, getattr(Range, method))
-    native.Range.__new__ = native.Pushed.__new__ = refuse
+    native.Range.__new__ = native.Pushed.__new__ = native.Held.__new__ = refuse
     setattr(Range, "__enter__", lambda self: enter(_recording(self), sys._getframe(1)))
     setattr(Range, "__exit__", lambda self, *exception: leave(_recording(self), sys._getframe(1)))
     _by_name.clear()

@@ -8,7 +8,7 @@
 struct package package;
 
 /* Python keeps pointers to these. */
-static struct py_method methods[16];
+static struct py_method methods[20];
 static size_t method_count;
 
 static __attribute__((noinline)) struct py_method *method(const char *name, void (*function)(void), int flags)
@@ -60,10 +60,19 @@ static bool try_make_types(void)
 		{"frame", PY_T_ULONG, offsetof(struct pushed, frame), PY_READ_ONLY, NULL},
 		{"serial", PY_T_ULONG, offsetof(struct pushed, task_ranges), PY_READ_ONLY, NULL},
 		{0}};
+	struct py_member of_held[] = {
+		{"values", PY_T_OBJECT, offsetof(struct held, values), 0, NULL},
+		{"range", PY_T_OBJECT, offsetof(struct held, range), PY_READ_ONLY, NULL},
+		{"id", PY_T_ULONG, offsetof(struct held, id), PY_READ_ONLY, NULL},
+		{"serial", PY_T_ULONG, offsetof(struct held, serial), PY_READ_ONLY, NULL},
+		{"generator", PY_T_ULONG, offsetof(struct held, generator), PY_READ_ONLY, NULL},
+		{0}};
 
 	package.range_type = type_new("libtrace.Range", sizeof(struct range), range_free, of_range);
 	package.pushed_type = type_new("libtrace.Pushed", sizeof(struct pushed), pushed_free, of_pushed);
-	return package.range_type && package.pushed_type;
+	package.held_type = type_new("libtrace.Held", sizeof(struct held), held_free, of_held);
+	package.task_type = type_new("libtrace.Task", sizeof(struct task), task_free, &(struct py_member){0});
+	return package.range_type && package.pushed_type && package.held_type && package.task_type;
 }
 
 /* watch_greenlets(is_switchable) */
@@ -95,9 +104,11 @@ static bool try_give_all(py_object *native)
 	       FUNCTION(emit, PY_METH_FASTCALL) && FUNCTION(is_at_with, PY_METH_O) &&
 	       FUNCTION(push, PY_METH_FASTCALL) && FUNCTION(pop, PY_METH_O) &&
 	       FUNCTION(top, PY_METH_NOARGS) && FUNCTION(context, PY_METH_NOARGS) &&
-	       FUNCTION(start, PY_METH_FASTCALL) && FUNCTION(stop, PY_METH_FASTCALL) &&
+	       FUNCTION(start, PY_METH_FASTCALL) && FUNCTION(stop, PY_METH_O) &&
+	       FUNCTION(release, PY_METH_O) && FUNCTION(take, PY_METH_O) && FUNCTION(enclosing, PY_METH_O) &&
 	       FUNCTION(watch_greenlets, PY_METH_O) &&
 	       try_give(native, "Range", retained(package.range_type)) &&
+	       try_give(native, "Held", retained(package.held_type)) &&
 	       try_give(native, "Pushed", retained(package.pushed_type));
 }
 
@@ -120,8 +131,8 @@ static bool try_take_all(py_object *python)
 #define TAKE(name) (package.name = take(python, #name))
 #define TAKE_NUMBER(name) (package.name = take_number(python, #name))
 	TAKE(str_type), TAKE(int_type), TAKE(float_type), TAKE(bool_type);
-	TAKE(make_range), TAKE(enter), TAKE(leave), TAKE(adopter), TAKE(plain_text), TAKE(plain_value);
-	TAKE(innermost), TAKE(of_async_generators);
+	TAKE(make_range), TAKE(enter), TAKE(leave), TAKE(plain_text), TAKE(plain_value);
+	TAKE(innermost), TAKE(of_async_generators), TAKE(running_generator), TAKE(greenlet_creator);
 	TAKE_NUMBER(type_offset), TAKE_NUMBER(flags_offset);
 	TAKE_NUMBER(with_opcode), TAKE_NUMBER(with_distance);
 	return !py.PyErr_Occurred();
@@ -135,6 +146,10 @@ bool libtrace_python_install(py_object *native, py_object *python)
 	package.site = CALLER;
 	package.PyCode_GetCode = cpython_symbol("PyCode_GetCode");
 	package.PyFrame_GetLasti = cpython_symbol("PyFrame_GetLasti");
+	if (package.type_offset != sizeof(size_t)) {
+		package.PyCriticalSection_Begin = cpython_symbol("PyCriticalSection_Begin");
+		package.PyCriticalSection_End = cpython_symbol("PyCriticalSection_End");
+	}
 	tasks_find_context();
 	return try_make_types() && try_give_all(native);
 }

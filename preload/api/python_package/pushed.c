@@ -59,42 +59,27 @@ py_object *native_is_at_with(py_object *module, py_object *frame)
 	return py.PyLong_FromUnsignedLongLong(is_with);
 }
 
-static bool is_plain_with(py_object *frame)
+/* The flags that say how the frame's function is resumed, if its `with` statement calls __enter__ now; else
+ * -1. */
+static int kind_of_with(py_object *frame)
 {
 	py_object *code = py.PyFrame_GetCode(frame);
 	int flags = *(const int *)((const char *)code + package.flags_offset);
-	bool is_plain = !(flags & (PY_CO_GENERATOR | PY_CO_COROUTINE | PY_CO_ASYNC_GENERATOR)) &&
-			is_at_with(frame, code);
+	int kind = is_at_with(frame, code) ? flags & PY_CO_RESUMABLE : -1;
 
 	py.Py_DecRef(code);
-	return is_plain;
-}
-
-/* What a Python function without parameters returns, or -1 if it raised. */
-static int64_t number_from(py_object *function)
-{
-	py_object *answer = py.PyObject_CallFunctionObjArgs(function, NULL);
-	int64_t number = answer ? py.PyLong_AsLong(answer) : -1;
-
-	py.Py_DecRef(answer);
-	return number;
+	return kind;
 }
 
 /* The task range that must be named as the new range's parent: 0 for none, -1 for an exception. */
 static int64_t find_adopter(struct pushed *pushed)
 {
 	const void *const *running = tasks_running();
-	py_object *innermost = NULL;
 
 	pushed->task = running ? *running : NULL;
 	if (top && top->task == pushed->task && top->task_ranges == pushed->task_ranges)
 		return 0;
-	if (py.PyContextVar_Get(package.innermost, NULL, &innermost))
-		return -1;
-	py.Py_DecRef(innermost);
-	if ((!innermost || innermost == py._Py_NoneStruct) && !py.PyDict_Size(package.of_async_generators))
-		return 0;
-	return number_from(package.adopter);
+	return held_adopter(pushed->task);
 }
 
 static void record_pop(struct pushed *pushed, uint16_t above)
@@ -188,8 +173,9 @@ py_object *range_enter(py_object *self, py_object *unused)
 	py_object *frame = py.PyEval_GetFrame();
 	/* Pairs with the store in native_watch_greenlets(): the function is whole. */
 	py_object *is_switchable = atomic_load_explicit(&package.is_switchable, memory_order_acquire);
+	int kind = LIKELY(frame) ? kind_of_with(frame) : -1;
 
-	if (LIKELY(frame && is_plain_with(frame))) {
+	if (LIKELY(!kind)) {
 		int64_t may_switch = UNLIKELY(is_switchable) ? number_from(is_switchable) : 0;
 
 		if (LIKELY(!may_switch))
@@ -197,6 +183,8 @@ py_object *range_enter(py_object *self, py_object *unused)
 		if (may_switch < 0)
 			return NULL;
 	}
+	if (!kind || kind == PY_CO_COROUTINE)
+		return statement_enter((struct range *)self, frame);
 	return py.PyObject_CallFunctionObjArgs(package.enter, self, frame ?: py._Py_NoneStruct, NULL);
 }
 
@@ -233,7 +221,7 @@ py_object *range_exit(py_object *self, py_object *const *arguments, ssize_t coun
 	const struct pushed *pushed = statement;
 
 	if (UNLIKELY(!pushed || pushed->frame != frame || pushed->range != self))
-		return leave_by_python(self, frame);
+		return statement_try_leave(self, frame) ? none() : leave_by_python(self, frame);
 	statement = pushed->outer_statement;
 	try_pop(pushed);
 	return none();

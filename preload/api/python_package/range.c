@@ -101,6 +101,7 @@ static struct range *range_new(py_object *name, size_t room)
 	py.PyObject_Init((py_object *)range, package.range_type);
 	range->name = name;
 	range->text = text;
+	range->newest = NULL;
 	range->count = 0;
 	return range;
 }

@@ -1,4 +1,4 @@
-/* Ranges that Python has given to a task. A task is known by its contextvars.Context. */
+/* Which task a thread is running. A task is known by its contextvars.Context. */
 #include "preload/record/tasks.h"
 
 #include "preload/api/python_package/package.h"
@@ -8,8 +8,6 @@ enum {
 	/* Every version's thread state is longer than this, and has its Context within it. */
 	THREAD_STATE_WORDS = 32
 };
-
-_Atomic uint64_t task_ranges_started;
 
 /* Enters a new Context, and looks for it in the thread's state. */
 void tasks_find_context(void)
@@ -54,8 +52,7 @@ static void on_state_cleared(py_object *capsule)
 	task_forget_running();
 }
 
-/* As tasks_running(), for the recorder to keep. */
-static const void *const *lasting_running(void)
+const void *const *tasks_lasting_running(void)
 {
 	py_object *dictionary, *capsule;
 
@@ -68,35 +65,4 @@ static const void *const *lasting_running(void)
 	py.Py_DecRef(capsule);
 	py.PyErr_Clear();
 	return watched_state ? tasks_running() : NULL;
-}
-
-/* start(range, frame, task, parent): its id, and how many have started with it. */
-py_object *native_start(py_object *module, py_object *const *arguments, ssize_t count)
-{
-	const struct range *range = (const struct range *)arguments[0];
-	struct task_place place = {.task = py.PyLong_AsVoidPtr(arguments[2]),
-				   .running = lasting_running(),
-				   .parent = py.PyLong_AsUnsignedLongLong(arguments[3])};
-	struct annotated start;
-	const char *text;
-	py_object *name = range_name_in(range, arguments[1], &text);
-	unsigned long long id, started;
-
-	if (!name)
-		return NULL;
-	start = event_with(RECORD_START, text, range);
-	id = task_range_start(&start, read_value, &place);
-	started = atomic_fetch_add_explicit(&task_ranges_started, 1, memory_order_relaxed) + 1;
-	py.Py_DecRef(name);
-	return py.Py_BuildValue("KK", id, started);
-}
-
-/* stop(id, carrier of values, task, true task) */
-py_object *native_stop(py_object *module, py_object *const *arguments, ssize_t count)
-{
-	struct annotated stop = event_with(RECORD_STOP, NULL, arguments[1]);
-
-	task_range_stop(&stop, read_value, py.PyLong_AsUnsignedLongLong(arguments[0]),
-			py.PyLong_AsVoidPtr(arguments[2]), py.PyLong_AsVoidPtr(arguments[3]));
-	return none();
 }
