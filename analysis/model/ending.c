@@ -198,7 +198,7 @@ char *end_describe(struct libtrace_reader *reader, const struct libtrace_process
 		return text_copy("killed, _exit or exec");
 	if (ending.has_next_image)
 		return text_copy("replaced by exec");
-	if (has_own_status(&ending, process))
+	if (has_own_status(&ending, process) || (!ending.has_parent && !ending.is_forked))
 		return text_copy(by_place[AT_WORK]);
 	return text_copy(by_place[last_place_of(reader, process, has_cuts)]);
 }

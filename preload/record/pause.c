@@ -27,7 +27,8 @@ bool pause_watches_events(const struct capture *capture)
 	return waits_for(&capture->window, BOUNDARY_NAME) || keeps_time_itself(capture);
 }
 
-/* emit_nvtx repeats each of PyTorch's ranges. So those count only until an annotation has the name. */
+/* PyTorch can repeat each of its ranges as an annotation. So they count only until an annotation has the
+ * name. */
 static bool counts_in(struct pending_boundary *state, uint8_t channel)
 {
 	if (channel_category(channel) == CATEGORY_TORCH) {

@@ -54,7 +54,7 @@ def test_the_others_work_without(api, copy):
     assert (recorded, losses(summary)) == ({name: 1 for key, name in RANGES.items() if key != api}, {})
 
 
-def test_nothing_but_the_list_includes_from_an_apis_folder():
+def test_nothing_but_the_lists_includes_from_an_apis_folder():
     includers = {
         (str(path.parent.relative_to(SOURCE)), api)
         for part in ("analysis", "collector", "common", "format", "include", "preload", "runtime", "standin")
@@ -62,7 +62,9 @@ def test_nothing_but_the_list_includes_from_an_apis_folder():
         for api in re.findall(r'#include "preload/api/(\w+)/', path.read_text())
     }
     folders = {path.name for path in (SOURCE / "preload/api").iterdir()}
-    assert {pair for pair in includers if pair[0] != f"preload/api/{pair[1]}"} == {("preload", api) for api in folders}
+    # The library of libtrace.capture() has no loader's hook to find its sources by, so it names them itself.
+    lists = {("preload", api) for api in folders} | {("preload/late", api) for api in ("onnxruntime", "python", "torch")}
+    assert {pair for pair in includers if pair[0] != f"preload/api/{pair[1]}"} == lists
 
 
 @pytest.mark.parametrize("folder", ["hook", "record"])
