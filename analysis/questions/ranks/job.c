@@ -7,6 +7,7 @@
 #include "analysis/reader/for_model.h"
 #include "analysis/reader/selection.h"
 #include "common/basics.h"
+#include "common/parse.h"
 
 #include <fnmatch.h>
 
@@ -206,6 +207,7 @@ static bool try_note_poll(struct job_rank *rank, const struct libtrace_event *po
 
 static void note_kind(struct job_rank *rank, const struct libtrace_event *range, enum range_kind kind)
 {
+	rank->runs_torch |= range->label->category == category_name(CATEGORY_TORCH);
 	rank->calls_mpi |= kind > RANGE_OF_RUNTIME;
 	if (may_wait_in_mpi(kind)) {
 		rank->has_mpi_threads |= rank->mpi_tid && rank->mpi_tid != range->tid;
@@ -237,6 +239,8 @@ static int visit_event(const struct libtrace_event *event, void *job)
 	struct job_rank *rank = job_rank_of(job, event->process);
 	int64_t moved_ns = event->ts_ns + (event->flags & LIBTRACE_OPEN ? 0 : event->dur_ns);
 
+	if (rank && event->flags & LIBTRACE_ASYNC)
+		flight_note(rank, event);
 	if (!rank || event->flags & LIBTRACE_ASYNC)
 		return 0;
 	if (event->type == LIBTRACE_COUNTER) {
@@ -268,6 +272,8 @@ static void list_open_ranges(struct job *job, struct job_rank *rank)
 {
 	if (poll_run_lasts_until(&rank->polls, rank->process->alive_ns))
 		*APPEND(rank->open, rank->open_count) = &rank->polling;
+	if (rank->unlanded.name && rank->unlanded.process == rank->process)
+		*APPEND(rank->open, rank->open_count) = &rank->unlanded;
 	for (size_t i = 0; i < rank->unfinished.count; i++) {
 		const struct job_range *range = rank->unfinished.values[i];
 
@@ -309,6 +315,7 @@ static int choose_threads(struct job *job, struct libtrace_reader *reader)
 	if (pass_read(reader, &pass, job))
 		return -1;
 	for (size_t i = 0; i < job->set.count; i++) {
+		flights_merge(&job->ranks[i]);
 		list_open_ranges(job, &job->ranks[i]);
 		job->ranks[i].exited_well = exited_well(reader, job->ranks[i].process);
 		job->calls_mpi |= job->ranks[i].calls_mpi;
@@ -338,6 +345,8 @@ static void rank_free(struct job_rank *rank)
 	dictionary_free(&rank->unfinished);
 	free(rank->open);
 	free(rank->polling.name);
+	free(rank->flights);
+	free(rank->unlanded.name);
 }
 
 static int find_rounds(struct job *job, struct libtrace_reader *reader)

@@ -38,6 +38,14 @@ struct job_envelope {
 	uint64_t scope;
 };
 
+/* While a collective of Gloo's was under way; see flights.c. */
+#define FLIGHT_NAMES "gloo:*"
+struct flight {
+	const struct libtrace_process *process;
+	int64_t from_ns;
+	int64_t until_ns;
+};
+
 /* A rank is judged by one thread of one of its processes. */
 struct job_rank {
 	int64_t number;
@@ -50,7 +58,11 @@ struct job_rank {
 	const struct job_range **open; /* of that thread, innermost first */
 	size_t open_count;
 	bool exited_well;
+	struct flight *flights;
+	size_t flight_count;
+	struct job_range unlanded; /* the first of them that is open, if it has a name */
 
+	bool runs_torch;
 	bool calls_mpi;
 	bool has_mpi_threads; /* more than one */
 	uint32_t mpi_tid;
@@ -314,6 +326,12 @@ void job_answer(const struct job *job, struct answer *answer);
  */
 char *job_doubt_text(const struct job *job);
 char *job_caveat_text(const struct job *job);
+
+/* Takes any async range of the rank's. */
+void flight_note(struct job_rank *rank, const struct libtrace_event *range);
+/* Leaves those of the process that speaks, in order and apart. */
+void flights_merge(struct job_rank *rank);
+bool is_work_during_flight(const char *name);
 
 bool job_is_collective(const struct job *job, enum range_kind kind, const char *domain, const char *name);
 /* Whether the ranks lack a step of their own that they all take equally often. */

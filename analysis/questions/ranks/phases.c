@@ -138,7 +138,7 @@ static void release_survey(void *share)
 
 /*
  * Best is a range that the ranks finish about equally often, unlike a poll. Next best is a collective, since
- * the ranks meet there.
+ * the ranks meet there, unless it only launches a flight.
  */
 static int fitness_as_step(const struct job *job, const struct job_phase *phase)
 {
@@ -146,7 +146,8 @@ static int fitness_as_step(const struct job *job, const struct job_phase *phase)
 
 	return phase->fewest < JOB_ROUNDS_MIN
 		       ? 0
-		       : (in_step ? FITNESS_IN_STEP : 1) + (phase->role == ROLE_NAMED_WAIT);
+		       : (in_step ? FITNESS_IN_STEP : 1) +
+				 (phase->role == ROLE_NAMED_WAIT && !job->compared[0]->flight_count);
 }
 
 bool job_lacks_steps(const struct job *job)

@@ -52,6 +52,8 @@ static void begin_rank(struct walk *walk)
 	struct filer *filer = (struct filer *)walk;
 
 	filer->began_ns = walk->now_ns;
+	/* Its first operators build the model, so the first round would hold all of the start-up. */
+	filer->spoiled = walk->rank->runs_torch;
 	if (sets_edges(filer))
 		filer->filing->edges_ns[0] = aligned(filer, walk->now_ns);
 	/* Starting up is slow, and says nothing of how long a step may take. */

@@ -1,6 +1,6 @@
 #include "analysis/questions/ranks/walk.h"
 
-static void advance(struct walk *walk, struct job_phase *phase, int64_t until_ns)
+static void move_on(struct walk *walk, struct job_phase *phase, int64_t until_ns)
 {
 	int64_t from_ns = walk->now_ns;
 
@@ -12,6 +12,32 @@ static void advance(struct walk *walk, struct job_phase *phase, int64_t until_ns
 	else
 		walk->hooks->begin_rank(walk);
 	walk->opening = NULL;
+}
+
+/* Until where the walk may go before it comes to a flight. */
+static int64_t next_flight_ns(struct walk *walk)
+{
+	const struct job_rank *rank = walk->rank;
+
+	while (walk->flight < rank->flight_count && rank->flights[walk->flight].until_ns <= walk->now_ns)
+		walk->flight++;
+	return walk->now_ns && walk->flight < rank->flight_count ? rank->flights[walk->flight].from_ns
+								 : INT64_MAX;
+}
+
+static void advance(struct walk *walk, struct job_phase *phase, int64_t until_ns)
+{
+	const struct libtrace_label label = {.name = FLIGHT_NAMES, .category = "torch", .source = ""};
+
+	while (walk->now_ns < until_ns && next_flight_ns(walk) < until_ns && phase->role != ROLE_NAMED_WAIT &&
+	       !is_work_during_flight(phase->row.name)) {
+		const struct flight *flight = &walk->rank->flights[walk->flight];
+
+		move_on(walk, phase, flight->from_ns);
+		move_on(walk, walk->hooks->phase_of(walk, &label),
+			flight->until_ns < until_ns ? flight->until_ns : until_ns);
+	}
+	move_on(walk, phase, until_ns);
 }
 
 static struct job_phase *phase_of(struct walk *walk, const struct libtrace_event *range)
@@ -135,6 +161,7 @@ void walk_range(struct walk *walk, const struct libtrace_event *range)
 	if (rank != walk->rank) {
 		walk->rank = rank;
 		walk->now_ns = 0;
+		walk->flight = 0;
 		walk->polls.polls = 0;
 		rank->paused_ns = 0;
 		for (size_t i = 0; i < walk->outermost_count; i++)

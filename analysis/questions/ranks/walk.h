@@ -22,6 +22,7 @@ struct walk {
 	size_t outermost_count;
 	struct poll_run polls; /* their time is told once it is known how they ended */
 	struct job_phase *polled;
+	size_t flight; /* the first of the rank's that is not over */
 };
 
 struct walk_hooks {
