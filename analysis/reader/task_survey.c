@@ -14,7 +14,10 @@ enum {
 	SURVEY_MAX_BYTES = 512 << 20,
 	SORTER_BYTES = 16 << 20,
 	/* A task that makes its own successor would otherwise be as deep as the program is old. */
-	DEPTH_MAX = 100
+	DEPTH_MAX = 100,
+	/* How many times as long as it outlasts an ancestor a range must have run within it, to be held by
+	 * it. */
+	WITHIN_PER_OVERRUN = 4
 };
 
 struct stop {
@@ -243,6 +246,25 @@ static int compare_ends(const void *left, const void *right)
 	return ORDER(a->end_ns, b->end_ns) ?: ORDER(b->ts_ns, a->ts_ns) ?: ORDER(a->id, b->id);
 }
 
+/* A task that has handed over its result may still be tidying up, as a handler behind Starlette's middleware
+ * is. */
+static bool may_have_waited(const struct task_node *ancestor, const struct task_node *node)
+{
+	return node->end_ns <= ancestor->end_ns ||
+	       node->end_ns - ancestor->end_ns <= (ancestor->end_ns - node->ts_ns) / WITHIN_PER_OVERRUN;
+}
+
+/* What a range runs beyond its holder is taken from the nearest ancestor that it does not outlast. */
+static void cover_overrun(struct survey *survey, const struct task_node *node)
+{
+	const struct task_node *outer = node->holder;
+
+	while (outer && outer->end_ns < node->end_ns)
+		outer = outer->parent;
+	if (outer != node->holder)
+		add_cover(survey, outer, node->holder->end_ns, node->end_ns);
+}
+
 static int find_holders(struct survey *survey)
 {
 	size_t count = node_count(survey->tasks);
@@ -258,7 +280,7 @@ static int find_holders(struct survey *survey)
 		struct task_node *holder = (struct task_node *)node->parent;
 
 		node->self_ns = node->end_ns - node->ts_ns;
-		while (holder && holder->end_ns < node->end_ns)
+		while (holder && !may_have_waited(holder, node))
 			holder = (struct task_node *)holder->parent;
 		if (!holder)
 			continue;
@@ -266,6 +288,7 @@ static int find_holders(struct survey *survey)
 		node->held_before = holder->last_held;
 		holder->last_held = node;
 		add_cover(survey, holder, node->ts_ns, node->end_ns);
+		cover_overrun(survey, node);
 	}
 	free(by_end);
 	return 0;

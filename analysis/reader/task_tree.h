@@ -19,7 +19,8 @@ struct task_node {
 		struct task_origin origin; /* only during the survey */
 		struct {
 			const struct task_node *parent;
-			/* The nearest ancestor that it does not outlast, and so may have waited for it. */
+			/* The nearest ancestor that it hardly outlasts, and which so may have waited for it.
+			 */
 			const struct task_node *holder;
 		};
 	};

@@ -173,5 +173,12 @@ def _wrapper(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
     return generator if inspect.isgeneratorfunction(function) else _plain(function, range)
 
 
+# For _dynamo_public.py, which changes those that there are, and those to come.
+wrappers: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
+on_wrapper: Callable[[Any], None] = wrappers.add
+
+
 def decorated(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
-    return functools.wraps(function)(_wrapper(function, range))
+    wrapper = _wrapper(function, range)
+    on_wrapper(wrapper)
+    return functools.wraps(function)(wrapper)

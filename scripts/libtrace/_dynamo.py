@@ -12,6 +12,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from . import _blocks, _decorators, _greenlets, _recorder, _tasks, _values, annotate
+from .annotate import Inert, ignore
 
 _dynamo = sys.modules["torch._dynamo"]
 _variables = _dynamo.variables
@@ -19,23 +20,6 @@ _Builder = _variables.builder.VariableBuilder
 _Guards = _dynamo.guards.GuardBuilder
 _Variable: Any = _variables.base.VariableTracker
 _NullContext: Any = _variables.ctx_manager.NullContextVariable
-
-
-class Inert(annotate.Run):
-    """What the code that Dynamo writes has for a range, and for a run of it, after a graph break."""
-
-    def __enter__(self) -> Inert:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
-    def __call__(self, function: object) -> object:
-        return function
-
-
-def ignore(*arguments: object, **values: object) -> None:
-    pass
 
 
 def _is_function(variable: Any) -> bool:
@@ -132,7 +116,4 @@ def teach() -> None:
         _Builder._id_dispatch()[id(function)] = _seen_as(_IgnoredCall, _Guards.ID_MATCH)
     _enter_in_tables(Inert, [Inert])
     _enter_in_tables(annotate.range_in_python, [annotate.Range])
-    if _recorder.is_attached:
-        _enter_native_half()
-    else:
-        _recorder.on_attach.append(_enter_native_half)
+    _recorder.when_attached(_enter_native_half)

@@ -12,9 +12,16 @@ from typing import Any
 native: Any = ModuleType("libtrace._native_half")
 is_attached = False
 # What the other modules do when recording becomes possible.
-on_attach: list[Callable[[], None]] = []
+_on_attach: list[Callable[[], None]] = []
 # The functions that the decorator has returned as they were, and their ranges, for a later libtrace.capture().
 left_bare: dict[Any, list[Any]] = {}
+
+
+def when_attached(function: Callable[[], None]) -> None:
+    if is_attached:
+        function()
+    else:
+        _on_attach.append(function)
 
 
 def note_bare(function: Any, range: object) -> None:
@@ -61,7 +68,7 @@ def _for_the_native_half() -> SimpleNamespace:
         str_type=str, int_type=int, float_type=float, bool_type=bool, make_range=make_range,
         enter=_blocks.enter, leave=_blocks.leave, greenlet_creator=_greenlets.creator, innermost=_tasks.innermost,
         of_async_generators=_tasks.of_async_generators, running_generator=_tasks.running_generator,
-        plain_text=_values.plain_text, plain_value=_values.plain_value,
+        plain_text=_values.plain_text, values=_values,
         type_offset=object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p), flags_offset=_flags_offset(),
         with_opcode=with_opcode, with_distance=with_distance)
 
@@ -80,7 +87,7 @@ def attach(library: ctypes.CDLL) -> None:
     native.Range._values = property(native.values_of)
     native.Pushed.set = native.Held.set = add_values
     _greenlets.watch(_tasks.innermost, native)
-    for function in on_attach:
+    for function in _on_attach:
         function()
     is_attached = True
 

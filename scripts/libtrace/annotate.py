@@ -12,6 +12,8 @@ from ._recorder import native
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NAMES_KEPT = 1024
+# The releases of PyTorch with which tests/interop/annotated_models.py has passed.
+_KNOWN_DYNAMO = [(2, minor) for minor in (5, 6, 7, 8, 9, 10, 12, 13, 14)]
 
 
 class Run:
@@ -51,17 +53,34 @@ class Range(Run):
         from ._decorators import decorated
 
         if self._name is not None:
-            return cast(_Function, decorated(function, _recording(self)))
+            return cast(_Function, decorated(function, recording(self)))
         name = getattr(function, "__qualname__", type(function).__name__)
         return cast(_Function, decorated(function, native.make(name, self._values)))
 
     def set(self, /, **values: object) -> None:
         """As set_values(), for the innermost run of this range."""
         if _recorder.is_attached:
-            _set_innermost(_recording(self), values)
+            _set_innermost(recording(self), values)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _made, (self._name, self._values)
+
+
+class Inert(Run):
+    """What compiled code has for a range, and for a run of it."""
+
+    def __enter__(self) -> Inert:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def __call__(self, function: object) -> object:
+        return function
+
+
+def ignore(*arguments: object, **values: object) -> None:
+    pass
 
 
 def _made(name: object, values: dict[str, object]) -> Any:
@@ -72,7 +91,7 @@ def _made(name: object, values: dict[str, object]) -> Any:
     return made
 
 
-def _recording(range: Any) -> Any:
+def recording(range: Any) -> Any:
     """A range that was made before the process was traced has a native twin."""
     if isinstance(range, native.Range):
         return range
@@ -154,25 +173,31 @@ def _start_recording() -> None:
     for method in "__call__", "set", "__reduce__":
         setattr(native.Range, method, getattr(Range, method))
     native.Range.__new__ = native.Pushed.__new__ = native.Held.__new__ = refuse
-    setattr(Range, "__enter__", lambda self: enter(_recording(self), sys._getframe(1)))
-    setattr(Range, "__exit__", lambda self, *exception: leave(_recording(self), sys._getframe(1)))
+    setattr(Range, "__enter__", lambda self: enter(recording(self), sys._getframe(1)))
+    setattr(Range, "__exit__", lambda self, *exception: leave(recording(self), sys._getframe(1)))
     _by_name.clear()
 
 
 def _teach_dynamo(module: object) -> None:
     try:
-        if sys.modules["torch"].__version__.split(".")[:2] in (["2", minor] for minor in "01234"):
+        version = sys.modules["torch"].__version__
+        release = tuple(map(int, version.split(".")[:2]))
+        if release < _KNOWN_DYNAMO[0]:
             raise RuntimeError("it is older than 2.5")
-        from ._dynamo import teach
-
+        if release in _KNOWN_DYNAMO:
+            from ._dynamo import teach
+        else:
+            from ._dynamo_public import teach
         teach()
+        problem = release not in _KNOWN_DYNAMO and f"{version} is not known, so ranges also cost more"
     except Exception as error:
-        if _recorder.is_attached:
-            print(f"libtrace: with this PyTorch, annotations may break compiled graphs: {error}", file=sys.stderr)
+        problem = str(error) or type(error).__name__
+    if problem and _recorder.is_attached:
+        print(f"libtrace: with this PyTorch, annotations may break compiled graphs: {problem}", file=sys.stderr)
 
 
 range_in_python = range
-_recorder.on_attach.append(_start_recording)
+_recorder.when_attached(_start_recording)
 _recorder.attach_to_preload()
 if _recorder.is_attached and not TYPE_CHECKING:
     range = native.range

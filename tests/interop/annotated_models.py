@@ -1,6 +1,7 @@
 """Compiles annotated functions, and the same with their annotations taken out of the source.
 
-Prints for each case whether PyTorch did the same for both. The argument is the module to import first.
+Prints for each case whether PyTorch did the same for both. The arguments are the module to import first and,
+if that is torch, the version that it is to claim.
 """
 
 import ast
@@ -10,7 +11,9 @@ import linecache
 import sys
 import warnings
 
-importlib.import_module(sys.argv[1])
+first = importlib.import_module(sys.argv[1])
+if sys.argv[2:]:
+    first.__version__ = type(first.__version__)(sys.argv[2])
 
 import torch  # noqa: E402
 

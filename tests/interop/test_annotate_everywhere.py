@@ -1,6 +1,7 @@
 """Python's annotations on every interpreter, with other loops and greenlets, and under PyTorch's compilers."""
 
 import json
+import os
 
 import pytest
 from annotated_tasks import CASES, check
@@ -10,10 +11,11 @@ from harness import EMULATOR, PYTHON, SANITIZE, SOURCE, counts, events, losses, 
 pytestmark = pytest.mark.deselect_if(SANITIZE or EMULATOR, reason="these are plain, native programs")
 PACKAGE = {"PYTHONPATH": SOURCE / "scripts", "PYTHONDONTWRITEBYTECODE": 1}
 ENVIRONMENTS = ["python-3.9", "python-3.10", "ml", "python-3.13", "python-3.13t", "python", "python-3.14t"]
+MORE_TORCH = list(filter(None, os.environ.get("TEST_TORCH", "").split(":")))
 
 
 def python_of(environment):
-    return conda_environment(environment) / "bin" / "python"
+    return environment if environment in MORE_TORCH else conda_environment(environment) / "bin" / "python"
 
 
 def debian_python(module):
@@ -127,7 +129,7 @@ def test_the_package_is_still_a_module_where_it_has_no_getattr():
 @pytest.mark.parametrize(
     "environment, traced, first",
     [("ml", True, "libtrace"), ("ml", False, "torch._dynamo"), ("ml-older", True, "torch._dynamo"),
-     ("ml-older", False, "libtrace")],
+     ("ml-older", False, "libtrace"), *((python, True, "libtrace") for python in MORE_TORCH)],
 )
 def test_pytorch_compiles_the_same(environment, traced, first):
     command = [python_of(environment), HERE / "annotated_models.py", first]
@@ -142,6 +144,20 @@ def test_pytorch_compiles_the_same(environment, traced, first):
         summary = report()
         recorded = {name: counts(summary).get(name) for name in ("around", "inside", "left to Python", "inner")}
         assert (recorded, losses(summary)) == ({"around": 2, "inside": 12, "left to Python": 2, "inner": None}, {})
+
+
+def test_an_unknown_pytorch_compiles_without_its_private_tables():
+    command = [python_of("ml"), HERE / "annotated_models.py", "torch", "2.99.0"]
+    result = run(command, True, {"timeout": 300}, categories="user", **PACKAGE)
+    said = "libtrace: with this PyTorch, annotations may break compiled graphs: 2.99.0 is not known"
+    assert (result.returncode, result.stderr.count("libtrace"), said in result.stderr) == (0, 1, True), result.stderr
+    cases = {case["case"]: case for case in map(json.loads, result.stdout.splitlines())}
+    for name in "graph break", "not compiled":  # left to Python, and so recorded
+        case = cases.pop(name)
+        assert case["annotated"] | {"breaks": 0} == case["bare"] | {"breaks": 0, "graphs": []}
+    assert [case["annotated"] for case in cases.values()] == [case["bare"] for case in cases.values()]
+    summary = report()
+    assert ([counts(summary)[name] for name in ("around", "outer", "in a callee")], losses(summary)) == ([2] * 3, {})
 
 
 @pytest.mark.parametrize("environment", ["ml", "ml-older"])

@@ -180,6 +180,18 @@ def test_explain_names_the_task_that_was_waited_for_among_many():
     assert explained(plan) == {"fetch": 270}
 
 
+def test_explain_looks_into_a_task_that_tidies_up_after_its_answer():
+    def plan(loop, at, task, slow):
+        end = at + (300 if slow else 30)
+        serve = loop.task_range("serve", task + 3, at - 1 if at else 0, end + 10)
+        request = loop.task_range("request", task, at, end + 1, serve)
+        session = loop.task_range("session", task + 1, at + 1, end + 4, request)
+        loop.task_range("fetch", task + 1, at + 2, end, session)
+
+    assert explained(plan) == {"fetch": 270}
+    assert self_times() == pytest.approx({"serve": 1399, "request": 200, "session": 1000, "fetch": 6140}, abs=0.01)
+
+
 def test_explain_prefers_work_to_a_task_that_it_held_up():
     def plan(loop, at, task, slow):
         end = at + (300 if slow else 30)

@@ -131,7 +131,7 @@ static bool try_take_all(py_object *python)
 #define TAKE(name) (package.name = take(python, #name))
 #define TAKE_NUMBER(name) (package.name = take_number(python, #name))
 	TAKE(str_type), TAKE(int_type), TAKE(float_type), TAKE(bool_type);
-	TAKE(make_range), TAKE(enter), TAKE(leave), TAKE(plain_text), TAKE(plain_value);
+	TAKE(make_range), TAKE(enter), TAKE(leave), TAKE(plain_text), TAKE(values);
 	TAKE(innermost), TAKE(of_async_generators), TAKE(running_generator), TAKE(greenlet_creator);
 	TAKE_NUMBER(type_offset), TAKE_NUMBER(flags_offset);
 	TAKE_NUMBER(with_opcode), TAKE_NUMBER(with_distance);

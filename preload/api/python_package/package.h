@@ -95,8 +95,8 @@ extern struct package {
 	py_object *range_type, *pushed_type, *held_type, *task_type;
 	py_object *str_type, *int_type, *float_type, *bool_type;
 	/* Python's functions; _recorder.py says what each does. */
-	py_object *make_range, *enter, *leave, *running_generator, *greenlet_creator, *plain_text,
-		*plain_value;
+	py_object *make_range, *enter, *leave, *running_generator, *greenlet_creator, *plain_text;
+	py_object *values;                /* the module, since _dynamo_public.py replaces its function */
 	py_object *_Atomic is_switchable; /* NULL until there are greenlets */
 	py_object *innermost;             /* the ContextVar */
 	py_object *of_async_generators;

@@ -118,7 +118,7 @@ static struct range *range_add(struct range *range, py_object *key, py_object *o
 		return range;
 	}
 	if (value->key)
-		value->object = py.PyObject_CallFunctionObjArgs(package.plain_value, object, NULL);
+		value->object = py.PyObject_CallMethod(package.values, "plain_value", "(O)", object);
 	if (value->object && try_read(value->object, &value->arg))
 		return range;
 	py.Py_DecRef((py_object *)range);
