@@ -20,7 +20,7 @@ def minor_of(python):
 def titles(*filters):
     summary = report(*filters)
     assert losses(summary) == {}
-    return {f"{row['domain']}:{row['name']}": row["count"] for row in summary["ranges"]}
+    return {f"{row.get('domain', '')}:{row['name']}": row["count"] for row in summary["ranges"]}
 
 
 def line_of(text):
@@ -53,7 +53,7 @@ def test_calls_that_the_interpreter_inlines(python):
     trace([*python, PROGRAM, "specialised"], **ON)
     found = counts(report())
     hidden = ["Table.__getitem__", "Table.__getattr__", "Table.size", "language.<locals>.<lambda>"]
-    assert [found[name] for name in hidden] == [100, 100, 100, 101]
+    assert [found[name] for name in hidden] == [100] * 4
 
 
 def test_every_kind_of_thread(python):
@@ -86,6 +86,7 @@ def test_recursion_goes_as_deep_as_untraced(python):
     if minor < 12:
         assert result.stderr.count("\n") == 1 and "a quarter of a thread's stack" in result.stderr
         assert 1000 < names["python_functions:descend"] < depth
+        assert names[":<calls are too deep to record>"] == 1
     else:
         assert (result.stderr, names["python_functions:descend"]) == ("", depth + 1)
 
@@ -107,6 +108,10 @@ def test_odd_names(python):
 def test_code_is_freed_and_its_address_brings_no_name(python):
     trace([*python, "-X", "dev", PROGRAM, "made_and_freed"], **ON, python_modules="made")
     assert titles() == {"made:<module>": 150, **{f"made:made_{number}": 1 for number in range(1, 300, 2)}}
+
+
+def test_another_tools_free_function_is_not_called(python):
+    assert trace([*python, PROGRAM, "beside_co_extra"], **ON).stdout == "[]\n"
 
 
 def write_shop():

@@ -82,7 +82,6 @@ async def serve(asyncio):
 def language(asyncio):
     table, patched = Table(), Patched()
     Patched.__getitem__ = lambda self, key: key
-    patched[0]
     # The interpreter has specialised the loop before the first subscript.
     total = sum(table[n] + patched[n] + table.size + len(table.name) for n in range(200) if n >= 100)
     thrown, closed = delegate(), numbers()
@@ -219,6 +218,17 @@ def made_and_freed():
         alive.add(members.pop(f"made_{number}").__code__)
     gc.collect()
     print(len(alive))
+
+
+def beside_co_extra():
+    """Another tool keeps notes in code objects, and has given this one none."""
+    api, freed = ctypes.pythonapi, []
+    request = getattr(api, "PyUnstable_Eval_RequestCodeExtraIndex", None) or api._PyEval_RequestCodeExtraIndex
+    beside_co_extra.free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(freed.append)
+    request(beside_co_extra.free)
+    eval("lambda: 1")()
+    gc.collect()
+    print(freed)
 
 
 def take_turns(main, seconds):

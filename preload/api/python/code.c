@@ -3,57 +3,12 @@
 #include "format/python_name.h"
 #include "preload/api/python/modules.h"
 #include "preload/api/python/objects.h"
-#include "runtime/say.h"
 
 #include <stdio.h>
 
 enum {
-	FIRST_WITH_QUALNAME = 11,
-	FIRST_WITH_UNSTABLE_NAMES = 12
+	FIRST_WITH_QUALNAME = 11
 };
-
-struct code_notes code_notes;
-const struct function function_ignored;
-
-/* Python calls it as the code is freed. */
-static void free_note(void *note)
-{
-	if (note != &function_ignored)
-		py.PyMem_RawFree(note);
-}
-
-bool code_try_prepare(void)
-{
-	bool is_new = py.minor >= FIRST_WITH_UNSTABLE_NAMES;
-	ssize_t (*request)(void (*)(void *)) = cpython_symbol(is_new ? "PyUnstable_Eval_RequestCodeExtraIndex"
-								     : "_PyEval_RequestCodeExtraIndex");
-
-	code_notes.get = cpython_symbol(is_new ? "PyUnstable_Code_GetExtra" : "_PyCode_GetExtra");
-	code_notes.set = cpython_symbol(is_new ? "PyUnstable_Code_SetExtra" : "_PyCode_SetExtra");
-	return request && code_notes.get && code_notes.set && (code_notes.index = request(free_note)) >= 0;
-}
-
-/*
- * Without a GIL, two threads may have described the same code, and the first one wins. The holder waits for
- * nothing, and a fork stops the other threads elsewhere.
- */
-static const struct function *keep_note(py_object *code, const struct function *note)
-{
-	static atomic_flag is_held;
-	const struct function *kept;
-
-	while (atomic_flag_test_and_set(&is_held))
-		;
-	kept = code_note(code);
-	if (!kept && note && !code_notes.set(code, code_notes.index, (void *)note))
-		kept = note;
-	atomic_flag_clear(&is_held);
-	if (kept != note)
-		free_note((void *)note);
-	if (!kept)
-		say_once("there is no memory to name a Python function, so its calls are not recorded");
-	return kept ?: &function_ignored;
-}
 
 static int write_text(char *text, size_t capacity, const char *name, const struct module *module, long line)
 {
@@ -69,7 +24,6 @@ static struct function *function_new(py_object *code, const char *name, const st
 	struct function *function = py.PyMem_RawCalloc(1, sizeof(*function) + size + FUNCTION_TEXT_STEP);
 
 	if (function) {
-		function->has_two_arguments = number_attribute(code, "co_argcount") == 2;
 		function->flags = (uint16_t)number_attribute(code, "co_flags");
 		function->text_bytes = (uint16_t)write_text(function->text, size + 1, name, module, line);
 	}
@@ -97,12 +51,12 @@ static void describe_inner(py_object *outer, const char *outer_name, const struc
 	for (ssize_t i = 0, count = constants ? py.PyTuple_Size(constants) : 0; i < count; i++) {
 		py_object *code = py.PyTuple_GetItem(constants, i);
 		OWNED py_object *type = py.PyObject_Type(code);
-		OWNED py_object *name = type == py.PyCode_Type && !code_note(code)
+		OWNED py_object *name = type == py.PyCode_Type && !note_of(code)
 						? unless_failed(name_within(outer, outer_name, code))
 						: NULL;
 
 		if (name) {
-			keep_note(code, function_new(code, text_of(name), module));
+			note_keep(code, function_new(code, text_of(name), module));
 			describe_inner(code, text_of(name), module);
 		}
 	}
@@ -162,5 +116,5 @@ const struct function *code_describe(py_object *code, py_object *globals)
 	OWNED py_object *better_name = is_main ? name_of_main(globals, text_of(file)) : NULL;
 	struct module module = {text_of(better_name ?: name ?: file), text_of(file), is_main};
 
-	return keep_note(code, describe_in(code, &module));
+	return note_keep(code, describe_in(code, &module));
 }

@@ -44,6 +44,21 @@ static NOINLINE uintptr_t find_stack_mark(void)
 
 static py_object *evaluate(void *thread, void *frame, int is_thrown_into);
 
+static py_object *evaluate_as(const struct function *function, void *thread, void *frame, int is_thrown_into)
+{
+	py_object *result;
+
+	call_enter(function);
+	result = next(thread, frame, is_thrown_into);
+	call_leave(function);
+	return result;
+}
+
+/* The line on stderr does not stay with the trace, and this range does. Its text fills a whole step. */
+#define TOO_DEEP "<calls are too deep to record>"
+static const struct function too_deep = {.text_bytes = sizeof(TOO_DEEP) - 1, .text = TOO_DEEP "\0"};
+_Static_assert(sizeof(TOO_DEEP "\0") == FUNCTION_TEXT_STEP, "see struct function");
+
 /* With a hook, each call takes more of the C stack; 3.11 takes none without. So we step aside in time. */
 static NOINLINE py_object *evaluate_unhooked(void *thread, void *frame, int is_thrown_into)
 {
@@ -55,7 +70,7 @@ static NOINLINE py_object *evaluate_unhooked(void *thread, void *frame, int is_t
 	say_once("a recursion has used a quarter of a thread's stack; before Python 3.12, no function is "
 		 "recorded while it is that deep");
 	set_evaluator(interpreter, next);
-	result = next(thread, frame, is_thrown_into);
+	result = evaluate_as(&too_deep, thread, frame, is_thrown_into);
 	if (get_evaluator(interpreter) == next && (!LOADED_LATE || is_wanted))
 		set_evaluator(interpreter, evaluate);
 	return result;
@@ -69,20 +84,10 @@ static NOINLINE const struct function *describe_frame_object(py_object *frame, p
 	return code_describe(code, globals);
 }
 
-static py_object *evaluate_as(const struct function *function, void *thread, void *frame, int is_thrown_into)
-{
-	py_object *result;
-
-	call_enter(function);
-	result = next(thread, frame, is_thrown_into);
-	call_leave(function);
-	return result;
-}
-
 static py_object *evaluate_frame_object(void *thread, py_object *frame, int is_thrown_into)
 {
 	py_object *code = py.PyFrame_GetCode(frame);
-	const struct function *function = code_note(code) ?: describe_frame_object(frame, code);
+	const struct function *function = note_of(code) ?: describe_frame_object(frame, code);
 
 	py.Py_DecRef(code);
 	if (function == &function_ignored)
@@ -92,20 +97,13 @@ static py_object *evaluate_frame_object(void *thread, py_object *frame, int is_t
 
 static py_object *evaluate_inner_frame(void *thread, struct py_frame_3_11 *frame, int is_thrown_into)
 {
-	const struct function *function =
-		code_note(frame->code) ?: code_describe(frame->code, frame->globals);
-	py_object *result;
+	const struct function *function = note_of(frame->code) ?: code_describe(frame->code, frame->globals);
 
 	/* The call of a generator's function runs only so far as to make the generator. */
 	if (function == &function_ignored ||
 	    (function->flags & PY_CO_RESUMABLE && frame->owner != PY_FRAME_OWNED_BY_GENERATOR))
 		return next(thread, frame, is_thrown_into);
-	if (function->has_two_arguments)
-		subscripts_expose(frame->function);
-	result = evaluate_as(function, thread, frame, is_thrown_into);
-	if (!(function->flags & PY_CO_OPTIMIZED))
-		subscripts_expose_among(frame->locals);
-	return result;
+	return evaluate_as(function, thread, frame, is_thrown_into);
 }
 
 static void leave_chain(void)
@@ -137,13 +135,13 @@ bool frame_hook_try_start(void)
 	set_evaluator = cpython_symbol("_PyInterpreterState_SetEvalFrameFunc");
 	if (!get_evaluator || !set_evaluator)
 		return false;
-	if (py.minor >= FIRST_WITH_INNER_FRAMES)
-		subscripts_prepare();
 	is_wanted = true;
-	if (LOADED_LATE && is_in_chain && get_evaluator(py.PyInterpreterState_Main()) != next)
-		return true;
-	next = get_evaluator(py.PyInterpreterState_Main());
-	set_evaluator(py.PyInterpreterState_Main(), evaluate);
+	if (!LOADED_LATE || !is_in_chain || get_evaluator(py.PyInterpreterState_Main()) == next) {
+		next = get_evaluator(py.PyInterpreterState_Main());
+		set_evaluator(py.PyInterpreterState_Main(), evaluate);
+	}
+	if (py.minor >= FIRST_WITH_INNER_FRAMES)
+		subscripts_expose();
 	return true;
 }
 

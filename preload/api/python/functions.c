@@ -8,8 +8,7 @@
 #include "runtime/say.h"
 
 enum {
-	FIRST_WITH_MONITORING = 12,
-	CHOICES_MAX = 64
+	FIRST_WITH_MONITORING = 12
 };
 
 /* There may never be a capture. If there is, it says what is wrong with a setting. */
@@ -18,20 +17,6 @@ static void take_setting(struct settings *settings, enum setting which, const ch
 	struct setting_problem problem;
 
 	settings_apply(settings, which, origin_getenv(variable) ?: "", &problem);
-}
-
-/* A note says whether its code is chosen, so captures that choose other modules need other notes. */
-static bool try_prepare_notes_for(const char *modules)
-{
-	static _Atomic uint64_t choices[CHOICES_MAX];
-	static ssize_t places[CHOICES_MAX]; /* 1 + the index */
-	size_t choice = claim_slot(choices, CHOICES_MAX, hash_text(modules, 0));
-
-	if (choice == CHOICES_MAX || (!places[choice] && !code_try_prepare()))
-		return false;
-	places[choice] = places[choice] ?: code_notes.index + 1;
-	code_notes.index = places[choice] - 1;
-	return true;
 }
 
 void python_functions_attach(void)
@@ -44,7 +29,7 @@ void python_functions_attach(void)
 	modules_choose(settings.python_modules);
 	calls_show_imports = settings.python_imports;
 	greenlets_look_for();
-	if (!(LOADED_LATE ? try_prepare_notes_for(settings.python_modules) : code_try_prepare()) ||
+	if (!notes_try_prepare(hash_text(settings.python_modules, 0)) ||
 	    !(py.minor >= FIRST_WITH_MONITORING ? monitoring_try_start() : frame_hook_try_start()))
 		say("this Python has no place left for a tool such as ours, so its functions are not recorded");
 }

@@ -24,7 +24,7 @@ static NOINLINE const struct function *describe_running(py_object *code)
 /* `when_ignored` is the answer for code that is not chosen. */
 static ALWAYS_INLINE py_object *on_event(py_object *const *arguments, bool enters, py_object *when_ignored)
 {
-	const struct function *function = code_note(arguments[0]) ?: describe_running(arguments[0]);
+	const struct function *function = note_of(arguments[0]) ?: describe_running(arguments[0]);
 
 	if (UNLIKELY(function == &function_ignored))
 		return when_ignored;

@@ -1,53 +1,87 @@
 #include "preload/api/python/subscripts.h"
 
 #include "preload/api/python/objects.h"
+#include "runtime/say.h"
 
 #include <stdint.h>
 
-/* The version is a function's last member. */
-static size_t version_offset;
+enum {
+	PY_FILE_INPUT = 257
+};
 
-void subscripts_expose(py_object *function)
+/*
+ * Fresh code is specialised after eight turns of a loop. Each subscript then gives `member` the next version,
+ * which setting its annotations takes away again. The last one stays.
+ */
+static const char spender[] =
+	"def member(self, is_last):\n"
+	"    if not is_last: member.__annotations__ = None\n"
+	"table = type('Table', (), {'__getitem__': member})()\n"
+	"exec('def subscripts():\\n for _ in 9 * [0]: pass\\n' + 128 * ' table[False]\\n' + ' table[True]')\n"
+	"def spend():\n"
+	"    subscripts.__code__ = subscripts.__code__.replace()\n"
+	"    subscripts()\n";
+
+/* It is a function's last member, and 0 until a cache needs it. */
+static uint32_t *version_of(py_object *function)
 {
-	static uint32_t given;
-	uint32_t *version = (uint32_t *)((char *)function + version_offset);
-
-	/* Python's own count upwards from 1. */
-	if (*version <= UINT16_MAX)
-		*version = 1U << 31 | given++;
+	return (uint32_t *)((char *)function + number_attribute(py.PyFunction_Type, "__basicsize__") -
+			    sizeof(void *));
 }
 
-static void expose_if_function(py_object *member)
+static bool try_spend_in(py_object *globals)
 {
-	OWNED py_object *type = member ? py.PyObject_Type(member) : NULL;
+	py_object *(*run)(const char *, int, py_object *, py_object *, void *) =
+		cpython_symbol("PyRun_StringFlags");
+	OWNED py_object *done = run && globals ? run(spender, PY_FILE_INPUT, globals, globals, NULL) : NULL;
+	const uint32_t *version = done ? version_of(py.PyDict_GetItemString(globals, "member")) : NULL;
 
-	if (type && type == py.PyFunction_Type)
-		subscripts_expose(member);
+	while (version) {
+		OWNED py_object *spent = py.PyObject_CallNoArgs(py.PyDict_GetItemString(globals, "spend"));
+
+		/* A release that minds the hook gives no version at all. */
+		if (!spent || !*version || *version > UINT16_MAX)
+			return spent;
+	}
+	return false;
 }
 
-void subscripts_expose_among(py_object *members)
+/* A debugger or a profiler would see that code, and keep it from being specialised. */
+static bool try_spend_small_versions(void)
 {
-	KEEP_EXCEPTION();
+	void (*hide)(void *thread) = cpython_symbol("PyThreadState_EnterTracing");
+	void (*show)(void *thread) = cpython_symbol("PyThreadState_LeaveTracing");
+	OWNED py_object *globals = py.Py_BuildValue("{ss}", "__name__", "libtrace");
+	bool is_done;
 
-	if (members)
-		expose_if_function(py.PyDict_GetItemString(members, "__getitem__"));
+	if (!hide || !show)
+		return false;
+	hide(py.PyThreadState_Get());
+	is_done = try_spend_in(globals);
+	py.PyErr_Clear();
+	show(py.PyThreadState_Get());
+	return is_done;
 }
 
 /* It goes by type's own methods, so that no metaclass of the program's is run. */
-static void expose_from(py_object *class)
+static void take_versions_from(py_object *class)
 {
 	OWNED py_object *members = unless_failed(py.PyObject_GenericGetDict(class, NULL));
 	OWNED py_object *heirs =
 		unless_failed(py.PyObject_CallMethod(py.PyType_Type, "__subclasses__", "(O)", class));
+	py_object *member = members ? py.PyDict_GetItemString(members, "__getitem__") : NULL;
+	OWNED py_object *type = member ? py.PyObject_Type(member) : NULL;
 
-	subscripts_expose_among(members);
+	if (type == py.PyFunction_Type)
+		*version_of(member) = 0;
 	for (ssize_t i = 0, count = heirs ? py.PyList_Size(heirs) : 0; i < count; i++)
-		expose_from(py.PyList_GetItem(heirs, i));
+		take_versions_from(py.PyList_GetItem(heirs, i));
 }
 
-void subscripts_prepare(void)
+void subscripts_expose(void)
 {
-	version_offset = (size_t)number_attribute(py.PyFunction_Type, "__basicsize__") - sizeof(void *);
+	if (!try_spend_small_versions())
+		say("this Python may call a __getitem__ unseen, so some of those calls may be missing");
 	if (py.Py_IsInitialized())
-		expose_from(py.PyBaseObject_Type);
+		take_versions_from(py.PyBaseObject_Type);
 }
