@@ -56,7 +56,7 @@ static struct ending ending_of(struct libtrace_reader *reader, const struct libt
 /* The ranges whose end a process never recorded. Any name may be NULL. */
 struct last_ranges {
 	char *open;
-	char *function; /* of Python's, if nothing else is open: a worker is in one while it idles too */
+	char *function; /* see is_interpreters(); it counts if nothing else is open */
 	char *cut;      /* open when its thread's recording stopped for good */
 	char *latest_cut;
 	int64_t latest_cut_ns;
@@ -71,10 +71,23 @@ static bool is_idle(const struct libtrace_event *range)
 	       (category & CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME) && !strcmp(range->label->name, "GIL wait"));
 }
 
+/* A worker is in a function while it idles too, and imports and collects as it starts and ends. */
+static bool is_interpreters(const struct libtrace_event *range)
+{
+	return category_named(range->label->category) &
+	       (CATEGORY_BIT(CATEGORY_PYTHON) | CATEGORY_BIT(CATEGORY_PYTHON_RUNTIME));
+}
+
+/* A DataLoader's worker fetches ahead. It answers its parent's SIGTERM with _exit(0), wherever it is. */
+static bool is_dismissed_at_any_time(const struct libtrace_event *range)
+{
+	return range->thread_name && !strcmp(range->thread_name, "pt_data_worker");
+}
+
 /*
  * Functions and operators are open around any call of _exit(0), and other threads may be anywhere, as they
- * may at exit(0). But the caller's own annotated range is work that it has left undone, and so is a call of
- * MPI.
+ * may at exit(0). So may a generator or a task that is suspended. But the caller's own annotated range is
+ * work that it has left undone, and so is a call of MPI.
  */
 static bool is_left_undone(const struct libtrace_event *range)
 {
@@ -83,7 +96,9 @@ static bool is_left_undone(const struct libtrace_event *range)
 		(CATEGORIES_OF_RUNTIMES | CATEGORY_BIT(CATEGORY_HOST)) & ~CATEGORY_BIT(CATEGORY_KOKKOS);
 
 	return category & CATEGORY_BIT(CATEGORY_MPI) ||
-	       (range->tid == range->process->immediate_exit_tid && !(category & automatic));
+	       (range->tid == range->process->immediate_exit_tid && !(category & automatic) &&
+		!(range->flags & LIBTRACE_ASYNC && category & CATEGORY_BIT(CATEGORY_USER)) &&
+		!is_dismissed_at_any_time(range));
 }
 
 static bool is_work(const struct libtrace_event *range)
@@ -99,8 +114,7 @@ static int take_last_range(const struct libtrace_event *event, void *context)
 
 	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED && !is_work(event))
 		return 0;
-	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED &&
-	    !strcmp(event->label->category, "python")) {
+	if (event->type == LIBTRACE_RANGE && event->flags & RANGE_UNFINISHED && is_interpreters(event)) {
 		if (event->flags & LIBTRACE_OPEN && !last->function)
 			last->function = text_copy(event->label->name);
 		return 0;
@@ -254,9 +268,8 @@ static struct doubtful_end examine_signal(const struct libtrace_process *process
 	if (last.function)
 		return (struct doubtful_end){
 			GAP_ENDED_IN_FUNCTION,
-			text_format(
-				"process %u was ended inside the function '%s', where it may have been idle",
-				process->pid, last.function)};
+			text_format("process %u was ended inside '%s', where it may have had no work",
+				    process->pid, last.function)};
 	if (may_be_root)
 		return (struct doubtful_end){
 			GAP_UNKNOWN_END,

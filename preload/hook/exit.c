@@ -8,6 +8,7 @@
  */
 #include "preload/hook/binding.h"
 #include "preload/hook/calls.h"
+#include "preload/record/producer.h"
 #include "runtime/capture.h"
 
 #include <sys/syscall.h>
@@ -30,6 +31,7 @@ static __attribute__((noreturn)) void leave(const char *name, int status)
 {
 	void (*next)(int) = (void (*)(int))next_definition(name);
 
+	producer_record_last_name();
 	capture_note_immediate_exit(status);
 	if (next)
 		next(status);

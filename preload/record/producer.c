@@ -4,6 +4,7 @@
 #include "runtime/fork.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #if LOADED_LATE
 /* With TLS descriptors, as on AArch64, the loader puts storage in its reserve unasked, but none so aligned.
@@ -23,6 +24,18 @@ static void record_os_name(struct producer *self)
 	ring_append(&self->ring,
 		    &(struct entry){.kind = RECORD_THREAD_NAME, .name = name, .name_bytes = strlen(name)}, 0,
 		    0);
+}
+
+void producer_record_last_name(void)
+{
+	struct producer *self = thread_own_producer();
+
+	if (!self || !capture_get() || capture_facts.pid != getpid() || thread_is_busy())
+		return;
+	thread_set_busy(true);
+	if (!self->unrecorded.active)
+		record_os_name(self);
+	thread_set_busy(false);
 }
 
 static void thread_ends(void *value)

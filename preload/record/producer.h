@@ -182,3 +182,5 @@ static inline void thread_set_busy(bool busy)
 struct producer *producer_get(struct capture *capture);
 /* Closes the fast path for every channel. */
 void producer_forget_epochs(struct producer *self);
+/* Before _exit(), after which no final drain looks for new names. A child of vfork() may call it. */
+void producer_record_last_name(void);

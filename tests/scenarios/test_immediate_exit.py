@@ -131,6 +131,45 @@ def test_an_open_python_function_is_no_sign_of_work(how, state, gap):
     assert (states(), gaps()) == (["exited", state], gap)
 
 
+BETWEEN_JOBS = """
+import gc, multiprocessing, os, libtrace
+
+def stream():
+    with libtrace.range("stream"):
+        yield
+
+def idle(*_):
+    theirs.send("ready")
+    theirs.recv()
+
+def work():
+    {}
+
+ours, theirs = multiprocessing.Pipe()
+worker = multiprocessing.get_context("fork").Process(target=work)
+with libtrace.range("step"):
+    worker.start()
+    ours.recv()
+{}
+worker.join()
+"""
+
+
+@pytest.mark.parametrize("work, end, gap", [
+    ("gc.callbacks.append(idle); gc.collect()", "worker.terminate()", ["ended_in_function"]),
+    ("import starting", "worker.terminate()", ["ended_in_function"]),
+    ("items = stream(); next(items); idle(); os._exit(0)", "ours.send(0)", []),
+    ("with libtrace.range('job'): idle(); os._exit(0)", "ours.send(0)", ["died_in_range"]),
+    ("with libtrace.range('job'): print(end='pt_data_worker', file=open('/proc/self/comm', 'w')); idle(); os._exit(0)",
+     "ours.send(0)", []),
+])
+def test_what_a_healthy_worker_may_have_open(work, end, gap, tmp_path):
+    (tmp_path / "starting.py").write_text("import __main__; __main__.idle()")
+    command = [PYTHON, "-B", "-c", BETWEEN_JOBS.format(work, end)]
+    trace(command, categories="+python_runtime", PYTHONPATH=f"{SOURCE}/scripts:{tmp_path}")
+    assert gaps() == gap
+
+
 def test_a_forked_worker_needs_no_traced_parent():
     assert run([program("leaving"), "untraced", "idle", "term"], True).returncode == 0
     assert (states(), gaps()) == ([IDLE], [])
