@@ -29,13 +29,11 @@ static bool is_filter(const struct command *command, const struct given_option *
 static int set_filter(struct libtrace_reader *reader, const struct invocation *invocation,
 		      const struct given_option *option)
 {
-	if (libtrace_set_filter(reader, option->name, option->value))
-		return -1;
-	if (!reader_check_categories(reader))
+	if (!libtrace_set_filter(reader, option->name, option->value))
 		return 0;
-	for (size_t i = 0; i < invocation->operand_count; i++)
+	for (size_t i = 0; i < invocation->operand_count && !strcmp(option->name, "category"); i++)
 		if (path_has_imports(invocation->operands[i]))
-			return 0;
+			return libtrace_set_categories(reader, option->value);
 	return -1;
 }
 

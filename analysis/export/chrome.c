@@ -5,6 +5,7 @@
 #include "analysis/export/lanes.h"
 #include "analysis/model/events.h"
 #include "analysis/model/gaps.h"
+#include "common/categories.h"
 #include "format/args.h"
 
 #include <inttypes.h>
@@ -69,6 +70,8 @@ static void end_with_args(struct json *json, const struct libtrace_event *event)
 	const char *domain = label_domain(event->label);
 
 	put_task(json, event);
+	if (!*domain && !strcmp(event->label->source, TORCH_SCOPE_SOURCE))
+		json_text(json, "source", TORCH_SCOPE_SOURCE);
 	json_open_args(json, "args", event);
 	if (*domain)
 		json_text(json, DOMAIN_ARG, domain);

@@ -65,8 +65,10 @@ static int take_note(const struct libtrace_event *note, void *context)
 
 void provenance_read(struct provenance *provenance, struct libtrace_reader *reader, size_t process)
 {
-	if (!provenance->machine[MACHINE_HOST])
-		provenance->machine[MACHINE_HOST] = text_copy(libtrace_process_at(reader, process)->host);
+	const char *host = libtrace_process_at(reader, process)->host;
+
+	if (!provenance->machine[MACHINE_HOST] && *host)
+		provenance->machine[MACHINE_HOST] = text_copy(host);
 	if (!provenance->machine[MACHINE_CPU])
 		libtrace_read_notes(reader, process, take_note, provenance);
 }

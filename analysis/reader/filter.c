@@ -135,10 +135,19 @@ static int set_time(struct libtrace_reader *reader, const char *name, const char
 	return 0;
 }
 
+int libtrace_set_categories(struct libtrace_reader *reader, const char *list)
+{
+	filters_choose_categories(&reader->filters, list ?: "");
+	return add_glob(reader, &reader->filters.category_lists, list ?: "");
+}
+
 int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const char *value)
 {
 	struct filters *filters = &reader->filters;
 	enum filter_id id = 0;
+	category_set known = 0;
+	const char *problem;
+	struct span bad;
 
 	while (id < FILTER_COUNT && strcmp(table[id].name, name) != 0)
 		id++;
@@ -152,8 +161,9 @@ int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const 
 			       ? 0
 			       : reader_fail(reader, "skip: '%s' is not a whole number", value);
 	case BY_CATEGORY:
-		filters_choose_categories(filters, value);
-		return add_glob(reader, &filters->category_lists, value);
+		problem = parse_categories(span_of(value), &known, &bad);
+		return problem ? reader_fail(reader, "category: '%.*s' %s", (int)bad.size, bad.text, problem)
+			       : libtrace_set_categories(reader, value);
 	case BY_PID:
 		return add_intervals(reader, name, value, &filters->pids, &filters->pid_count);
 	case BY_RANK:

@@ -52,8 +52,6 @@ struct imported_lack {
 };
 const struct imported_lack *reader_imported_lack(const struct libtrace_reader *reader, size_t process,
 						 size_t index);
-/* Fails if the filter `category` has a word that is no category. With imported files open, it only warns. */
-int reader_check_categories(struct libtrace_reader *reader);
 /* Whether the file, or one in the directory, is of a foreign format. */
 bool path_has_imports(const char *path);
 /* These hand over a process's stretches that lack events, oldest first. INT64_MIN and INT64_MAX are no bound.

@@ -168,3 +168,6 @@ int clocks_align(struct libtrace_reader *reader);
 
 /* runs.c: sorts the traces by their start, works out their runs and timeline, and drops the unwanted. */
 int runs_assign(struct libtrace_reader *reader);
+
+/* category_filter.c. Fails for a word that is no category. With imported files open, it only warns. */
+int reader_check_categories(struct libtrace_reader *reader);

@@ -229,9 +229,9 @@ int trace_complete(struct trace *trace)
 
 void trace_free(struct trace *trace)
 {
-	nodes_free(trace->nodes);
 	if (!trace)
 		return;
+	nodes_free(trace->nodes);
 	for (const char *const *word = trace->process.command; word && *word; word++)
 		free((void *)*word);
 	free((void *)trace->process.command);

@@ -182,12 +182,14 @@ void libtrace_on_progress(struct libtrace_reader *reader, libtrace_progress_hand
 /* The filters that libtrace_set_filter() takes; the last has a NULL name. Set them before opening. */
 const struct libtrace_filter *libtrace_filters(void);
 int libtrace_set_filter(struct libtrace_reader *reader, const char *name, const char *value);
-
 /*
- * Each path is a trace file, a file of Trace Event JSON, or a directory that is searched recursively. Call it
- * once. It is what finds a `category` filter's word unknown, since an imported file has categories of its
- * own.
+ * As the filter `category`, but the list may also have the categories of an imported file, such as "cpu_op".
+ * So an unknown word is found only by libtrace_open(), which fails if it has imported nothing.
  */
+int libtrace_set_categories(struct libtrace_reader *reader, const char *list);
+
+/* Each path is a trace, a file of Trace Event JSON, or a directory that is searched recursively. Call it
+ * once. */
 int libtrace_open(struct libtrace_reader *reader, const char *const *paths, size_t count);
 size_t libtrace_process_count(const struct libtrace_reader *reader);
 const struct libtrace_process *libtrace_process_at(const struct libtrace_reader *reader, size_t index);

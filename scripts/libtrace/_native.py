@@ -76,6 +76,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "on_warning": [None, c_void_p, WarningHandler, c_void_p],
     "filters": [POINTER(Filter)],
     "set_filter": [c_int, c_void_p, c_char_p, c_char_p],
+    "set_categories": [c_int, c_void_p, c_char_p],
     "open": [c_int, c_void_p, POINTER(c_char_p), c_size_t],
     "process_count": [c_size_t, c_void_p],
     "process_at": [POINTER(Process), c_void_p, c_size_t],

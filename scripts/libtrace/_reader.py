@@ -83,7 +83,9 @@ class Reader:
         self.skipped = 0
         self.told = self.losses()
         for name, word in options:
-            self.check(self.library.libtrace_set_filter(self.handle, name.encode(), c_string(word, name)))
+            value = c_string(word, name)
+            self.check(self.library.libtrace_set_categories(self.handle, value) if name == "category"
+                       else self.library.libtrace_set_filter(self.handle, name.encode(), value))
         several = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths
         encoded = [c_string(os.path.expanduser(path), "path") for path in several]
         self.check(self.library.libtrace_open(self.handle, (ctypes.c_char_p * len(encoded))(*encoded), len(encoded)))

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
@@ -58,8 +59,8 @@ thread.join()
 """
 
 
-def python(environment, *arguments):
-    command = [conda_environment(environment) / "bin/python", *arguments]
+def python(environment, *arguments, under=()):
+    command = [*under, conda_environment(environment) / "bin/python", *arguments]
     result = run(command, OMP_NUM_THREADS=1, GLOO_SOCKET_IFNAME="lo")
     assert result.returncode == 0, result.stderr
 
@@ -75,7 +76,8 @@ def assert_as_python_reads_it(path):
     lengths = {}
     for event in events_in(path):
         if event["ph"] == "X" and event["pid"] != "Spans":
-            lengths.setdefault((event["cat"], event["name"]), []).append(round(event["dur"] * 1000))
+            name = re.sub(r" \(.*:\d+\)$| at 0x\w+(?=>$)", "", event["name"])
+            lengths.setdefault((event["cat"].replace("fee", "python"), name), []).append(round(event["dur"] * 1000))
     summary = report(path=path)
     assert {(row["cat"], row["name"]): (row["count"], row["min_ns"], row["max_ns"]) for row in summary["ranges"]} == {
         key: (len(values), min(values), max(values)) for key, values in lengths.items()}
@@ -90,7 +92,7 @@ def answer(*command, status=0):
 @reads_in_process
 @pytest.mark.parametrize("environment", ["ml", "ml-older"])
 def test_torch_profiler(environment):
-    python(environment, "-c", TORCH)
+    python(environment, "-c", TORCH, under=[TRACECTL, "record", "-o", "own", "--"])
     summary = assert_as_python_reads_it("full.json")
     averages = json.loads(Path("averages").read_text())
     operators = counts(report("--category", "cpu_op,user_annotation", path="full.json"))
@@ -108,7 +110,16 @@ def test_torch_profiler(environment):
     tracectl("check", "--budget", "aten::addmm:count==40", "--budget", "fetch:max>=500ms", "full.json")
     tracectl("check", "--budget", "request:max<500ms", "full.json", status=1)
     assert (report(path="new")["runs"], counts(report(path="new"))["request"]) == (6, 12)
-    assert "fetch" in tracectl("diff", "base", "new", "--name", "fetch", status=1).stdout
+    changes = answer("diff", "base", "new", "--name", "ProfilerStep*", status=1)["changes"]
+    assert [(row["name"], row["verdict"], row["because_of"]) for row in changes] == [
+        ("ProfilerStep*", "slower", "fetch")]
+    assert answer("explain", "ProfilerStep*", "new")["count"] == 12
+
+    # The same process as libtrace saw it, and as its export has it.
+    tracectl("export", "own", "--format", "chrome", "-o", "own.json")
+    for sides in ("own", "full.json"), ("full.json", "own"), ("own.json", "full.json"), ("own.json", "own.json"):
+        compared = {row["name"] for row in answer("diff", *sides)["changes"]}
+        assert compared >= {"request", "fetch"} and ("aten::addmm" in compared) == (sides[0] == "full.json")
 
 
 @pytest.mark.parametrize("environment", ["ml", "ml-older"])
@@ -123,11 +134,17 @@ def test_onnxruntime(environment):
 
 
 def test_viztracer():
-    Path("program.py").write_text(FIBONACCI)
     for name in "base.json", "new.json.gz":
+        Path("program.py").write_text("\n" * len(name) + FIBONACCI)
         python("ml-older", "-m", "viztracer", "-o", name, "program.py")
-        (row,) = [row for row in assert_as_python_reads_it(name)["ranges"] if row["name"].startswith("fibonacci")]
-        assert row["count"] == 465 + 177 and row["self_ns"] == row["total_ns"]
+        (row,) = [row for row in assert_as_python_reads_it(name)["ranges"] if row["name"] == "fibonacci"]
+        assert (row["domain"], row["count"], row["self_ns"]) == ("program", 465 + 177, row["total_ns"])
     assert answer("explain", "builtins.exec", "base.json")["count"] == 1
-    tracectl("check", "--budget", f"{row['name']}:count==642", "new.json.gz")
-    assert "fibonacci" in run([TRACECTL, "diff", "base.json", "new.json.gz", "--format", "json"]).stdout
+    tracectl("check", "--budget", "fibonacci:count==642", "new.json.gz")
+    python("ml-older", "program.py", under=[TRACECTL, "record", "--categories", "+python", "-o", "own", "--"])
+    for base in "base.json", "own":
+        comparison = answer("diff", base, "new.json.gz")
+        assert "fibonacci" in {row["name"] for row in comparison["changes"]} and not comparison["machines_differ"]
+
+    python("ml-older", "-m", "viztracer", "--tracer_entries", "100", "-o", "short.json", "program.py")
+    assert "overwrote" in tracectl("check", "--budget", "fibonacci:count<642", "short.json", status=2).stderr

@@ -268,6 +268,37 @@ def test_the_ranks_of_torch_profiler_are_lined_up():
     assert gaps(report()) == [("missing_ranks", 1)]
 
 
+@pytest.mark.parametrize("category, written, name, domain", [
+    ("user_annotation", "ProfilerStep#12", "ProfilerStep*", None),
+    ("user_annotation", "ProfilerStep#last", "ProfilerStep#last", None),
+    ("python_function", "<built-in method get of dict object at 0x7f9b>", "<built-in method get of dict object>", None),
+    ("python_function", "read at 0x10 (x.py:1)", "read at 0x10 (x.py:1)", None),
+    ("fee", "Model.forward (/srv (new)/serve.py:12)", "Model.forward", "serve"),
+    ("fee", "f (/v/lib/python3.11/site-packages/torch/nn/__init__.py:1)", "f", "torch.nn"),
+    ("fee", "f (/usr/lib/python3.11/json/decoder.py:1)", "f", "json.decoder"),
+    ("fee", "f (<frozen importlib._bootstrap>:1)", "f", "importlib._bootstrap"),
+    ("FEE", "f (C:\\app\\main.py:1)", "f", "main"),
+    ("fee", "f (x)", "f (x)", None)])
+def test_names_lose_what_differs_between_runs(category, written, name, domain):
+    (row,) = report(path=saved([x(written, 0, 1, cat=category)]))["ranges"]
+    assert (row["cat"], row["name"], row.get("domain")) == ("python" if category.lower() == "fee" else category, name, domain)
+
+
+def test_what_a_name_loses_is_an_argument():
+    path = saved([x("ProfilerStep#12", 0, 1), x("f (/a/b.py:3)", 1, 1, cat="fee")])
+    assert [event["args"] for event in of_type("range", path)] == [{"step": 12}, {"file": "/a/b.py", "line": 3}]
+
+
+def test_a_writer_that_ran_out_of_room():
+    for overflow in False, True:
+        path = saved({"traceEvents": [x("f", 0, 1)], "viztracer_metadata": {"overflow": overflow}})
+        assert gaps(report(path=path)) == [("unreadable", 1)] * overflow
+    assert "--tracer_entries" in tracectl("check", "--budget", "f:count<2", path, status=2).stderr
+    for count in 999_999, 1_000_000:
+        path = saved("[" + json.dumps(x("model_run", 0, 1, cat="Session")) + ',{"ph":"P"}' * (count - 1) + "]")
+        assert (("unreadable", 1) in gaps(report(path=path))) == (count == 1_000_000)
+
+
 def test_onert():
     """Its EventRecorder writes every value as a string, lanes as tids, and an empty object last."""
     lane = "$0 sess, $0 subg, cpu"

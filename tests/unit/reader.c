@@ -70,6 +70,9 @@ START_TEST(errors_name_their_cause)
 
 	ck_assert_int_eq(libtrace_set_filter(reader, "colour", "red"), -1);
 	ck_assert_ptr_nonnull(strstr(libtrace_error(reader), "colour"));
+	ck_assert_int_eq(libtrace_set_filter(reader, "category", "cpu_op"), -1);
+	ck_assert_str_eq(libtrace_error(reader), "category: 'cpu_op' is not a category");
+	ck_assert_int_eq(libtrace_set_categories(reader, "cpu_op"), 0);
 	ck_assert_int_eq(libtrace_open(reader, (const char *[]){"absent"}, 1), -1);
 	ck_assert_ptr_nonnull(strstr(libtrace_error(reader), "absent"));
 	ck_assert_ptr_null(libtrace_process_at(reader, 0));

@@ -48,6 +48,7 @@ struct word {
 	X(FLOW_OUT,    "flow_out") \
 	X(BINDING,     "bp") \
 	X(CROSSING,    "crossing") \
+	X(SOURCE,      "source") \
 	X(TASK,        "task") \
 	X(IN_RANGE,    "in_task_range") \
 	X(RANGE,       "task_range")
@@ -222,12 +223,14 @@ struct conversion {
 
 	/* What the file says of itself. */
 	bool is_export; /* of ours */
+	bool is_onnxruntime;
 	bool has_tasks;
 	bool has_events; /* its array has begun */
 	struct word base_ns;
 	struct word host;
 	struct word rank;
 	struct word world_size;
+	struct word overflow;
 	uint64_t hash;
 	uint64_t size;
 	bool is_cut;      /* inside an event, or with no end to its gzip stream */
@@ -259,6 +262,18 @@ static inline bool next_arg(const struct json_event *event, const uint8_t **at, 
 		return false;
 	arg->text = arg->text ?: "";
 	return true;
+}
+
+static inline void json_event_add_arg(struct json_event *event, struct arg arg)
+{
+	if (arg.type == ARG_STRING && arg.bits > ARG_TEXT_MAX_BYTES) {
+		arg.bits = text_fit(arg.text, ARG_TEXT_MAX_BYTES);
+		event->is_truncated = true;
+	}
+	if (event->args_bytes + arg_size(&arg) > sizeof(event->args))
+		event->is_truncated = true;
+	else
+		event->args_bytes = (size_t)(arg_write(event->args + event->args_bytes, &arg) - event->args);
 }
 
 /* Copies as much as fits, in whole characters. */

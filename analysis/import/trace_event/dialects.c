@@ -89,6 +89,8 @@ void take_own_args(struct conversion *conversion, struct json_event *event, stru
 
 	own->async_id = task_range_id(&event->fields[EVENT_RANGE]);
 	conversion->has_tasks |= own->async_id;
+	if (field_is(event, EVENT_SOURCE, TORCH_SCOPE_SOURCE))
+		strcpy(own->domain, TORCH_SCOPE_SOURCE);
 	own->is_on_lane = is_in(event, CATEGORY_ONNXIFI_BACKEND);
 	while (next_arg(event, &at, &arg)) {
 		if (!take_own_arg(event, &arg, own))

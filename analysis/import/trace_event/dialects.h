@@ -1,4 +1,4 @@
-/* What particular writers mean by an event: metadata, and the ways of torch.profiler and of our own export.
+/* What particular writers mean by an event: metadata, and the ways of profilers and of our own export.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /* Turns an event into items or halves, by its phase. */
 #include "analysis/import/trace_event/conversion.h"
 #include "analysis/import/trace_event/dialects.h"
+#include "analysis/import/trace_event/names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -274,7 +275,8 @@ int conversion_take(struct conversion *conversion, struct json_event *event)
 
 	if (!*phase)
 		return skip(&intake, SKIP_NO_PHASE);
-	conversion->phase_count++;
+	if (!conversion->phase_count++)
+		conversion->is_onnxruntime = !strcmp(field(&intake, EVENT_CATEGORY), "Session");
 	if (!strcmp(phase, "M"))
 		return take_metadata(conversion, event);
 	if (phase[1] || !strchr("XBEbeSFstfCiInTpR", *phase))
@@ -288,6 +290,8 @@ int conversion_take(struct conversion *conversion, struct json_event *event)
 		return -1;
 	if (conversion->is_export)
 		take_own_args(conversion, event, &intake.own);
+	else
+		settle_name(event, intake.own.domain);
 	conversion->least_ns = ns < conversion->least_ns ? ns : conversion->least_ns;
 	intake.item = (struct item){thread->track,   sorter_key_of(ns),
 				    PRECEDENCE_LAST, conversion->phase_count,

@@ -140,6 +140,22 @@ static size_t mend_escape(char *escape)
 	return escape[1] == 'u' ? ESCAPE_BYTES : 2;
 }
 
+/* From the end of a string to that of the last one before anything that may need mending. */
+static size_t pass_plain(const char *window, size_t at, size_t end)
+{
+	for (;;) {
+		size_t opening = at + strcspn(window + at, "\"]nNiI");
+		size_t closing = opening + 1;
+
+		if (window[opening] != '"')
+			return at;
+		closing += strcspn(window + closing, "\"\\");
+		if (closing >= end || window[closing] != '"' || closing - at > TOKEN_MAX_BYTES)
+			return at;
+		at = closing + 1;
+	}
+}
+
 /* Both of these move `*at` on, and may take it less than LOOK_AHEAD_BYTES past `end`. */
 static int scan_string(struct feeder *feeder, size_t *at, size_t end)
 {
@@ -161,7 +177,7 @@ static int scan_string(struct feeder *feeder, size_t *at, size_t end)
 	} else if (next < end) {
 		feeder->in_string = feeder->is_passing_over = false;
 		feeder->token_bytes = 0;
-		++*at;
+		*at = pass_plain(window, next + 1, end);
 	}
 	return 0;
 }

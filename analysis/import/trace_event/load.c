@@ -12,6 +12,7 @@
 #define UNIX_TIME_NS 1000000000000000000LL /* in 2001: no uptime is as long */
 
 enum {
+	ONNXRUNTIME_EVENTS_MAX = 1000000,
 	PEEK_BYTES = 1 << 16,
 	ITEMS_BYTES = 48 << 20,
 	HALVES_BYTES = 32 << 20,
@@ -190,35 +191,51 @@ static int describe_processes(struct conversion *conversion)
 	return 0;
 }
 
-static int tell_skipped(const struct conversion *conversion, const char *kind, uint64_t count,
-			const char *clause)
+/* A `count` of 0 is unknown. */
+static int tell_lack(const struct conversion *conversion, const char *kind, uint64_t count,
+		     const char *clause)
 {
+	char events[WORD_BYTES] = "";
 	char *what;
 	int result;
 
-	if (!count)
-		return 0;
-	if (asprintf(&what, "%s: %s (events: %" PRIu64 ")", conversion->import.path, clause, count) < 0)
+	if (count)
+		snprintf(events, sizeof(events), " (events: %" PRIu64 ")", count);
+	if (asprintf(&what, "%s: %s%s", conversion->import.path, clause, events) < 0)
 		return reader_fail(conversion->import.reader, "out of memory");
-	result = import_add_lack(&conversion->first, kind, count, what);
+	result = import_add_lack(&conversion->first, kind, count ?: 1, what);
 	free(what);
 	return result;
 }
 
+/* What the writer itself ran out of room for, as a clause; or NULL. */
+static const char *writers_loss(const struct conversion *conversion)
+{
+	if (!strcmp(conversion->overflow.text, "true"))
+		return "viztracer overwrote its oldest events, and needs a larger --tracer_entries";
+	if (conversion->is_onnxruntime && conversion->phase_count == ONNXRUNTIME_EVENTS_MAX)
+		return "ONNX Runtime stopped at its limit of 1,000,000 events, so later runs are missing";
+	return NULL;
+}
+
 static int tell_lacks(const struct conversion *conversion)
 {
+	const char *loss = writers_loss(conversion);
 	char cut[WORD_BYTES];
 	int result;
 
 	snprintf(cut, sizeof(cut), "it is cut short at byte %" PRIu64 ", and more may have followed",
 		 conversion->size);
-	result = tell_skipped(conversion, LACK_UNREADABLE, conversion->is_cut, cut);
+	result = conversion->is_cut ? tell_lack(conversion, LACK_UNREADABLE, 0, cut) : 0;
+	if (loss && !result)
+		result = tell_lack(conversion, LACK_UNREADABLE, 0, loss);
 	if (conversion->is_unclosed && !conversion->is_cut)
 		reader_warn(conversion->import.reader,
 			    "%s ends at byte %" PRIu64 " without its closing brace, so it may be cut short",
 			    conversion->import.path, conversion->size);
-#define X(constant, kind, what) \
-	result = result ?: tell_skipped(conversion, kind, conversion->skipped[SKIP_##constant], what);
+#define X(constant, kind, what)                              \
+	if (conversion->skipped[SKIP_##constant] && !result) \
+		result = tell_lack(conversion, kind, conversion->skipped[SKIP_##constant], what);
 	SKIP_TABLE(X)
 #undef X
 	for (size_t i = 0; i < conversion->gap_count && !result; i++) {

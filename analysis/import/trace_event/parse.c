@@ -20,6 +20,7 @@ enum member {
 	MEMBER_ID2,
 	MEMBER_EVENTS,
 	MEMBER_DISTRIBUTED,
+	MEMBER_VIZTRACER,
 };
 
 enum scalar {
@@ -64,18 +65,9 @@ static bool is_in_nested_arg(const struct gatherer *gatherer)
 
 static void add_arg(struct gatherer *gatherer, struct arg arg)
 {
-	struct json_event *event = &gatherer->event;
-
 	arg.key = gatherer->key;
 	arg.key_bytes = (uint8_t)gatherer->key_bytes;
-	if (arg.type == ARG_STRING && arg.bits > ARG_TEXT_MAX_BYTES) {
-		arg.bits = text_fit(arg.text, ARG_TEXT_MAX_BYTES);
-		event->is_truncated = true;
-	}
-	if (event->args_bytes + arg_size(&arg) > sizeof(event->args))
-		event->is_truncated = true;
-	else
-		event->args_bytes = (size_t)(arg_write(event->args + event->args_bytes, &arg) - event->args);
+	json_event_add_arg(&gatherer->event, arg);
 }
 
 static struct arg nested_text(const struct gatherer *gatherer)
@@ -187,15 +179,16 @@ static void take_event_key(struct gatherer *gatherer, struct span key)
 	}
 }
 
-/* But for the events, these are torch.profiler's. */
+/* But for the events, these are torch.profiler's and viztracer's. */
 static void take_file_key(struct gatherer *gatherer, struct span key)
 {
 	struct conversion *conversion = gatherer->conversion;
 
 	if (gatherer->depth == 1) {
-		gatherer->member = key_is(key, "traceEvents")       ? MEMBER_EVENTS
-				   : key_is(key, "distributedInfo") ? MEMBER_DISTRIBUTED
-								    : MEMBER_OTHER;
+		gatherer->member = key_is(key, "traceEvents")          ? MEMBER_EVENTS
+				   : key_is(key, "distributedInfo")    ? MEMBER_DISTRIBUTED
+				   : key_is(key, "viztracer_metadata") ? MEMBER_VIZTRACER
+								       : MEMBER_OTHER;
 		gatherer->word = key_is(key, "baseTimeNanoseconds") ? &conversion->base_ns
 				 : key_is(key, "host_name")         ? &conversion->host
 								    : NULL;
@@ -203,6 +196,8 @@ static void take_file_key(struct gatherer *gatherer, struct span key)
 		gatherer->word = key_is(key, "rank")         ? &conversion->rank
 				 : key_is(key, "world_size") ? &conversion->world_size
 							     : NULL;
+	} else if (gatherer->depth == 2 && gatherer->member == MEMBER_VIZTRACER) {
+		gatherer->word = key_is(key, "overflow") ? &conversion->overflow : NULL;
 	}
 }
 

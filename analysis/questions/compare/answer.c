@@ -235,8 +235,10 @@ static void say_outcome(const struct changes *changes, struct answer *answer)
 		   100 * changes->judging.threshold, human_time(changes->judging.floor).text);
 	say_coverage(changes, answer);
 	if (runs[SIDE_BASE] == 1 || runs[SIDE_NEW] == 1)
-		answer_say(answer,
-			   "With one run on a side, significance cannot be judged: record more with --runs.");
+		answer_say(answer, "With one run on a side, significance cannot be judged: %s.",
+			   changes->measurements.has_imports
+				   ? "give each side a directory of several captures"
+				   : "record more with --runs");
 	if (answer->format == FORMAT_MARKDOWN && changes->machines_differ)
 		answer_say(answer, "The machines differ: %s.", changes->machines_differ);
 }

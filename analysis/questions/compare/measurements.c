@@ -6,6 +6,7 @@
 #include "analysis/model/operators.h"
 #include "analysis/model/pass.h"
 #include "analysis/questions/compare/ids.h"
+#include "analysis/reader/for_model.h"
 #include "analysis/util/memory.h"
 
 #include <string.h>
@@ -36,6 +37,21 @@ struct run_share {
 	bool has_cuts;
 };
 
+/* What we record as `torch`, torch.profiler writes under two categories. */
+static struct measured_name *find_from_other_recorder(const struct measurements *all, struct row_key key)
+{
+	static const char *const theirs[] = {"cpu_op", "user_annotation"};
+	const char *ours = "torch";
+
+	if (!strcmp(key.category, ours))
+		key.category = theirs[key.is_torch_scope];
+	else if (!strcmp(key.category, theirs[0]) || !strcmp(key.category, theirs[1]))
+		key.category = ours;
+	else
+		return NULL;
+	return rows_find(&all->names, key);
+}
+
 /* NULL for a name that is not gated, once there are too many. */
 static struct measured_name *name_for(struct measurements *all, struct row_key key)
 {
@@ -45,7 +61,7 @@ static struct measured_name *name_for(struct measurements *all, struct row_key k
 	struct measured_name *name;
 
 	key.name = alias ? *alias : key.name;
-	name = rows_find(&all->names, key);
+	name = rows_find(&all->names, key) ?: find_from_other_recorder(all, key);
 	if (name)
 		return name;
 	for (size_t i = 0; i < all->asked.pattern_count; i++)
@@ -360,6 +376,7 @@ char *measurements_add(struct measurements *all, enum side side, struct libtrace
 
 		provenance_read(&run->provenance, reader, i);
 		run->process_count++;
+		all->has_imports |= reader_is_imported(reader, i);
 	}
 	for (size_t i = 0; i < all->names.all.count; i++)
 		*APPEND(intake.known, intake.known_count) = *(struct row_key *)all->names.all.values[i];

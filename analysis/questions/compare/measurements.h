@@ -77,6 +77,7 @@ struct measurements {
 	struct dictionary nestings;
 	struct measured_run *runs[SIDES];
 	size_t run_counts[SIDES];
+	bool has_imports;
 };
 
 struct measurements measurements_new(struct measuring asked);

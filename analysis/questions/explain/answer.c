@@ -1,6 +1,7 @@
 /* An explanation as an answer. */
 #include "analysis/questions/explain/tail.h"
 #include "analysis/questions/gap_table.h"
+#include "analysis/reader/for_model.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -85,7 +86,8 @@ static void say_verdict(const struct tail *tail, struct answer *answer)
 	if (tail->has_tail && tail->has_cpu_time)
 		answer_say(answer, "In all, the thread was off the CPU for %.0f%% of the extra time.",
 			   100 * fraction_of(tail, extra_of(tail->whole, GROUP_SLOW).waiting_ns));
-	else if (tail->has_tail && !tail->instances[0].async)
+	else if (tail->has_tail && !tail->instances[0].async &&
+		 !reader_is_imported(tail->reader, tail->instances[0].process->index))
 		answer_say(answer,
 			   "To tell working from waiting, record with --categories +thread_cpu_time.");
 }
