@@ -42,7 +42,7 @@ const struct gap_description gap_kinds[GAP_KINDS] = {
 	[GAP_UNREADABLE] = {LACK_UNREADABLE, GAP_PARTIAL, true, "have the program write a whole and valid file",
 		"Unreadable events", NULL},
 	[GAP_MISSING_NODES] = {"missing_nodes", GAP_PARTIAL, true,
-		"record fewer runs, in a process that releases its sessions or calls exit(), or with --backend-events off",
+		"let it release its sessions or call exit(), within a million nodes each, or record with --backend-events off",
 		"Missing nodes", NULL},
 	[GAP_FAILED_EXIT] = {"failed_exit", GAP_HARMLESS, false, "see whether the program expects that", NULL, NULL},
 	[GAP_UNKNOWN_END] = {"unknown_end", GAP_HARMLESS, false,

@@ -26,6 +26,7 @@ struct session {
 
 atomic_int mock_runs;
 void (*mock_after_node)(void);
+int mock_filler; /* so many other events come before each node */
 
 static uint64_t wall_ns(void)
 {
@@ -86,6 +87,8 @@ static void *run(struct session *session)
 	start_us = (wall_ns() - session->start_ns) / 1000;
 	spin();
 	spin();
+	for (int i = 0; i < mock_filler; i++)
+		fputs("{\"cat\" : \"\n", session->event_stream);
 	fprintf(session->event_stream,
 		"{\"cat\" : \"Node\",\"pid\" :%d,\"tid\" :%ld,\"dur\" :%d,\"ts\" :%lu,\"ph\" : \"X\","
 		"\"name\" :\"node_kernel_time\",\"args\" : {\"op_name\" : \"Add\"}},\n",

@@ -167,3 +167,21 @@ def test_no_verdict_rests_on_runs_that_lack_their_nodes():
         refusal = tracectl(*gate, status=2)
         assert "--accept missing_nodes" in refusal.stdout + refusal.stderr
         tracectl(*gate, "--accept=missing_nodes")
+
+
+def test_the_run_in_which_the_profile_fills_up_lacks_nodes_too():
+    body = f"""{RUNS}
+    *(int *)dlsym(dlopen(argv[1], RTLD_NOW), "mock_filler") = ORT_PROFILE_EVENTS_MAX - 6;
+    ort_run(api, session);"""
+    assert "ends at 1000000 events" in run([client(body), MOCK, 5], True, backend_events=1).stderr
+    summary = report()
+    assert (counts(summary)["node"], [(gap["kind"], gap["count"]) for gap in summary["gaps"]]) == (6, [("missing_nodes", 1)])
+
+
+def test_a_slow_run_without_its_nodes_is_not_explained():
+    body = f"""{RUNS}
+    *(void **)dlsym(dlopen(argv[1], RTLD_NOW), "mock_after_node") = rest;
+    ort_run(api, session);
+    _Exit(0);"""
+    trace([client(body, "#include <unistd.h>\nstatic void rest(void) { usleep(20000); }"), MOCK, 99], backend_events=1)
+    assert "Cannot tell where the extra time went: process" in tracectl("explain", "Run", OUT).stdout

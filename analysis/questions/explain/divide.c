@@ -84,6 +84,12 @@ static bool has_drops(const struct instance *instance)
 	return instance->gap && instance->gap->kind == GAP_DROPPED;
 }
 
+/* Its self time is then no evidence. */
+static bool may_lack_parts(const struct instance *instance)
+{
+	return has_drops(instance) || (instance->gap && instance->gap->kind == GAP_MISSING_NODES);
+}
+
 static bool is_inside(const struct instance *instance, const struct libtrace_event *event)
 {
 	/* A range is not a part of itself, but an inference may begin with the call that submits it. */
@@ -340,7 +346,7 @@ static void settle_missing(struct divider *divider, struct instance *instance)
 	double left_ns = (double)instance->dur_ns - instance->covered_ns;
 	bool has_parts = instance->holds_thread || instance->inference || instance->node;
 
-	if (has_drops(instance) && has_parts)
+	if (may_lack_parts(instance) && has_parts)
 		move(divider, instance, divider->uncovered, divider->tail->missing,
 		     (struct cost){left_ns, fmax(0, (double)instance->waiting_ns), 0});
 	else if (instance->gap && has_parts)

@@ -210,9 +210,8 @@ static void custom_operator()
 static void outlive_environment()
 {
 	std::string heard;
-	auto hear = [](void *all, OrtLoggingLevel, const char *, const char *, const char *, const char *text) {
-		static_cast<std::string *>(all)->append(text);
-	};
+	auto hear = [](void *all, OrtLoggingLevel, const char *, const char *, const char *,
+		       const char *text) { static_cast<std::string *>(all)->append(text); };
 	Ort::Env talkative(ORT_LOGGING_LEVEL_INFO, "talkative", hear, &heard);
 	auto &session = *new Ort::Session(talkative, "layers.onnx", with_threads(1));
 
