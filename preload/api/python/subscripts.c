@@ -1,23 +1,25 @@
 #include "preload/api/python/subscripts.h"
 
+#include "preload/api/python/notes.h"
 #include "preload/api/python/objects.h"
 #include "runtime/say.h"
 
 #include <stdint.h>
 
 enum {
-	PY_FILE_INPUT = 257
+	PY_FILE_INPUT = 257,
+	ROUNDS_MAX = UINT16_MAX / 128 + 2
 };
 
 /*
  * Fresh code is specialised after eight turns of a loop. Each subscript then gives `member` the next version,
- * which setting its annotations takes away again. The last one stays.
+ * which setting its annotations takes away again.
  */
 static const char spender[] =
-	"def member(self, is_last):\n"
-	"    if not is_last: member.__annotations__ = None\n"
+	"def member(self, key):\n"
+	"    member.__annotations__ = None\n"
 	"table = type('Table', (), {'__getitem__': member})()\n"
-	"exec('def subscripts():\\n for _ in 9 * [0]: pass\\n' + 128 * ' table[False]\\n' + ' table[True]')\n"
+	"exec('def subscripts():\\n for _ in 9 * [0]: pass\\n' + 128 * ' table[0]\\n')\n"
 	"def spend():\n"
 	"    subscripts.__code__ = subscripts.__code__.replace()\n"
 	"    subscripts()\n";
@@ -34,16 +36,14 @@ static bool try_spend_in(py_object *globals)
 	py_object *(*run)(const char *, int, py_object *, py_object *, void *) =
 		cpython_symbol("PyRun_StringFlags");
 	OWNED py_object *done = run && globals ? run(spender, PY_FILE_INPUT, globals, globals, NULL) : NULL;
-	const uint32_t *version = done ? version_of(py.PyDict_GetItemString(globals, "member")) : NULL;
+	OWNED py_object *code =
+		done ? attribute_of(py.PyDict_GetItemString(globals, "member"), "__code__") : NULL;
 
-	while (version) {
-		OWNED py_object *spent = py.PyObject_CallNoArgs(py.PyDict_GetItemString(globals, "spend"));
-
-		/* A release that minds the hook gives no version at all. */
-		if (!spent || !*version || *version > UINT16_MAX)
-			return spent;
-	}
-	return false;
+	/* It has a note once the hook has seen it. Later releases need one round. */
+	for (int round = 0; code && !note_of(code) && round < ROUNDS_MAX; round++)
+		py.Py_DecRef(
+			unless_failed(py.PyObject_CallNoArgs(py.PyDict_GetItemString(globals, "spend"))));
+	return code && note_of(code);
 }
 
 /* A debugger or a profiler would see that code, and keep it from being specialised. */
