@@ -13,7 +13,7 @@
 struct ending {
 	bool has_parent; /* among the traces */
 	bool has_next_image;
-	bool is_forked;
+	bool is_worker;       /* forked or spawned: it has a parent, though perhaps none with a trace */
 	uint64_t launcher;    /* the pid of the `tracectl` that stored a status, if that is known */
 	uint64_t exit_status; /* as it gave it to exit() */
 	bool sees_exit;       /* a call of _exit() would have been recorded */
@@ -29,14 +29,22 @@ static int take_ending_note(const struct libtrace_event *note, void *context)
 		ending->exit_status = integer_arg(note, "status");
 	if (!strcmp(note->label->name, "process")) {
 		ending->sees_exit = integer_arg(note, "sees_exit");
-		ending->is_forked = integer_arg(note, "forked");
+		ending->is_worker |= !!integer_arg(note, "forked");
 	}
 	return 0;
 }
 
+static bool is_spawned_by_python(const struct libtrace_process *process)
+{
+	for (const char *const *word = process->command; *word; word++)
+		if (!strcmp(*word, "--multiprocessing-fork"))
+			return true;
+	return false;
+}
+
 static struct ending ending_of(struct libtrace_reader *reader, const struct libtrace_process *process)
 {
-	struct ending ending = {0};
+	struct ending ending = {.is_worker = is_spawned_by_python(process)};
 
 	libtrace_read_notes(reader, process->index, take_ending_note, &ending);
 	for (size_t i = 0; i < libtrace_process_count(reader) && !process->clean_exit; i++) {
@@ -212,7 +220,7 @@ char *end_describe(struct libtrace_reader *reader, const struct libtrace_process
 		return text_copy("killed, _exit or exec");
 	if (ending.has_next_image)
 		return text_copy("replaced by exec");
-	if (has_own_status(&ending, process) || (!ending.has_parent && !ending.is_forked))
+	if (has_own_status(&ending, process) || (!ending.has_parent && !ending.is_worker))
 		return text_copy(by_place[AT_WORK]);
 	return text_copy(by_place[last_place_of(reader, process, has_cuts)]);
 }
@@ -247,8 +255,7 @@ static struct doubtful_end examine_exit(const struct libtrace_process *process, 
 static struct doubtful_end examine_signal(const struct libtrace_process *process, const struct ending *ending,
 					  struct last_ranges last)
 {
-	/* A forked worker's parent, such as a fork server, need not have a trace. */
-	bool may_be_root = !process->has_status && !ending->has_parent && !ending->is_forked;
+	bool may_be_root = !process->has_status && !ending->has_parent && !ending->is_worker;
 
 	if (may_be_root && (last.open || last.function))
 		return (struct doubtful_end){

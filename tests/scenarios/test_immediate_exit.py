@@ -170,6 +170,19 @@ def test_what_a_healthy_worker_may_have_open(work, end, gap, tmp_path):
     assert gaps() == gap
 
 
+def test_a_spawned_worker_needs_no_traced_parent(tmp_path):
+    (tmp_path / "spawns.py").write_text(
+        "import multiprocessing, libtrace\n"
+        "def work(pipe): libtrace.mark('ready'); pipe.send(1); pipe.recv()\n"
+        "if __name__ == '__main__':\n"
+        "    ours, theirs = multiprocessing.Pipe()\n"
+        "    multiprocessing.get_context('spawn').Process(target=work, args=(theirs,), daemon=True).start()\n"
+        "    ours.recv()\n"
+    )
+    trace([PYTHON, "-B", tmp_path / "spawns.py"], PYTHONPATH=SOURCE / "scripts")
+    assert (states(), gaps()) == ([IDLE], [])
+
+
 def test_a_forked_worker_needs_no_traced_parent():
     assert run([program("leaving"), "untraced", "idle", "term"], True).returncode == 0
     assert (states(), gaps()) == ([IDLE], [])
