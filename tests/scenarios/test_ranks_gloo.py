@@ -12,11 +12,11 @@ def launch(rank, number):
 
 
 def train(load_ms, overlapped_ms=0):
-    """The model is built, and a long start-up follows. In each step, an operator may run beside the collective."""
+    """A receive is forgotten, and a long start-up follows. In each step, an operator may run beside the collective."""
     ranks = job(len(load_ms), world=False)
     for rank, own_ms in zip(ranks, load_ms):
         with rank.range("aten::empty", "torch"):
-            rank.work(US)
+            rank.work(US).step("event", "gloo:recv", "torch", START, 0, 1000)
         rank.work(10 * SECOND)
         for number in range(1, STEPS + 1):
             with rank.range("step", "torch"):

@@ -16,9 +16,11 @@ void flight_note(struct job_rank *rank, const struct libtrace_event *range)
 	if (range->type != LIBTRACE_RANGE || range->label->category != category_name(CATEGORY_TORCH) ||
 	    fnmatch(FLIGHT_NAMES, range->label->name, 0))
 		return;
-	*APPEND(rank->flights, rank->flight_count) =
-		(struct flight){range->process, range->ts_ns, range->ts_ns + range->dur_ns};
-	if (range->flags & LIBTRACE_OPEN && (!rank->unlanded.name || range->ts_ns < rank->unlanded.ts_ns)) {
+	/* One that never ends may have been forgotten, as a receive can be, so it tells only of a hang. */
+	if (!(range->flags & LIBTRACE_OPEN)) {
+		*APPEND(rank->flights, rank->flight_count) =
+			(struct flight){range->process, range->ts_ns, range->ts_ns + range->dur_ns};
+	} else if (!rank->unlanded.name || range->ts_ns > rank->unlanded.ts_ns) {
 		free(rank->unlanded.name);
 		rank->unlanded = (struct job_range){.process = range->process,
 						    .ts_ns = range->ts_ns,
@@ -47,6 +49,18 @@ void flights_merge(struct job_rank *rank)
 			all[kept++] = all[i];
 	}
 	rank->flight_count = kept;
+}
+
+void flight_list_open(struct job_rank *rank)
+{
+	size_t place = rank->open_count;
+
+	if (!rank->unlanded.name || rank->unlanded.process != rank->process)
+		return;
+	APPEND(rank->open, rank->open_count);
+	for (; place && rank->open[place - 1]->ts_ns < rank->unlanded.ts_ns; place--)
+		rank->open[place] = rank->open[place - 1];
+	rank->open[place] = &rank->unlanded;
 }
 
 /* A function of the program's own has no digit after `Backward`, and may well wait. */

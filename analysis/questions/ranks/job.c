@@ -272,8 +272,6 @@ static void list_open_ranges(struct job *job, struct job_rank *rank)
 {
 	if (poll_run_lasts_until(&rank->polls, rank->process->alive_ns))
 		*APPEND(rank->open, rank->open_count) = &rank->polling;
-	if (rank->unlanded.name && rank->unlanded.process == rank->process)
-		*APPEND(rank->open, rank->open_count) = &rank->unlanded;
 	for (size_t i = 0; i < rank->unfinished.count; i++) {
 		const struct job_range *range = rank->unfinished.values[i];
 
@@ -283,6 +281,7 @@ static void list_open_ranges(struct job *job, struct job_rank *rank)
 		if (!range->cut)
 			*APPEND(rank->open, rank->open_count) = range;
 	}
+	flight_list_open(rank);
 }
 
 static bool lacks_events(const struct gaps *gaps)

@@ -60,7 +60,7 @@ struct job_rank {
 	bool exited_well;
 	struct flight *flights;
 	size_t flight_count;
-	struct job_range unlanded; /* the first of them that is open, if it has a name */
+	struct job_range unlanded; /* the last that is open, if it has a name */
 
 	bool runs_torch;
 	bool calls_mpi;
@@ -331,6 +331,8 @@ char *job_caveat_text(const struct job *job);
 void flight_note(struct job_rank *rank, const struct libtrace_event *range);
 /* Leaves those of the process that speaks, in order and apart. */
 void flights_merge(struct job_rank *rank);
+/* Puts `unlanded` among the open ranges, by its start. */
+void flight_list_open(struct job_rank *rank);
 bool is_work_during_flight(const char *name);
 
 bool job_is_collective(const struct job *job, enum range_kind kind, const char *domain, const char *name);
