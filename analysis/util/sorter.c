@@ -17,6 +17,7 @@
 
 enum {
 	BLOCK_TARGET_BYTES = 8192,
+	FETCH_AHEAD = 8,
 	FIRST_CAPACITY = 256
 };
 
@@ -69,6 +70,13 @@ static inline const uint8_t *record_at(const struct sorter *sorter, uint32_t pla
 	return sorter->records + place * sorter->record_bytes;
 }
 
+/* Records lie in the order in which they came, so each is a cache miss. */
+static inline void fetch_ahead(const struct sorter *sorter, const uint32_t *at, const uint32_t *end)
+{
+	if (end - at > FETCH_AHEAD)
+		__builtin_prefetch(record_at(sorter, at[FETCH_AHEAD]));
+}
+
 static inline bool in_order(const struct sorter *sorter, uint32_t first, uint32_t second)
 {
 	return compare(sorter, record_at(sorter, first), record_at(sorter, second)) <= 0;
@@ -89,8 +97,11 @@ static void merge_sort(const struct sorter *sorter, uint32_t *places, size_t cou
 	if (in_order(sorter, right[-1], right[0]))
 		return;
 	memcpy(left, places, count / 2 * sizeof(*places));
-	while (left < left_end)
+	while (left < left_end) {
+		fetch_ahead(sorter, left, left_end);
+		fetch_ahead(sorter, right, end);
 		*places++ = right == end || in_order(sorter, *left, *right) ? *left++ : *right++;
+	}
 }
 
 static void sort_memory(struct sorter *sorter)
@@ -138,6 +149,7 @@ static int write_pile(struct sorter *sorter)
 		return fail(sorter, ENOMEM);
 	sort_memory(sorter);
 	for (size_t i = 0; i < sorter->count; i++) {
+		fetch_ahead(sorter, sorter->places + i, sorter->places + sorter->count);
 		memcpy(spill->block + used, record_at(sorter, sorter->places[i]), sorter->record_bytes);
 		used += sorter->record_bytes;
 		if (used < spill->block_bytes && i + 1 < sorter->count)

@@ -124,13 +124,14 @@ def test_torch_profiler(environment):
 
 @pytest.mark.parametrize("environment", ["ml", "ml-older"])
 def test_onnxruntime(environment):
-    python(environment, "-c", ONNXRUNTIME)
+    python(environment, "-c", ONNXRUNTIME, under=[TRACECTL, "record", "-o", "own", "--"])
     rows = {row["name"]: row for row in assert_as_python_reads_it("base.json")["ranges"]}
     runs_us = sum(event["dur"] for event in events_in("base.json") if event["name"] == "model_run")
     assert rows["model_run"]["total_ns"] == 1000 * runs_us
     assert answer("explain", "model_run", "base.json")["count"] == 300
     tracectl("check", "--budget", "model_run:count==300", "base.json")
-    assert "model_run" in run([TRACECTL, "diff", "base.json", "new.json", "--format", "json"]).stdout
+    assert "model_run" in {row["name"] for row in answer("diff", "base.json", "new.json")["changes"]}
+    assert [row["name"] for row in answer("diff", "base.json", "own", "--group", "model_run=Run")["changes"]] == ["Run"]
 
 
 def test_viztracer():
@@ -145,6 +146,7 @@ def test_viztracer():
     for base in "base.json", "own":
         comparison = answer("diff", base, "new.json.gz")
         assert "fibonacci" in {row["name"] for row in comparison["changes"]} and not comparison["machines_differ"]
+    assert "Only a runtime's" not in tracectl("diff", "own", "new.json.gz").stdout
 
     python("ml-older", "-m", "viztracer", "--tracer_entries", "100", "-o", "short.json", "program.py")
     assert "overwrote" in tracectl("check", "--budget", "fibonacci:count<642", "short.json", status=2).stderr

@@ -180,6 +180,13 @@ def test_awkward_text():
     assert (deep["args"]["b"], deep["args"]["truncated"]) == ("-Infinity", True)
 
 
+def test_a_nested_argument_is_its_json():
+    value = [1, {"k:": 'é"\\\t[', "": {}}, [], ":", None, True, -1.5]
+    (event,) = dump(path=saved([at("i", "a", 1, args={"v": value, "long": ["é" * 3000]})]))
+    assert json.loads(event["args"]["v"]) == value
+    assert (event["args"]["long"], event["args"]["truncated"]) == ('["' + "é" * 2047, True)
+
+
 def test_categories_are_the_files_own():
     path = saved([x("op", 0, 1, cat="cpu_op"), x("both", 1, 1, cat="blink,Loading"), x("none", 2, 1),
                   x("ours", 3, 1, cat="roctx")])

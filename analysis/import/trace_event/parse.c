@@ -3,7 +3,6 @@
 #include "analysis/import/trace_event/json_file.h"
 
 #include <stdlib.h>
-#include <yajl/yajl_gen.h>
 
 enum {
 	DEPTH_MAX = 1 << 20, /* the parser keeps a byte for each level */
@@ -40,8 +39,8 @@ struct gatherer {
 	enum member member;
 	struct word *word; /* where the next scalar goes, if anywhere */
 	/* An argument that is an array or an object is kept as its JSON. */
-	yajl_gen nested;
-	bool is_nested_full;
+	size_t nested_bytes;
+	char nested[ARG_TEXT_MAX_BYTES + sizeof(uint32_t)];
 	size_t key_bytes;
 	char key[ARG_KEY_MAX_BYTES + 1];
 	struct json_event event;
@@ -70,31 +69,40 @@ static void add_arg(struct gatherer *gatherer, struct arg arg)
 	json_event_add_arg(&gatherer->event, arg);
 }
 
-static struct arg nested_text(const struct gatherer *gatherer)
+/* It stops a little past what an argument keeps, so that the argument is cut and flagged. */
+static void put_nested(struct gatherer *gatherer, char byte)
 {
-	const unsigned char *text;
-	size_t size;
-
-	yajl_gen_get_buf(gatherer->nested, &text, &size);
-	return (struct arg){.type = ARG_STRING, .text = (const char *)text, .bits = size};
+	if (gatherer->nested_bytes < sizeof(gatherer->nested))
+		gatherer->nested[gatherer->nested_bytes++] = byte;
 }
 
-static void check_nested(struct gatherer *gatherer, yajl_gen_status status)
+static void begin_nested_value(struct gatherer *gatherer)
 {
-	gatherer->is_nested_full =
-		status != yajl_gen_status_ok || nested_text(gatherer).bits > ARG_TEXT_MAX_BYTES;
-	gatherer->event.is_truncated |= gatherer->is_nested_full;
+	char last = gatherer->nested[gatherer->nested_bytes - 1];
+
+	if (last != '[' && last != '{' && last != ':')
+		put_nested(gatherer, ',');
+}
+
+static void put_nested_escape(struct gatherer *gatherer, char byte)
+{
+	char escape[sizeof("\\u0000")];
+
+	snprintf(escape, sizeof(escape), byte < ' ' ? "\\u%04x" : "\\%c", byte & 0x7f);
+	for (const char *at = escape; *at; at++)
+		put_nested(gatherer, *at);
 }
 
 static void add_to_nested(struct gatherer *gatherer, enum scalar type, struct span value)
 {
-	/* The generator writes a number's text as it is, so that does for the other words too. */
-	if (!gatherer->is_nested_full)
-		check_nested(gatherer,
-			     type == SCALAR_STRING
-				     ? yajl_gen_string(gatherer->nested, (const unsigned char *)value.text,
-						       value.size)
-				     : yajl_gen_number(gatherer->nested, value.text, value.size));
+	begin_nested_value(gatherer);
+	if (type == SCALAR_STRING)
+		put_nested(gatherer, '"');
+	for (const char *at = value.text; at < value.text + value.size; at++)
+		((uint8_t)*at < ' ' || *at == '"' || *at == '\\' ? put_nested_escape : put_nested)(gatherer,
+												   *at);
+	if (type == SCALAR_STRING)
+		put_nested(gatherer, '"');
 }
 
 static void add_scalar_arg(struct gatherer *gatherer, enum scalar type, struct span value)
@@ -165,6 +173,7 @@ static void take_event_key(struct gatherer *gatherer, struct span key)
 {
 	if (is_in_nested_arg(gatherer)) {
 		add_to_nested(gatherer, SCALAR_STRING, key);
+		put_nested(gatherer, ':');
 	} else if (is_in_args(gatherer)) {
 		gatherer->key_bytes = copy_text(gatherer->key, sizeof(gatherer->key), key.text, key.size);
 	} else if (gatherer->depth == gatherer->events_depth + IN_EVENT) {
@@ -235,17 +244,11 @@ static void open_in_event(struct gatherer *gatherer, bool is_object)
 		gatherer->member = MEMBER_OTHER;
 	if (!is_in_nested_arg(gatherer))
 		return;
-	if (level == IN_MEMBER + 1) {
-		yajl_gen_clear(gatherer->nested);
-		yajl_gen_reset(gatherer->nested, NULL);
-		gatherer->is_nested_full = false;
-	}
-	/* The generator writes past its stack if it is taken too deep. */
-	if (level - IN_MEMBER >= YAJL_MAX_DEPTH - 1)
-		check_nested(gatherer, yajl_max_depth_exceeded);
-	if (!gatherer->is_nested_full)
-		check_nested(gatherer,
-			     (is_object ? yajl_gen_map_open : yajl_gen_array_open)(gatherer->nested));
+	if (level == IN_MEMBER + 1)
+		gatherer->nested_bytes = 0;
+	else
+		begin_nested_value(gatherer);
+	put_nested(gatherer, is_object ? '{' : '[');
 }
 
 static int take_opening(struct gatherer *gatherer, bool is_object)
@@ -270,11 +273,12 @@ static int take_closing(struct gatherer *gatherer, bool is_object)
 {
 	size_t level = gatherer->depth - gatherer->events_depth;
 
-	if (is_in_nested_arg(gatherer) && !gatherer->is_nested_full)
-		check_nested(gatherer,
-			     (is_object ? yajl_gen_map_close : yajl_gen_array_close)(gatherer->nested));
+	if (is_in_nested_arg(gatherer))
+		put_nested(gatherer, is_object ? '}' : ']');
 	if (is_in_nested_arg(gatherer) && level == IN_MEMBER + 1)
-		add_arg(gatherer, nested_text(gatherer));
+		add_arg(gatherer, (struct arg){.type = ARG_STRING,
+					       .text = gatherer->nested,
+					       .bits = gatherer->nested_bytes});
 	gatherer->depth--;
 	if (!level) {
 		gatherer->events_depth = 0;
@@ -314,10 +318,8 @@ int conversion_parse(struct conversion *conversion)
 	struct gatherer *gatherer = calloc(1, sizeof(*gatherer));
 	int result;
 
-	if (!gatherer || !(gatherer->nested = yajl_gen_alloc(NULL))) {
-		free(gatherer);
+	if (!gatherer)
 		return reader_fail(conversion->import.reader, "out of memory");
-	}
 	gatherer->conversion = conversion;
 	gatherer->file = (struct json_file){.callbacks = &callbacks, .context = gatherer};
 	result = json_file_read(&gatherer->file, &conversion->import);
@@ -326,7 +328,6 @@ int conversion_parse(struct conversion *conversion)
 	conversion->is_unclosed = gatherer->depth && (gatherer->is_object_form || !conversion->has_events);
 	conversion->is_cut =
 		gatherer->events_depth && (gatherer->depth > gatherer->events_depth || gatherer->file.is_cut);
-	yajl_gen_free(gatherer->nested);
 	free(gatherer);
 	return result;
 }

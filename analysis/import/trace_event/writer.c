@@ -12,8 +12,8 @@ enum {
 	SPARE_BYTES = 8 * BLOCK_BYTES,
 	SECTION_COST_BYTES = 128,
 	/* Payloads are mostly read in the order of the file, so a few pages spare most system calls. */
-	PAGE_BYTES = 4096,
-	PAGES = 1024
+	PAGE_BYTES = 1024,
+	PAGES = 4096
 };
 
 struct deferred_stop {

@@ -193,10 +193,16 @@ static const char *outcome_word(const struct changes *changes)
 	return "Inconclusive";
 }
 
+/* Nobody annotated a Python function, yet it holds the program's work. */
+static bool is_programs_work(const struct row_key *key)
+{
+	return row_author(key) != AUTHOR_RUNTIME || !strcmp(key->category, "python");
+}
+
 static bool judges_runtimes_only(const struct changes *changes)
 {
 	for (size_t i = 0; i < changes->row_count; i++)
-		if (changes->rows[i].measured && row_author(&changes->rows[i].key) != AUTHOR_RUNTIME)
+		if (changes->rows[i].measured && is_programs_work(&changes->rows[i].key))
 			return false;
 	return changes->row_count && changes_judge_time(changes);
 }

@@ -37,19 +37,23 @@ struct run_share {
 	bool has_cuts;
 };
 
-/* What we record as `torch`, torch.profiler writes under two categories. */
+/* A framework's own profiler gives other categories to the ranges that we record. */
 static struct measured_name *find_from_other_recorder(const struct measurements *all, struct row_key key)
 {
-	static const char *const theirs[] = {"cpu_op", "user_annotation"};
-	const char *ours = "torch";
+	static const char *const pairs[][2] = {{"torch", "cpu_op"},
+					       {"torch", "user_annotation"},
+					       {"onnxruntime", "Node"},
+					       {"onnxruntime", "Session"}};
+	struct measured_name *name = NULL;
+	const char *category = key.category;
 
-	if (!strcmp(key.category, ours))
-		key.category = theirs[key.is_torch_scope];
-	else if (!strcmp(key.category, theirs[0]) || !strcmp(key.category, theirs[1]))
-		key.category = ours;
-	else
-		return NULL;
-	return rows_find(&all->names, key);
+	for (size_t i = 0; i < COUNT_OF(pairs) && !name; i++) {
+		bool is_ours = !strcmp(category, pairs[i][0]);
+
+		key.category = pairs[i][is_ours];
+		name = is_ours || !strcmp(category, pairs[i][1]) ? rows_find(&all->names, key) : NULL;
+	}
+	return name;
 }
 
 /* NULL for a name that is not gated, once there are too many. */
