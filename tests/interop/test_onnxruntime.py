@@ -147,7 +147,7 @@ def test_a_session_that_is_never_released(client):
 
 def test_a_session_that_outlives_its_environment(linked):
     trace([*linked, "outlive_environment"], backend_events=1)
-    assert counts(report()) == {"CreateSession": 1, **dict.fromkeys(["Run", *NODES], RUNS)}
+    assert counts(report()) == {"CreateSession": 2, "ReleaseSession": 1, **dict.fromkeys(["Run", *NODES], RUNS)}
 
 
 def test_a_model_without_nodes_lacks_none(python):

@@ -22,9 +22,16 @@ static void end_if_alike(void *session, const void *pattern)
 	const struct profile *wanted = pattern;
 	struct profile *profile = profile_of(session);
 
-	if (profile && profile->language == wanted->language &&
-	    (!wanted->context || profile->context == wanted->context))
-		profile_end_unreleased(profile);
+	if (!profile || profile->language != wanted->language ||
+	    (wanted->context && profile->context != wanted->context))
+		return;
+	/* As if it had run: else the runtime would end the profile as it frees the session, when its log is
+	 * gone. */
+	if (wanted->context) {
+		profile_enter_run(profile);
+		profile_leave_run(profile);
+	}
+	profile_end_unreleased(profile);
 }
 
 void sessions_end_profiles(const struct language *language, const void *context)

@@ -12,7 +12,8 @@ struct session {
 
 /* NULL if its creation was not seen. */
 struct session *session_find(const void *handle);
-/* Ends the profiles of the sessions that the program has not released. A `context` of NULL means any. */
+/* Ends the profiles of the sessions that the program has not released. A `context` picks those of one
+ * environment, which is about to go. */
 void sessions_end_profiles(const struct language *language, const void *context);
 
 /* The wrappers keep the visit, since it belongs to their frame. These record its push. */

@@ -209,12 +209,14 @@ static void custom_operator()
 // The runtime has one environment, which goes with the last reference. This one is told of all that happens.
 static void outlive_environment()
 {
+	Ort::Session idle{nullptr};
 	std::string heard;
 	auto hear = [](void *all, OrtLoggingLevel, const char *, const char *, const char *,
 		       const char *text) { static_cast<std::string *>(all)->append(text); };
 	Ort::Env talkative(ORT_LOGGING_LEVEL_INFO, "talkative", hear, &heard);
 	auto &session = *new Ort::Session(talkative, "layers.onnx", with_threads(1));
 
+	idle = Ort::Session(talkative, "layers.onnx", with_threads(1));
 	serve(session, 1);
 	Ort::Env{};
 	serve(session, RUNS - 1);
