@@ -5,7 +5,7 @@ sources_in(late_apis preload/late preload/cpython preload/api/user preload/api/p
   preload/api/onnxruntime preload/api/python preload/api/torch)
 # The C API of ONNX Runtime is reached only by a preload.
 list(FILTER late_apis EXCLUDE REGEX "/onnxruntime/(calls|entry_point|tables)\\.c$")
-add_library(trace-capture SHARED ${late_sources} ${late_apis} 
+add_library(trace-capture SHARED ${late_sources} ${late_apis}
   preload/hook/binding.c preload/hook/handle_table.c preload/hook/imports.c preload/hook/unwind.c)
 target_compile_definitions(trace-capture PRIVATE LOADED_LATE=1)
 # The linker drops what only a preload reaches, and with it the need for the rest of the hook.

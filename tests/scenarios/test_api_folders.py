@@ -15,8 +15,9 @@ RANGES = {
     "user": "through user",
     "host": "main",
 }
-# These take long to compile, so each case keeps only one of them.
-KEPT = dict(zip(RANGES, ("mpi", "openmp", "kokkos", "pthread", "io", "numa")))
+# These take long to compile, so each of them is kept in only one case.
+KEPT = dict(zip(RANGES, ({"mpi"}, {"openmp", "torch"}, {"kokkos", "python"}, {"pthread", "python_package"}, {"io"},
+                         {"numa", "onnxruntime"})))
 
 
 @pytest.fixture(scope="module", name="copy")
@@ -32,7 +33,7 @@ def copy_of_source(tmp_path_factory):
 def build_without(api, copy):
     shutil.copytree(SOURCE / "preload", copy / "preload", dirs_exist_ok=True)
     listed = copy / "preload/apis.h"
-    for gone in {api, *KEPT.values()} - {KEPT[api]}:
+    for gone in {api}.union(*KEPT.values()) - KEPT[api]:
         shutil.rmtree(copy / "preload/api" / gone)
         listed.write_text(listed.read_text().replace(f'#include "preload/api/{gone}/descriptor.h"\n', ""))
     options = ["-DCMAKE_BUILD_TYPE=None", "-DLIBTRACE_WERROR=ON", "-DLIBTRACE_TOOLS=OFF", "-DLIBTRACE_EXAMPLES=OFF"]
@@ -63,7 +64,8 @@ def test_nothing_but_the_lists_includes_from_an_apis_folder():
     }
     folders = {path.name for path in (SOURCE / "preload/api").iterdir()}
     # The library of libtrace.capture() has no loader's hook to find its sources by, so it names them itself.
-    lists = {("preload", api) for api in folders} | {("preload/late", api) for api in ("onnxruntime", "python", "torch")}
+    late = {("preload/late", api) for api in ("onnxruntime", "python", "torch")}
+    lists = {("preload", api) for api in folders} | late
     assert {pair for pair in includers if pair[0] != f"preload/api/{pair[1]}"} == lists
 
 
