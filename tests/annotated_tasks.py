@@ -256,6 +256,54 @@ CASES["generators"] = """
     request;consume 0
 """
 
+CASES["steps of a stream"] = """
+    async def stream():
+        with span("prefill"), span("inner"):
+            await turn()
+            op()
+        for n in range(2):
+            with span("step"):
+                try: op()
+                except KeyError: await turn()
+            with span("send"):
+                try: n and {}[n]
+                except KeyError: yield n
+                with span("flush"): op()
+    async def consume(steps):
+        async for _ in steps: op("consumer")
+    async def main():
+        with span("request"):
+            await consume(stream())
+        await asyncio.create_task(consume(span("whole")(stream)()))
+    asyncio.run(main())
+""", "request 6\nrequest;[consumer] 1\nwhole 6\n[consumer] 1\n" + "".join(f"""
+    {outer};prefill 1
+    {outer};prefill;inner 1
+    {outer};prefill;inner;[op] 1
+    {outer};send 1
+    {outer};send 2
+""" + f"""
+    {outer};step 1
+    {outer};step;[op] 1
+    {outer};send;flush 1
+    {outer};send;flush;[op] 1
+""" * 2 for outer in ("request", "whole"))
+
+CASES["many tasks at once"] = """
+    shared = span("shared")
+    async def wait(n, go):
+        with shared as outer:
+            with shared:
+                await go.wait()
+            outer.set(n=n % 2)
+    async def main():
+        go = asyncio.Event()
+        tasks = [asyncio.create_task(wait(n, go)) for n in range(300)]
+        await turn()
+        go.set(), await asyncio.wait(tasks)
+    asyncio.run(main())
+""", "shared 0 n=0\nshared 0 n=1\nshared;shared 0\nshared;shared 0\n" * 150
+
 CASES["ends anywhere"] = """
     def leave(held): held.__exit__(None, None, None)
     first, second, shared = span("first"), span("second"), span("shared")

@@ -5,6 +5,7 @@
 #include "analysis/export/lanes.h"
 #include "analysis/model/events.h"
 #include "analysis/model/gaps.h"
+#include "analysis/reader/task_tree.h"
 #include "common/categories.h"
 #include "format/args.h"
 
@@ -55,12 +56,15 @@ static struct json *begin_event(struct chrome *chrome, const char *phase, const 
 static void put_task(struct json *json, const struct libtrace_event *event)
 {
 	const uint8_t *at = event->encoded_args[0];
+	/* A range's stop may have corrected the task that its start names. */
+	const struct task_node *node = event->flags & LIBTRACE_TASK ? task_node_of(event) : NULL;
 	struct arg arg;
 
 	while (at && arg_read(&at, event->encoded_args[0] + event->encoded_sizes[0], &arg) &&
 	       (arg.type == ARG_TASK || arg.type == ARG_TASK_RANGE))
 		json_text(json, arg.type == ARG_TASK ? "task" : "in_task_range",
-			  short_format("0x%" PRIx64, arg.bits).text);
+			  short_format("0x%" PRIx64, node && arg.type == ARG_TASK ? node->task : arg.bits)
+				  .text);
 	if (event->flags & LIBTRACE_TASK)
 		json_text(json, "task_range", short_format("0x%" PRIx64, event->id).text);
 }

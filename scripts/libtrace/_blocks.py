@@ -59,6 +59,15 @@ def _yields_values(frame: FrameType) -> bool:
     return not code.co_flags & (_COROUTINE | _ITERABLE_COROUTINE) and code.co_name != "__await__"
 
 
+def _ends_within_a_step(frame: FrameType) -> bool:
+    """Whether an async generator's `with` statement is over before the consumer runs again, as a coroutine's is."""
+    if not frame.f_code.co_flags & _ASYNC_GENERATOR or not native.is_at_with(frame):
+        return False
+    from ._yields import may_yield_within
+
+    return not may_yield_within(frame.f_code, frame.f_lasti)
+
+
 def _is_loop_running() -> bool:
     get_loop = getattr(sys.modules.get("asyncio"), "_get_running_loop", None)
     return bool(get_loop and get_loop())
@@ -97,13 +106,13 @@ def _ways_to_end(range: object, frame: FrameType | None, kept: list[object]) -> 
 
 def _begin(range: object, frame: FrameType | None, kept: list[object]) -> tuple[Any, int]:
     if frame and frame.f_code.co_flags & _COROUTINE and frame.f_code.co_name not in _ENTERING:
-        return native.start(range, frame, _tasks.TASK), 0  # the common case, which the rest would also find
+        return native.start(range, frame, _tasks.TASK), 0  # as the rest would also find
     if frame and _can_be_pushed(frame):
         return native.push(range, frame), 0
     # In a greenlet, a plain function's `with` statement still ends before any generator around it yields.
     is_plain_with = frame and not frame.f_code.co_flags & _SUSPENDS and native.is_at_with(frame)
     holder = None if is_plain_with else _suspending_frame(frame)
-    if frame and holder and _yields_values(holder):
+    if frame and holder and _yields_values(holder) and not _ends_within_a_step(frame):
         if frame.f_code.co_name not in _ENTERING and not native.is_at_with(frame):
             kept.append(holder)  # the range may outlive the generator
         is_async = bool(holder.f_code.co_flags & _ASYNC_GENERATOR)

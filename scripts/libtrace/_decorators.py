@@ -14,6 +14,11 @@ from typing import Any
 from . import _tasks
 from ._recorder import native
 
+# For _dynamo_public.py, which changes the wrappers that there are, and those to come.
+wrappers: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
+on_wrapper: Callable[[Any], None] = wrappers.add
+is_compiling: Callable[[], bool] | None = None
+
 
 class _Rest:
     """What is left of a call that returned a coroutine, for as long as ours has not begun to await that."""
@@ -124,6 +129,8 @@ def _plain(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
         return _covering(coroutine, native.start(range, sys._getframe(), _tasks.ANY_TASK))
 
     def plain(*arguments: Any, **keywords: Any) -> Any:
+        if is_compiling and is_compiling():
+            return function(*arguments, **keywords)
         if gives_coroutines:
             return _call_for_coroutine(range, function, arguments, keywords)
         with range:
@@ -171,11 +178,6 @@ def _wrapper(function: Callable[..., Any], range: Any) -> Callable[..., Any]:
     if inspect.iscoroutinefunction(function):
         return coroutine
     return generator if inspect.isgeneratorfunction(function) else _plain(function, range)
-
-
-# For _dynamo_public.py, which changes those that there are, and those to come.
-wrappers: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
-on_wrapper: Callable[[Any], None] = wrappers.add
 
 
 def decorated(function: Callable[..., Any], range: Any) -> Callable[..., Any]:

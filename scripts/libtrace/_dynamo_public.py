@@ -20,7 +20,7 @@ def _substitute(function: Any, stand_in: Any) -> None:
 
 
 def _range(subject: object = None, /, **values: object) -> object:
-    return subject if callable(subject) else _INERT
+    return subject if callable(subject) else annotate.Inert()
 
 
 def _unless_compiling(function: Any, stand_in: Any) -> Any:
@@ -29,7 +29,7 @@ def _unless_compiling(function: Any, stand_in: Any) -> Any:
 
 
 def _enter_unless_compiling(self: object) -> object:
-    return _INERT if _is_compiling() else _enter(annotate.recording(self), sys._getframe(1))
+    return annotate.Inert() if _is_compiling() else _enter(annotate.recording(self), sys._getframe(1))
 
 
 def _leave_unless_compiling(self: object, *exception: object) -> None:
@@ -37,7 +37,6 @@ def _leave_unless_compiling(self: object, *exception: object) -> None:
         _leave(annotate.recording(self), sys._getframe(1))
 
 
-_INERT = annotate.Inert()
 _decorate = _unless_compiling(annotate.Range.__call__, lambda self, function: function)
 _set = _unless_compiling(annotate.Range.set, annotate.ignore)
 
@@ -48,7 +47,7 @@ def _give_own_code(wrapper: Any) -> None:
 
 
 def _teach_native_half() -> None:
-    _decorators.on_wrapper = _give_own_code
+    _decorators.on_wrapper, _decorators.is_compiling = _give_own_code, _is_compiling
     for wrapper in list(_decorators.wrappers):
         _give_own_code(wrapper)
     native = _recorder.native

@@ -4,6 +4,7 @@ The statement stands in a plain function's loop, or in a coroutine's if it begin
 """
 
 import asyncio
+import contextvars
 import json
 import sys
 import time
@@ -24,11 +25,16 @@ def function() -> None:
     pass
 
 
+async def coroutine() -> None:
+    pass
+
+
 def main() -> None:
     count, statement = int(sys.argv[1]), sys.argv[2].removeprefix("async:")
     prefix = "async " if statement != sys.argv[2] else ""
     names: dict[str, Any] = {"libtrace": libtrace, "Empty": Empty, "empty": Empty(), "function": function,
-                             "decorated": libtrace.range(function)}
+                             "decorated": libtrace.range(function), "decorated_coroutine": libtrace.range(coroutine),
+                             "variable": contextvars.ContextVar("variable")}
     exec(f"{prefix}def loop():\n for _ in [None] * {count}:\n  {statement}", names)
     libtrace.mark("the first event opens the trace")
     before = time.thread_time_ns()

@@ -15,7 +15,7 @@ BLOCK = "with libtrace.range('load'): pass"
 # Measured on one version.
 OTHERS = {
     "range with a value": "with libtrace.range('load', batch=8): pass",
-    "range in a coroutine": f"async:{BLOCK}",
+    "decorated call of a coroutine": "async:await decorated_coroutine()",
     "decorated call": "decorated()",
     "mark": "libtrace.mark('a')",
     "counter": "libtrace.counter('q', 0.5)",
@@ -32,13 +32,12 @@ def untraced(job: Job, **variables: str | Path) -> Sample:
 
 def traced(job: Job) -> Sample:
     sample = untraced(job, LD_PRELOAD=job.build / "libtrace.so", LIBTRACE_OUT=job.out)
-    is_range = not job.arguments[1].startswith("libtrace.")
+    is_range = "libtrace.range" in job.arguments[1] or "decorated" in job.arguments[1]
     return replace(sample, lost_events=lost_events(job, job.pairs if is_range else None))
 
 
 def both(version: str, name: str, statement: str, *targets: Target) -> tuple[Measure, Measure]:
-    count = COUNT // 10 if statement.startswith("async:") else COUNT
-    row = Measure(f"package {version} {name}", traced, count, (ENVIRONMENTS[version], statement), base=None)
+    row = Measure(f"package {version} {name}", traced, COUNT, (ENVIRONMENTS[version], statement), base=None)
     row = replace(row, targets=targets)
     return replace(row, name=f"{row.name}, untraced", contender=untraced), row
 
@@ -47,7 +46,10 @@ def rows(version: str) -> tuple[Measure, ...]:
     made, _ = both(version, "empty, made", "with Empty(): pass")
     ready, _ = both(version, "empty", "with empty: pass")
     others = [row for name in OTHERS for row in both(version, name, OTHERS[name])] if version == "3.12" else []
-    return made, ready, *both(version, "range", BLOCK, Target(CALL_WALL, 2, ready.name)), *others
+    floor, _ = both(version, "variable", "variable.set(1); variable.set(None)")
+    target = Target(CALL_WALL, 2, ready.name)
+    return (made, ready, *both(version, "range", BLOCK, target), floor,
+            *both(version, "range in a coroutine", f"async:{BLOCK}", target), *others)
 
 
 TABLE = Table(
@@ -57,5 +59,6 @@ TABLE = Table(
     """\
 A statement, with its loop, in CPU time of the calling thread.
 empty: `with` on an object whose __enter__ and __exit__ are empty Python methods.
-made: the same, with the object made each time. range: `with libtrace.range("load")`.""",
+made: the same, with the object made each time. range: `with libtrace.range("load")`.
+variable: a ContextVar is set twice, as it is for a range in a coroutine.""",
 )

@@ -1,7 +1,7 @@
 """Compiles annotated functions, and the same with their annotations taken out of the source.
 
 Prints for each case whether PyTorch did the same for both. The arguments are the module to import first and,
-if that is torch, the version that it is to claim.
+if that is torch, the version that it is to claim and any cases to leave out.
 """
 
 import ast
@@ -181,7 +181,7 @@ def observe(name, source):
             "warnings": {str(warning.message) for warning in caught}}
 
 
-for number, (case, annotated) in enumerate(CASES.items()):
+for number, (case, annotated) in enumerate(item for item in CASES.items() if item[0] not in sys.argv[3:]):
     bare = observe(f"bare{number}", ast.unparse(WithoutAnnotations().visit(ast.parse(annotated))))
     ours = observe(f"annotated{number}", annotated)
     ours["warnings"], bare["warnings"] = sorted(ours["warnings"] - bare["warnings"]), []

@@ -147,7 +147,8 @@ def test_pytorch_compiles_the_same(environment, traced, first):
 
 
 def test_an_unknown_pytorch_compiles_without_its_private_tables():
-    command = [python_of("ml"), HERE / "annotated_models.py", "torch", "2.99.0"]
+    # Before 2.14, Dynamo enters no context manager that was made outside the compiled function.
+    command = [python_of("ml"), HERE / "annotated_models.py", "torch", "2.99.0", "ready-made", "export and trace"]
     result = run(command, True, {"timeout": 300}, categories="user", **PACKAGE)
     said = "libtrace: with this PyTorch, annotations may break compiled graphs: 2.99.0 is not known"
     assert (result.returncode, result.stderr.count("libtrace"), said in result.stderr) == (0, 1, True), result.stderr

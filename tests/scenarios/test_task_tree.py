@@ -153,6 +153,17 @@ def test_tasks_come_back_from_trace_event_json():
     assert list(libtrace.read_links("export.json").type) == list(libtrace.read_links(OUT).type)
 
 
+def test_the_task_that_a_stop_names_comes_back_too():
+    loop = Loop()
+    moved = loop.task_range("moved", 5, 0, None)
+    loop.at(9, lambda: loop.step("arg", "", "", ARG_TASK, 6).step("event", "", "user", STOP, 0, loop.ids[moved]))
+    loop.pushed("its own", 1, 2, task=6), loop.pushed("another's", 3, 4, task=5)
+    loop.run()
+    tracectl("export", OUT, "-o", "export.json")
+    for path in OUT, "export.json":
+        assert [child["name"] for child in report("--tree", path=path)["tree"][0]["children"]] == ["its own"]
+
+
 def explained(plan, name="request"):
     """`plan` adds one request at a time, which is slow if its last argument says so. Requests overlap."""
     loop = Loop()
