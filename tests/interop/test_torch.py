@@ -140,6 +140,12 @@ def test_forked_and_spawned_workers(work):
     assert {"around the fork": 1, "aten::asin": 1}.items() <= names(during(work, "fork_in_a_scope")).items()
 
 
+def test_ranks_names_the_loader_that_gloo_waits_for():
+    assert run([python_of("ml"), "-B", CLIENTS / "gloo_job.py"], traced=True).returncode == 0
+    answer = strict_json(tracectl("ranks", OUT, "--format=json").stdout)
+    assert (answer["stragglers"], answer["phase"], answer["step"]) == ([1], "load", "step")
+
+
 def test_an_import_alone_makes_no_file():
     result = run([python_of("ml"), "-B", "-c", "import torch"], traced=True)
     assert (result.returncode, result.stderr, os.listdir()) == (0, "", [])

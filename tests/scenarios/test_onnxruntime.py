@@ -175,7 +175,8 @@ def test_the_run_in_which_the_profile_fills_up_lacks_nodes_too():
     ort_run(api, session);"""
     assert "ends at 1000000 events" in run([client(body), MOCK, 5], True, backend_events=1).stderr
     summary = report()
-    assert (counts(summary)["node"], [(gap["kind"], gap["count"]) for gap in summary["gaps"]]) == (6, [("missing_nodes", 1)])
+    assert counts(summary)["node"] == 6
+    assert [(gap["kind"], gap["count"]) for gap in summary["gaps"]] == [("missing_nodes", 1)]
 
 
 def test_a_slow_run_without_its_nodes_is_not_explained():
