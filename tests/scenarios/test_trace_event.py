@@ -288,7 +288,8 @@ def test_the_ranks_of_torch_profiler_are_lined_up():
     ("fee", "f (x)", "f (x)", None)])
 def test_names_lose_what_differs_between_runs(category, written, name, domain):
     (row,) = report(path=saved([x(written, 0, 1, cat=category)]))["ranges"]
-    assert (row["cat"], row["name"], row.get("domain")) == ("python" if category.lower() == "fee" else category, name, domain)
+    assert row["cat"] == ("python" if category.lower() == "fee" else category)
+    assert (row["name"], row.get("domain")) == (name, domain)
 
 
 def test_what_a_name_loses_is_an_argument():

@@ -40,7 +40,7 @@ static void drop_address(struct json_event *event)
 	char *address = strstr(event->name, ADDRESS_PREFIX);
 	const char *digits = address ? address + strlen(ADDRESS_PREFIX) : "";
 
-	if (!strcmp(digits + strspn(digits, "0123456789abcdefABCDEF"), ">"))
+	if (address && !strcmp(digits + strspn(digits, "0123456789abcdefABCDEF"), ">"))
 		end_name(event, address, ">");
 }
 
