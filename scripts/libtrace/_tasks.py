@@ -25,7 +25,7 @@ os.register_at_fork(after_in_child=_lock._at_fork_reinit)
 
 
 def lock() -> Any:
-    """Guards the lists of open ranges. At shutdown a daemon thread may have been stopped while it held the lock."""
+    """Guards Python's lists of open ranges. At shutdown a daemon thread may have been stopped while it held it."""
     return _thread.RLock() if sys.is_finalizing() else _lock  # type: ignore[attr-defined]
 
 

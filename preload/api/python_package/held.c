@@ -293,7 +293,6 @@ static struct held *record_start(struct range *range, const char *name, const st
 
 struct held *held_start(struct range *range, py_object *frame, enum holder holder)
 {
-	GUARD_LISTS();
 	struct task_place recorded = {.running = tasks_lasting_running()};
 	const void *const *running = recorded.running ?: tasks_running();
 	bool is_a_tasks = holder == HOLDER_TASK || holder == HOLDER_ANY_TASK;
@@ -329,7 +328,6 @@ static const void *true_task(const struct held *held)
 
 void held_stop(struct held *held)
 {
-	GUARD_LISTS();
 	/* As an attribute, since without a GIL another thread may be setting it. */
 	py_object *values = held->values ? py.PyObject_GetAttrString((py_object *)held, "values") : NULL;
 	struct annotated stop = event_with(RECORD_STOP, NULL, values);
@@ -342,6 +340,8 @@ void held_stop(struct held *held)
 /* start(range, frame, holder) */
 py_object *native_start(py_object *module, py_object *const *arguments, ssize_t count)
 {
+	GUARD_LISTS();
+
 	return (py_object *)held_start((struct range *)arguments[0], arguments[1],
 				       (enum holder)py.PyLong_AsLong(arguments[2]));
 }
@@ -349,6 +349,8 @@ py_object *native_start(py_object *module, py_object *const *arguments, ssize_t 
 /* stop(held) */
 py_object *native_stop(py_object *module, py_object *held)
 {
+	GUARD_LISTS();
+
 	held_stop((struct held *)held);
 	return none();
 }

@@ -208,6 +208,7 @@ extern _Atomic uint64_t task_ranges_started __attribute__((visibility("hidden"))
 
 void task_free(py_object *self);
 void held_free(py_object *self);
+/* The caller of these two has used GUARD_LISTS(). Before 3.14, a guard within a guard spins. */
 struct held *held_start(struct range *range, py_object *frame, enum holder holder);
 void held_stop(struct held *held);
 /* The range of which a push is part; 0 if the running Context's address will say so; -1 for an exception. */
