@@ -17,9 +17,9 @@ def minor_of(python):
     return int(run([*python, "-c", "import sys; print(sys.version_info[1])"]).stdout)
 
 
-def titles(*filters):
+def titles(*filters, lost=None):
     summary = report(*filters)
-    assert losses(summary) == {}
+    assert losses(summary) == (lost or {})
     return {f"{row.get('domain', '')}:{row['name']}": row["count"] for row in summary["ranges"]}
 
 
@@ -81,7 +81,7 @@ def test_recursion_goes_as_deep_as_untraced(python):
     command = [*python, PROGRAM, "deep", depth]
     result = run(command, True, **ON)
     assert (result.returncode, result.stdout) == (0, run(command).stdout)
-    names = titles()
+    names = titles(lost={"dropped": 1} if minor < 12 else None)
     assert names["python_functions:leaf"] == CALLS
     if minor < 12:
         assert result.stderr.count("\n") == 1 and "a quarter of a thread's stack" in result.stderr

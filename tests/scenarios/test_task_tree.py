@@ -145,6 +145,7 @@ def test_a_task_is_linked_to_the_range_that_made_it():
     assert list(ranges.name[links.to_id]) == list(links.to_name)
 
 
+@reads_in_process
 def test_tasks_come_back_from_trace_event_json():
     two_requests(9)
     tracectl("export", OUT, "-o", "export.json")

@@ -15,7 +15,6 @@ from harness import (BUILD, OUT, SANITIZE, SOURCE, TRACECTL, counts, dump, envir
                      strict_json, trace, tracectl)
 from python_package import libtrace, reads_in_process, rerun_sanitized
 
-pytestmark = reads_in_process
 test_with_the_sanitizers = rerun_sanitized(__file__)
 EVERY_PHASE = SOURCE / "tests" / "traces" / "every-phase.json"
 US = 1000
@@ -61,6 +60,7 @@ def answer(*command, status=0):
     return strict_json(tracectl(*command, "--format", "json", status=status).stdout)
 
 
+@reads_in_process
 def test_every_phase():
     summary = report(path=EVERY_PHASE)
     rows = [row for row in summary["ranges"] if row["count"]]
@@ -106,6 +106,7 @@ def test_times_are_exact(text, ns):
     assert (event["ts_ns"], event["dur_ns"]) == (ns, 1)
 
 
+@reads_in_process
 def test_equal_starts_and_no_length():
     path = saved([x("a", 0, 10), x("b", 0, 10), x("c", 0, 4), x("nothing", 0, 0), x("d", 4, 6), x("e", 10, 5)])
     assert times(path) == {"a": (1, 10 * US, 0), "b": (1, 10 * US, 0), "c": (1, 4 * US, 4 * US), "nothing": (1, 0, 0),
@@ -114,11 +115,13 @@ def test_equal_starts_and_no_length():
     assert set(times(path, "--in", "b")) == {"b", "c", "nothing", "d"}
 
 
+@reads_in_process
 def test_a_file_that_writes_slices_as_they_end():
     path = saved([x("node", 2, 1), x("execute", 1, 5), x("run", 1, 5)])
     assert parents(path) == {"node": "execute", "execute": "run", "run": None}
 
 
+@reads_in_process
 def test_begins_and_ends_of_one_instant_keep_their_order():
     steps = [("B", "a", 0), ("B", "last", 5), ("E", "", 5), ("E", "", 5), ("B", "between", 5), ("E", "", 5),
              ("B", "b", 5), ("B", "first", 5), ("E", "", 5), ("E", "", 9)]
@@ -126,6 +129,7 @@ def test_begins_and_ends_of_one_instant_keep_their_order():
         "a": None, "last": "a", "between": None, "b": None, "first": "b"}
 
 
+@reads_in_process
 def test_rounding_is_told_from_overlap():
     path = saved([x("run", 0, 10), x("node", 5, 6), x("next", 10, 5), x("early", 20, 10), x("late", 25, 10)])
     assert times(path) == {"run": (1, 10 * US, 4 * US), "node": (1, 6 * US, 6 * US), "next": (1, 5 * US, 5 * US),
@@ -187,6 +191,7 @@ def test_a_nested_argument_is_its_json():
     assert (event["args"]["long"], event["args"]["truncated"]) == ('["' + "é" * 2047, True)
 
 
+@reads_in_process
 def test_categories_are_the_files_own():
     path = saved([x("op", 0, 1, cat="cpu_op"), x("both", 1, 1, cat="blink,Loading"), x("none", 2, 1),
                   x("ours", 3, 1, cat="roctx")])
@@ -198,6 +203,7 @@ def test_categories_are_the_files_own():
     assert list(libtrace.read(path, category="cpu_op").ranges.cat) == ["cpu_op"]
 
 
+@reads_in_process
 def test_what_is_skipped_is_counted():
     harmless = [x("a", 0, 1), at("P", "sample", 0), at("O", "object", 0), at("s", "flow", 0, id=1),
                 at("C", "counter", 0, args={"value": float("nan")})]
@@ -353,6 +359,7 @@ def test_the_export_of_an_import_comes_back():
     assert gaps(report(path="export.json")) == gaps(report(path=EVERY_PHASE))
 
 
+@reads_in_process
 def test_the_export_of_an_mpi_job_has_flows_and_no_verdict():
     job = synthetic.job(2)
     for step in range(30):

@@ -66,7 +66,7 @@ static char *module_of(char *file)
 	return file;
 }
 
-/* viztracer's "Model.forward (/srv/serve.py:12)" becomes what the category `python` records. */
+/* viztracer's "Model.forward (FILE:12)" becomes what the category `python` records. */
 static void settle_function(struct json_event *event, char *domain)
 {
 	char *place = strstr(event->name, " (");

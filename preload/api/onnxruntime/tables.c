@@ -78,6 +78,13 @@ void *onnxruntime_entry_point_found(void *found)
 	return place == COPIES_MAX ? found : (void *)entry_to(SLOT_GetApiBase, place, (function)found, NULL);
 }
 
+/* The program reads the copies with plain loads, so one that is in use is not written again. */
+static void store_if_new(_Atomic(function) *word, function value)
+{
+	if (atomic_load(word) != value)
+		atomic_store(word, value);
+}
+
 const struct ort_api_base *ort_base_copy(const struct ort_api_base *base)
 {
 	KEEP_ERRNO();
@@ -87,8 +94,8 @@ const struct ort_api_base *ort_base_copy(const struct ort_api_base *base)
 
 	if (place == COPIES_MAX)
 		return base;
-	atomic_store(&copies()->bases[place][0], entry_to(SLOT_GetApi, place, (function)base->get_api, NULL));
-	atomic_store(&copies()->bases[place][1], (function)base->get_version);
+	store_if_new(&copies()->bases[place][0], entry_to(SLOT_GetApi, place, (function)base->get_api, NULL));
+	store_if_new(&copies()->bases[place][1], (function)base->get_version);
 	return (const void *)copies()->bases[place];
 }
 
@@ -155,7 +162,7 @@ static bool try_fill(struct table_copy *copy, const function *table, size_t plac
 		return false;
 	}
 	for (size_t i = 0; i < length && i < TABLE_WORDS_MAX; i++)
-		atomic_store(&copy->words[i], word_for(table, i, place));
+		store_if_new(&copy->words[i], word_for(table, i, place));
 	/* Pairs with the load in ort_table_copy(). */
 	atomic_store(&copy->original_run, table[ORT_Run]);
 	return true;

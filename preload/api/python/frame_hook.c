@@ -8,6 +8,7 @@
 #include "preload/api/python/objects.h"
 #include "preload/api/python/subscripts.h"
 #include "preload/hook/search.h"
+#include "runtime/capture.h"
 #include "runtime/say.h"
 
 enum {
@@ -69,6 +70,8 @@ static NOINLINE py_object *evaluate_unhooked(void *thread, void *frame, int is_t
 		return next(thread, frame, is_thrown_into);
 	say_once("a recursion has used a quarter of a thread's stack; before Python 3.12, no function is "
 		 "recorded while it is that deep");
+	/* How many calls are missed is not known, but a gate must not take the trace for whole. */
+	capture_count_dropped(1);
 	set_evaluator(interpreter, next);
 	result = evaluate_as(&too_deep, thread, frame, is_thrown_into);
 	if (get_evaluator(interpreter) == next && (!LOADED_LATE || is_wanted))
