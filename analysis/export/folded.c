@@ -1,5 +1,6 @@
 /* Folded stacks for flame graphs: a line for each call path, with its self time in nanoseconds. */
 #include "analysis/export/export.h"
+#include "analysis/model/events.h"
 #include "analysis/model/tree.h"
 #include "analysis/util/message.h"
 #include "analysis/util/visible.h"
@@ -51,6 +52,8 @@ int export_folded(struct libtrace_reader *reader, FILE *out)
 		warn("there are too many names, so those that differ only in their digits are merged");
 	if (tree.truncated)
 		warn("there are too many call paths, or too deep ones, so some are merged");
+	if (tree.took_turns)
+		warn("ranges of one name took turns on a thread, so call paths mix their work; " TURNS_ADVICE);
 	tree_free(&tree);
 	return result;
 }

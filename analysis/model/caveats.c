@@ -1,5 +1,6 @@
 #include "analysis/model/caveats.h"
 
+#include "analysis/model/events.h"
 #include "analysis/util/message.h"
 #include "analysis/util/units.h"
 #include "common/basics.h"
@@ -83,6 +84,8 @@ void caveats_each(struct gathered gathered, void (*take)(const char *sentence, v
 		const char *meaning;
 	} caveats[] = {
 		{"Tracer stalls", summary->stalls.count, stalls},
+		{"Ranges that took turns with others of their name on a thread", summary->took_turns,
+		 "a total counts shared time once, and self times and call paths mix their work; " TURNS_ADVICE},
 		{"Names past the limit",
 		 summary->tallies.fold_digits || summary->counter_tallies.fold_digits ? NAMES_MAX : 0,
 		 summary->tallies.overflowed ? FOLDED

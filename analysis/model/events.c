@@ -30,6 +30,28 @@ bool is_backend_event(const struct libtrace_event *event)
 	return event->flags & LIBTRACE_ASYNC && !strcmp(event->label->category, "onnxifi_backend");
 }
 
+size_t range_count_crossed(const struct libtrace_event *range)
+{
+	const char *outermost = (const char *)(range - range->depth);
+
+	return ((const struct decoder *)(outermost - offsetof(struct decoder, open)))->open_count -
+	       range->depth;
+}
+
+bool range_crosses_namesake(const struct libtrace_event *range)
+{
+	const struct libtrace_label *own = range->label;
+
+	for (size_t i = range_count_crossed(range); i; i--) {
+		const struct libtrace_label *later = range[i].label;
+
+		if (!strcmp(later->name, own->name) && !strcmp(later->source, own->source) &&
+		    !strcmp(later->category, own->category))
+			return true;
+	}
+	return false;
+}
+
 uint64_t integer_arg(const struct libtrace_event *event, const char *key)
 {
 	struct libtrace_args arg;

@@ -41,6 +41,18 @@ bool is_inference(const struct libtrace_event *event);
 bool is_backend_event(const struct libtrace_event *event);
 /* Whether a jump left the range unseen, so that its duration is an upper bound. */
 bool ended_late(const struct libtrace_event *range);
+/* Of a range that is LIBTRACE_CROSSING, as the reader hands it over: how many later ones stay open. */
+size_t range_count_crossed(const struct libtrace_event *range);
+bool range_crosses_namesake(const struct libtrace_event *range);
+
+/* It ended while a later one of its row stayed open, so they are no recursion: their thread served both. */
+static inline bool range_took_turns(const struct libtrace_event *range)
+{
+	return range->flags & LIBTRACE_CROSSING && range_crosses_namesake(range);
+}
+
+#define TURNS_ADVICE "libtrace.range follows tasks, so hold that across an await"
+
 /* An integer or boolean argument; 0 if it is absent. */
 uint64_t integer_arg(const struct libtrace_event *event, const char *key);
 /* A number, an address or a flag, without quotes. */

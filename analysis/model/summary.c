@@ -139,6 +139,7 @@ static int add_range(struct summary *summary, struct tally *tally, const struct 
 {
 	tally_add_range(tally, &summary->totals, range);
 	summary->late += ended_late(range);
+	summary->took_turns += range_took_turns(range);
 	summary->has_overlaps |= range->flags & LIBTRACE_CROSSING;
 	/* OTHER_NAMES holds both kinds. */
 	if (tally->feeds_graphs && graphs_need(range->label->category, range->label->name))
@@ -245,6 +246,7 @@ static int merge(void *whole, void *share)
 	into->open += from->open;
 	into->cut += from->cut;
 	into->late += from->late;
+	into->took_turns += from->took_turns;
 	into->has_overlaps |= from->has_overlaps;
 	return into->open > SUMMARY_OPEN_LISTED || graphs_are_full(&into->graphs) || into->totals.needs_order
 		       ? PASS_TOO_MANY_ROWS

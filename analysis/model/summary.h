@@ -95,7 +95,8 @@ struct summary {
 	category_set categories; /* of the ranges and marks, the unfinished ones too */
 	uint64_t open;
 	uint64_t cut;
-	uint64_t late;     /* counted, though left some time before their recorded end */
+	uint64_t late; /* counted, though left some time before their recorded end */
+	uint64_t took_turns;
 	bool has_overlaps; /* a range ended while a later one stayed open */
 	struct histogram stalls;
 	struct open_range *open_ranges; /* by process and thread, outermost first */

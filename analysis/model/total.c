@@ -139,15 +139,6 @@ static struct spent rest_of_long_range(struct totals *totals, struct total *tota
 	return (struct spent){0};
 }
 
-/* How many later ranges stay open. */
-static size_t count_crossed(const struct libtrace_event *range)
-{
-	const char *outermost = (const char *)(range - range->depth);
-
-	return ((const struct decoder *)(outermost - offsetof(struct decoder, open)))->open_count -
-	       range->depth;
-}
-
 /* So far, all of the later range has been added to its total, as part of the one that it overlaps. */
 static void cover_overlap(struct totals *totals, struct enclosing *later, int64_t end_ns,
 			  const struct spent *added)
@@ -166,7 +157,7 @@ static void cover_overlap(struct totals *totals, struct enclosing *later, int64_
 static void keep_crossed(struct totals *totals, size_t from, const struct libtrace_event *range,
 			 const struct total *total, const struct spent *added)
 {
-	size_t depth = range->depth + count_crossed(range);
+	size_t depth = range->depth + range_count_crossed(range);
 
 	take_in(totals, range->depth, depth, range + 1, from);
 	totals->depth = depth;

@@ -88,6 +88,7 @@ static int add_range(const struct libtrace_event *range, void *share)
 	if (!node)
 		return PASS_TOO_MANY_NAMES;
 	tree->overlaps |= range->flags & LIBTRACE_CROSSING;
+	tree->took_turns |= range_took_turns(range);
 	node->is_task |= range->flags & LIBTRACE_TASK;
 	node->count += range_calls(range);
 	node->self_ns += (uint64_t)range->self_ns;
@@ -130,6 +131,7 @@ static int merge(void *whole, void *share)
 		node->merged->self_ns += node->self_ns;
 	}
 	into->overlaps |= from->overlaps;
+	into->took_turns |= from->took_turns;
 	into->truncated |= from->truncated;
 	return check_size(into);
 }

@@ -33,6 +33,7 @@ struct tree_node {
 struct tree {
 	struct tree_node *root; /* has an empty name; its children are the outermost ranges */
 	bool overlaps;          /* a range ended while a later one stayed open */
+	bool took_turns;        /* a later one of its row, so the paths mix unrelated work */
 	bool truncated;         /* some paths end in OTHER_NAMES */
 	struct rows names;
 	struct naming *naming; /* the whole owns it */

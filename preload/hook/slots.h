@@ -9,8 +9,8 @@
  *		     arg_unsigned("bytes", size))
  *
  * The first three members are those of a CALL; the rest are for whatever defines the wrappers. One file of
- *the API's folder defines each wrapper as a SLOT_WRAPPER, by hand or with DEFINE_PLAIN_SLOT, and then ends
- *with DEFINE_SLOTS. All is compiled together, so that a wrapper's quick way out costs no further call.
+ * the API's folder defines each wrapper as a SLOT_WRAPPER, by hand or with DEFINE_PLAIN_SLOT, and then ends
+ * with DEFINE_SLOTS. All is compiled together, so that a wrapper's quick way out costs no further call.
  *
  * Slots for one name may lead to different functions: two copies of a library, two versions of a symbol, or a
  * tool and the library behind it. Each of these is a target, and has an entry of its own, which tells the

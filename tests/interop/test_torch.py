@@ -146,6 +146,22 @@ def test_ranks_names_the_loader_that_gloo_waits_for():
     assert (answer["stragglers"], answer["phase"], answer["step"]) == ([1], "load", "step")
 
 
+def test_scopes_that_take_turns_all_count_and_explain_cannot_tell():
+    program = """if True:
+        import asyncio, torch
+        async def handle(number):
+            with torch.profiler.record_function("request"):
+                await asyncio.sleep(0.2 if number == 7 else 0)
+                torch.ones(1)
+        async def serve():
+            for first in range(0, 40, 4):
+                await asyncio.gather(*map(handle, range(first, first + 4)))
+        asyncio.run(serve())"""
+    trace([python_of("ml"), "-B", "-c", program])
+    answer = strict_json(tracectl("explain", "request", OUT, "--format=json").stdout)
+    assert (answer["count"], answer["verdict"]) == (40, "unknown") and "libtrace.range" in answer["doubt"]
+
+
 def test_an_import_alone_makes_no_file():
     result = run([python_of("ml"), "-B", "-c", "import torch"], traced=True)
     assert (result.returncode, result.stderr, os.listdir()) == (0, "", [])

@@ -164,6 +164,36 @@ def test_slices_that_cross_too_many_become_async():
     assert sum(event["async"] for event in ranges) == 35
 
 
+def requests(spans):
+    """Each fetches for all but its first and last 10 µs."""
+    return [each for ts, dur in spans for each in (x("request", ts, dur), x("fetch", ts + 10, dur - 20))]
+
+
+def test_ranges_that_take_turns_all_count_and_are_not_divided():
+    path = saved(requests([(300 * i, 500) for i in range(99)] + [(30_050, 5000), (30_300, 500)]))
+    found = answer("explain", "request", path)
+    assert (found["count"], found["verdict"]) == (101, "unknown") and "took turns" in found["doubt"]
+    assert not any(part["cause"] for part in found["parts"])
+    assert "name on a thread: 196 (" in tracectl("report", path).stdout
+    assert "took turns" in tracectl("export", path, "--format", "folded", "-o", "stacks").stderr
+
+
+@pytest.mark.parametrize("slow, verdict", [((200_000, 5000), "causes"), ((97_900, 5000), "unknown"),
+                                           ((-3000, 3100), "unknown")])
+def test_a_few_that_take_turns_leave_the_rest_explained(slow, verdict):
+    """The slow one has the thread to itself, holds another, or ends inside one."""
+    spans = [(1000 * i, 500) for i in range(97)] + [(50_300, 500), (98_000, 500), slow]
+    found = answer("explain", "request", saved(requests(spans)))
+    assert (found["count"], found["verdict"]) == (100, verdict)
+    assert [part["name"] for part in found["parts"] if part["cause"]] == ["fetch"] * (verdict == "causes")
+
+
+def test_recursion_and_overlaps_of_two_names_are_no_turns():
+    path = saved(requests([(0, 900), (100, 200)]) + [x("other", 500, 900)])
+    assert answer("explain", "request", path)["count"] == 1
+    assert "took turns" not in tracectl("report", path).stdout
+
+
 def test_processes_that_share_an_async_id():
     events = [at("b", "a", 0, id=1), at("b", "a", 1, id=1, pid=2), at("e", "a", 5, id=1), at("e", "a", 20, id=1, pid=2),
               at("b", "handed on", 0, id="k"), at("e", "handed on", 7, id="k", pid=2), at("e", "lone", 3, id=9)]

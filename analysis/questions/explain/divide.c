@@ -79,15 +79,16 @@ static void move(const struct divider *divider, struct instance *instance, struc
 	instance->covered_ns += from == divider->uncovered ? cost.ns : 0;
 }
 
-static bool has_drops(const struct instance *instance)
+/* What lies inside it may be incomplete, or another's. */
+static bool is_indivisible(const struct instance *instance)
 {
-	return instance->gap && instance->gap->kind == GAP_DROPPED;
+	return instance->is_shared || (instance->gap && instance->gap->kind == GAP_DROPPED);
 }
 
 /* Its self time is then no evidence. */
 static bool may_lack_parts(const struct instance *instance)
 {
-	return has_drops(instance) || (instance->gap && instance->gap->kind == GAP_MISSING_NODES);
+	return is_indivisible(instance) || (instance->gap && instance->gap->kind == GAP_MISSING_NODES);
 }
 
 static bool is_inside(const struct instance *instance, const struct libtrace_event *event)
@@ -111,7 +112,7 @@ static void each_task_owner(struct divider *divider, const struct libtrace_event
 		for (; count && first[count - 1].ts_ns == node->ts_ns; count--) {
 			struct instance *instance = &first[count - 1];
 
-			if (instance->node == node && !has_drops(instance) &&
+			if (instance->node == node && !is_indivisible(instance) &&
 			    !(instance->holds_thread && instance->thread == event->thread))
 				visit(divider, instance, event);
 		}
@@ -132,7 +133,7 @@ static void each_owner(struct divider *divider, const struct libtrace_event *eve
 			instance = instance->longer;
 			continue;
 		}
-		if (is_inside(instance, event) && !has_drops(instance))
+		if (is_inside(instance, event) && !is_indivisible(instance))
 			visit(divider, instance, event);
 		instance = instance > first ? instance - 1 : NULL;
 	}
@@ -234,7 +235,7 @@ static int measure_operators(struct divider *divider)
 	int result;
 
 	for (size_t i = 0; i < tail->instance_count; i++)
-		if (tail->instances[i].inference && !has_drops(&tail->instances[i]))
+		if (tail->instances[i].inference && !is_indivisible(&tail->instances[i]))
 			tie_inference(divider, &tail->instances[i], tail->instances[i].inference);
 	divider->measuring = true;
 	result = pass_in_order(tail->reader, LIBTRACE_RANGE | LIBTRACE_STALL, tie_event, divider)
@@ -374,7 +375,7 @@ static int divide(struct tail *tail, bool fold_digits)
 		instance->covered_ns = instance->call_ns = instance->stalled_ns = instance->operator_ns = 0;
 		credit(&divider, instance, divider.uncovered,
 		       (struct cost){(double)instance->dur_ns, fmax(0, (double)instance->waiting_ns), 0});
-		if (instance->node && !has_drops(instance))
+		if (instance->node && !is_indivisible(instance))
 			take_turns(&divider, instance);
 	}
 	result = tail->has_operators ? measure_operators(&divider) : 0;

@@ -31,6 +31,7 @@ struct picker {
 	double typical_from_ns;
 	double typical_to_ns;
 	unsigned short random[3];
+	struct dictionary latest_ends_ns; /* by process and thread */
 };
 
 int64_t waiting_ns_of(const struct libtrace_event *range)
@@ -144,6 +145,19 @@ static struct instance instance_of(const struct libtrace_event *range)
 				 .inference = inference ? integer_arg(range, "run") : 0};
 }
 
+/* Whether its thread had another of the name open meanwhile. Pushed ones come as they end. */
+static bool is_shared(struct picker *picker, const struct libtrace_event *range)
+{
+	uint64_t key[] = {range->process->index, range->thread};
+	int64_t *latest_end_ns = dictionary_get(&picker->latest_ends_ns, key, sizeof(key));
+	bool outlasts_another = *latest_end_ns > range->ts_ns;
+
+	if (range->flags & LIBTRACE_ASYNC)
+		return true;
+	*latest_end_ns = range->ts_ns + range->dur_ns;
+	return outlasts_another || picker->wanted.is_inside_finished || range_took_turns(range);
+}
+
 static int pick_range(const struct libtrace_event *range, void *context)
 {
 	struct picker *picker = context;
@@ -157,6 +171,8 @@ static int pick_range(const struct libtrace_event *range, void *context)
 	if (range->flags & RANGE_UNFINISHED)
 		return 0;
 	instance = instance_of(range);
+	instance.is_shared =
+		picker->wanted.tail->takes_turns && instance.holds_thread && is_shared(picker, range);
 	longest_offer(&picker->worst, &instance);
 	is_typical = (double)instance.dur_ns >= picker->typical_from_ns &&
 		     (double)instance.dur_ns <= picker->typical_to_ns;
@@ -241,7 +257,8 @@ static struct picker picker_new(const struct tail *tail, const struct dictionary
 			       .typical = allocate(GROUP_SIZE, sizeof(struct instance)),
 			       .typical_from_ns = 0.99 * (double)histogram_percentile(&tail->durations, 40),
 			       .typical_to_ns = 1.01 * (double)histogram_percentile(&tail->durations, 60),
-			       .random = {1, 2, 3}};
+			       .random = {1, 2, 3},
+			       .latest_ends_ns = {.value_size = sizeof(int64_t)}};
 }
 
 int tail_pick(struct tail *tail, const struct dictionary *unfinished, size_t worst_count)
@@ -269,6 +286,7 @@ int tail_pick(struct tail *tail, const struct dictionary *unfinished, size_t wor
 			tail->longest_unfinished_ns = range->dur_ns;
 	}
 	free(picker.wanted.ancestry.by_depth);
+	dictionary_free(&picker.latest_ends_ns);
 	free(picker.typical);
 	free(picker.slow.items);
 	free(picker.worst.items);

@@ -29,6 +29,7 @@ struct survey {
 	struct rows domains;
 	bool has_operators;
 	bool has_nested;
+	bool takes_turns;
 	unsigned authors; /* the set of those who have ranges of the name */
 };
 
@@ -76,7 +77,8 @@ bool is_wanted(struct wanted *wanted, const struct libtrace_event *range)
 		return false;
 	outer = ancestry_derive(&wanted->ancestry, range, OUTSIDE, descend, &(struct descent){wanted, range});
 	wanted->around = outer > INSIDE_FINISHED ? (struct unfinished_range *)outer : NULL;
-	return outer != INSIDE_FINISHED;
+	wanted->is_inside_finished = outer == INSIDE_FINISHED;
+	return !wanted->is_inside_finished || wanted->tail->takes_turns;
 }
 
 static void note_unfinished(struct survey *survey, const struct libtrace_event *range)
@@ -105,6 +107,7 @@ static int survey_range(const struct libtrace_event *range, void *share)
 	if (!wanted && !has_name(survey->wanted.tail, range))
 		return 0;
 	survey->has_nested |= !wanted;
+	survey->takes_turns |= range_took_turns(range);
 	if (!label->memo) {
 		label->memo = domain_named(survey, label_domain(label), label->name);
 		((struct domain_count *)label->memo)->is_module = !strcmp(label->category, "python");
@@ -136,6 +139,7 @@ static int merge_survey(void *whole, void *share)
 
 	into->has_operators |= from->has_operators;
 	into->has_nested |= from->has_nested;
+	into->takes_turns |= from->takes_turns;
 	into->authors |= from->authors;
 	into->unfinished_count += from->unfinished_count;
 	if (from->longest_async_ns > into->longest_async_ns)
@@ -212,6 +216,11 @@ static int survey_once(struct tail *tail, struct dictionary *unfinished)
 	if (!result && all_but_first) {
 		release_survey(&survey);
 		tail->other_authors = all_but_first;
+		return survey_once(tail, unfinished);
+	}
+	if (!result && !is_ambiguous && survey.takes_turns && !tail->takes_turns) {
+		release_survey(&survey);
+		tail->takes_turns = true;
 		return survey_once(tail, unfinished);
 	}
 	if (is_ambiguous)

@@ -1,6 +1,8 @@
 /* Decides what the parts of the slowest ranges show, if anything. */
 #include "analysis/questions/explain/tail.h"
 
+#include "analysis/model/events.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -71,14 +73,18 @@ static bool lacks_too_much(const struct tail *tail, size_t group, double extra_n
 }
 
 /* The slow ones' first. */
-static const struct gap *gap_of_compared(const struct tail *tail)
+static char *doubt_of_parts(const struct tail *tail)
 {
-	const struct gap *gap = NULL;
+	const struct instance *doubtful = NULL;
 
-	for (size_t i = 0; i < tail->instance_count; i++)
-		if (tail->instances[i].gap && (!gap || tail->instances[i].group == GROUP_SLOW))
-			gap = tail->instances[i].gap;
-	return gap;
+	for (const struct instance *each = tail->instances; each < tail->instances + tail->instance_count;
+	     each++)
+		if ((each->gap || each->is_shared) && (!doubtful || each->group == GROUP_SLOW))
+			doubtful = each;
+	if (doubtful && doubtful->is_shared)
+		return text_copy(
+			"ranges of this name took turns on a thread, and the trace does not say whose work was whose; " TURNS_ADVICE);
+	return gap_reason(doubtful ? doubtful->gap : NULL);
 }
 
 /* The slow ones may be those that were left out or lost. */
@@ -103,7 +109,7 @@ static enum tail_verdict judge(struct tail *tail)
 	if (!tail->has_tail)
 		return (tail->doubt = doubt_of_no_tail(tail)) ? VERDICT_UNKNOWN : VERDICT_NO_TAIL;
 	if (lacks_too_much(tail, GROUP_SLOW, extra_ns)) {
-		tail->doubt = gap_reason(gap_of_compared(tail));
+		tail->doubt = doubt_of_parts(tail);
 		return VERDICT_UNKNOWN;
 	}
 	if (slowed_evenly(tail, GROUP_SLOW, extra_ns))

@@ -30,6 +30,7 @@ struct instance {
 	size_t group;
 	bool async;
 	bool holds_thread;            /* what its thread did meanwhile is part of it */
+	bool is_shared;               /* it took turns with others of the name, so nothing is its own */
 	uint64_t inference;           /* its number, if it is one */
 	const struct task_node *node; /* if it is a task's, or holds any */
 	struct turns turns;
@@ -84,6 +85,7 @@ struct tail {
 	struct histogram durations;
 	uint64_t unfinished;
 	int64_t longest_unfinished_ns; /* of those that are no leaked pushes */
+	bool takes_turns;              /* ranges of the name do, so one inside another is no recursion */
 	bool has_operators;
 	bool has_cpu_time;
 	struct instance *instances; /* by process, thread and time; one range may be in several groups */

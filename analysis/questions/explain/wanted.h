@@ -1,6 +1,6 @@
 /*
  * Which ranges are explained. A recursive range counts once, as its outermost. But a push that leaked
- * encloses all that follows, so a range that never finishes hides nothing.
+ * encloses all that follows, so a range that never finishes hides nothing. Nor do ranges that take turns.
  */
 #pragma once
 
@@ -19,6 +19,7 @@ struct wanted {
 	const struct dictionary *unfinished; /* from tail_survey() */
 	struct ancestry ancestry;
 	struct unfinished_range *around; /* the latest range that was wanted, or NULL */
+	bool is_inside_finished;         /* likewise */
 };
 
 bool is_wanted(struct wanted *wanted, const struct libtrace_event *range);

@@ -7,8 +7,9 @@
  *
  *	the ticket is last on the list	a plain pop
  *	it is further down		a pop that leaves the later ranges open
- *	it is not on the list		the range has moved. This thread records all of it as an async range,
- *and the thread that pushed it withdraws that push at its next callback
+ *	it is not on the list		the range has moved, and this thread records all of it as an async one
+ *
+ * The thread that pushed a range that has moved withdraws the push at its next callback.
  */
 #include "preload/api/torch/ranges.h"
 
