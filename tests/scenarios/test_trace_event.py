@@ -188,6 +188,16 @@ def test_a_few_that_take_turns_leave_the_rest_explained(slow, verdict):
     assert [part["name"] for part in found["parts"] if part["cause"]] == ["fetch"] * (verdict == "causes")
 
 
+@pytest.mark.parametrize("apart, cause", [(1000, "fetch"), (300, None)])
+def test_diff_seeks_no_cause_inside_ranges_that_take_turns(apart, cause):
+    for side, dur in ("base", 400), ("new", 500):
+        for run_number in range(8):
+            saved(requests([(apart * i, dur + run_number) for i in range(20)]), f"{side}/{run_number}.json")
+    (request,) = (row for row in answer("diff", "base", "new", status=1)["changes"] if row["name"] == "request")
+    assert (request["verdict"], request["because_of"]) == ("slower", cause)
+    assert ("took turns" in tracectl("diff", "base", "new", status=1).stdout) == (not cause)
+
+
 def test_recursion_and_overlaps_of_two_names_are_no_turns():
     path = saved(requests([(0, 900), (100, 200)]) + [x("other", 500, 900)])
     assert answer("explain", "request", path)["count"] == 1

@@ -207,11 +207,22 @@ static bool judges_runtimes_only(const struct changes *changes)
 	return changes->row_count && changes_judge_time(changes);
 }
 
+static bool blames_turns(const struct changes *changes)
+{
+	for (size_t i = 0; i < changes->row_count; i++)
+		if (changes->rows[i].cause && changes->rows[i].cause->takes_turns)
+			return true;
+	return false;
+}
+
 static void say_coverage(const struct changes *changes, struct answer *answer)
 {
 	if (judges_runtimes_only(changes))
 		answer_say(answer, "Only a runtime's ranges are judged, not the program's work between them. "
 				   "Put a range around that work to judge it.");
+	if (blames_turns(changes))
+		answer_say(answer,
+			   "No cause is sought inside ranges that took turns on a thread; " TURNS_ADVICE ".");
 	if (changes->aliases.count)
 		answer_say(answer, "Names that differ only in an id are judged together, with # for the id. "
 				   "--group joins them in another way.");

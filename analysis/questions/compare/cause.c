@@ -85,6 +85,10 @@ static const struct measured_name *step_inwards(const struct search *search, con
 	double self_ns = growth(search, &name->self);
 	double greatest_ns = 0;
 
+	if (name->takes_turns) {
+		*explained_ns = growth(search, &name->time);
+		return NULL;
+	}
 	for (size_t i = 0; i < name->child_count; i++) {
 		const struct nesting *nesting = name->children[i];
 		double ns = growth(search, &nesting->time);

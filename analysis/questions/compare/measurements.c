@@ -159,6 +159,7 @@ static void add_range(struct run_share *run, const struct libtrace_event *range)
 		return;
 	}
 	name->is_inference = is_inference(range);
+	name->takes_turns |= range_took_turns(range);
 	add_call(run, &name->time,
 		 (struct call){range->ts_ns, range->dur_ns, totals_add(&run->totals, &name->total, range),
 			       count});
@@ -252,6 +253,7 @@ static int merge(void *whole, void *share)
 		if (!name)
 			continue;
 		name->is_inference |= seen->is_inference;
+		name->takes_turns |= seen->takes_turns;
 		name->unfinished_ns[intake->side] += seen->unfinished_ns[intake->side];
 	}
 	for (size_t i = 0; i < run->seen.nestings.count; i++) {

@@ -46,6 +46,7 @@ struct measured_name {
 	size_t index;
 	bool gated; /* the others only help to explain a change */
 	bool is_inference;
+	bool takes_turns; /* so what lies inside its ranges may be another's */
 	enum standing standing;
 	double unfinished_ns[SIDES]; /* what was seen of its open and cut ranges, in all runs */
 	struct history time;
