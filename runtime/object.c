@@ -1,6 +1,7 @@
 #include "runtime/object.h"
 
-#include <linux/futex.h>
+#include "runtime/system.h"
+
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -14,14 +15,6 @@ enum {
 	VERSION_HIDDEN = 0x8000
 };
 
-/* A wait whose deadline has passed only reads the word, and no sandbox forbids it. */
-static bool is_readable(uintptr_t address)
-{
-	return !syscall(SYS_futex, address & -(uintptr_t)4, FUTEX_WAIT_BITSET_PRIVATE, UINT32_MAX - 1,
-			&(struct timespec){0}, NULL, FUTEX_BITSET_MATCH_ANY) ||
-	       errno != EFAULT;
-}
-
 bool object_read(const struct object *object, void *to, uintptr_t from, size_t size)
 {
 	if (!object->lasting) {
@@ -31,7 +24,7 @@ bool object_read(const struct object *object, void *to, uintptr_t from, size_t s
 		if (copied >= 0 || errno == EFAULT)
 			return copied == (long)size;
 		/* Emulators and some sandboxes refuse that. No read spans more than two pages. */
-		if (!is_readable(from) || !is_readable(from + size - 1))
+		if (!address_is_readable(from) || !address_is_readable(from + size - 1))
 			return false;
 	}
 	memcpy(to, (const void *)from, size);
@@ -82,9 +75,10 @@ static bool try_header_at(struct object *object, struct segments *segments, uint
 {
 	ElfW(Ehdr) header;
 
-	return (!object->lasting || is_readable(at)) && object_read(object, &header, at, sizeof(header)) &&
-	       !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
-	       (!object->lasting || header.e_phoff == sizeof(header) || is_readable(at + header.e_phoff)) &&
+	return (!object->lasting || address_is_readable(at)) &&
+	       object_read(object, &header, at, sizeof(header)) && !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+	       (!object->lasting || header.e_phoff == sizeof(header) ||
+		address_is_readable(at + header.e_phoff)) &&
 	       try_segments_at(object, segments, at + header.e_phoff, header.e_phnum);
 }
 
@@ -97,7 +91,7 @@ bool object_read_segments(struct object *object, struct segments *segments)
 	     try_segments_at(object, segments, getauxval(AT_PHDR), getauxval(AT_PHNUM))))
 		return true;
 	/* It was linked for an address of its own. */
-	for (size_t i = 0; i < HEADER_SEARCH_PAGES && is_readable(object->dynamic); i++)
+	for (size_t i = 0; i < HEADER_SEARCH_PAGES && address_is_readable(object->dynamic); i++)
 		if (try_header_at(object, segments, page - i * SMALLEST_PAGE_BYTES))
 			return true;
 	return false;

@@ -78,6 +78,17 @@ void futex_wake_all(_Atomic uint32_t *word)
 	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+/*
+ * It compares a word and moves no waiter. Sandboxes that forbid process_vm_readv() allow it, and it has no
+ * deadline that a preload which fakes the time could spoil.
+ */
+bool address_is_readable(uintptr_t address)
+{
+	uintptr_t word = address & -(uintptr_t)sizeof(uint32_t);
+
+	return !syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0) || errno == EAGAIN;
+}
+
 /* Not by pthread_once(), which a child of _Fork may find running for good. `key` holds 1 + the key. */
 void call_at_thread_end(_Atomic uint32_t *key, void (*ends)(void *), void *value)
 {

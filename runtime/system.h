@@ -35,6 +35,8 @@ uint64_t monotonic_ns(void);
 /* -ETIMEDOUT once `deadline_ns`, on the monotonic clock, has passed. Both work across processes. */
 int futex_wait_until(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
 void futex_wake_all(_Atomic uint32_t *word);
+/* Asks the kernel, and says no unless that has read it. It may change errno. */
+bool address_is_readable(uintptr_t address);
 
 /*
  * Has `ends(value)` called as this thread ends, where the C library can arrange that safely. `key` starts as

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from compiling import build
 from ctypes_programs import python, sources, witnessed
+from exact_times import FAKE_CLOCK
 from harness import counts, events, library, losses, program, report, run, trace, trace_files
 
 POOL = 32
@@ -187,4 +188,14 @@ def test_a_library_may_be_linked_in_any_way(library_flags, program_flags):
     roctx = build("libown.so", source, "-shared", "-fPIC", *library_flags)
     source = '#include <roctx.h>\nint main(void) { int answer = roctxRangePushA("A"); roctxRangePop(); return answer; }'
     trace([build("app", source, roctx, *program_flags)], status=ord("A"))
+    assert counts(report()) == {"A": 1}
+
+
+def test_a_faked_clock_does_not_spoil_the_search_for_a_programs_header():
+    """Ahead of the real one, it makes a futex's past deadline invalid. Without PIE, the first guess is address 0."""
+    source = """#include <roctx.h>
+        void fake_clock_advance(long ns, _Bool on_cpu) __attribute__((weak));
+        int main(void) { fake_clock_advance(1L << 58, 0); roctxRangePushA("A"); roctxRangePop(); }"""
+    roctx = build("libown.so", "int roctxRangePushA() { return 0; } int roctxRangePop() { return 0; }", "-shared")
+    assert run([build("app", source, roctx, "-fPIC", "-no-pie")], True, **FAKE_CLOCK).returncode == 0
     assert counts(report()) == {"A": 1}

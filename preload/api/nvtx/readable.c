@@ -3,11 +3,9 @@
  * may have run for years with a wrong one. The kernel is asked once about a page, so that events stay cheap.
  */
 #include "preload/api/nvtx/nvtx.h"
+#include "runtime/system.h"
 
-#include <linux/futex.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
 	PIECE_BYTES = 4096, /* divides every page size */
@@ -22,8 +20,7 @@ static bool piece_is_readable(uintptr_t piece)
 	if (atomic_load_explicit(place, memory_order_relaxed) == piece)
 		return piece;
 	KEEP_ERRNO();
-	/* It compares a word and moves no waiter. Sandboxes that forbid process_vm_readv() allow it. */
-	if (syscall(SYS_futex, piece, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, piece, 0) && errno == EFAULT)
+	if (!address_is_readable(piece))
 		return false;
 	atomic_store_explicit(place, piece, memory_order_relaxed);
 	return true;
