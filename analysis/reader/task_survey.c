@@ -192,7 +192,8 @@ static int link_nodes(struct survey *survey)
 	qsort(tasks->ranges, tasks->range_count, sizeof(struct task_node), tasks_order_by_id);
 	for (size_t i = 0; i < node_count(tasks); i++)
 		link_to_parent(tasks, node_at(tasks, i));
-	for (const struct stop *stop = survey->stops; stop < survey->stops + survey->stop_count; stop++) {
+	for (size_t i = 0; i < survey->stop_count; i++) {
+		const struct stop *stop = &survey->stops[i];
 		struct task_node *node = tasks_find_range(tasks, stop->id);
 
 		if (!node)
