@@ -36,8 +36,8 @@ class Environment:
     def run(self, *command, **options):
         return run(*command, PATH=f"{self.path}/bin:{os.defpath}", **options)
 
-    def pip(self, *arguments):
-        return self.run("python", "-m", "pip", *arguments)
+    def pip(self, *arguments, **options):
+        return self.run("python", "-m", "pip", *arguments, **options)
 
     def counts(self):
         summary = harness.strict_json(self.run("tracectl", "report", harness.OUT, "--format=json").stdout)
@@ -64,7 +64,8 @@ def installed(request, tmp_path_factory):
         environment.pip("install", request.getfixturevalue("wheel"))
     else:
         source = commit_working_tree(tmp_path_factory.mktemp("repository"))
-        environment.pip("install", "--no-build-isolation", f"git+{source.as_uri()}")
+        # Unoptimised, to be quick. The wheel is built as a user's is.
+        environment.pip("install", "--no-build-isolation", f"git+{source.as_uri()}", CMAKE_BUILD_TYPE="None")
         shutil.rmtree(source)
     return environment
 

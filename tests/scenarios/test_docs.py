@@ -32,7 +32,9 @@ PROGRAMS = {
     "build/examples/demo-server": f'exec {SERVER} "$@" --width 16',
     # A gate's verdict depends on the machine's load.
     "bin/tracectl": f'case $1 in compare|diff|check) {TRACECTL} "$@" || [ $? = 1 ];; *) exec {TRACECTL} "$@";; esac',
-    "bin/python3": f'{shlex.join(["exec", "env", *(f"{k}={v}" for k, v in READING.items()), sys.executable])} "$@"',
+    # A sanitizer's runtime comes before the preload that `record` has set.
+    "bin/python3": f'exec env {shlex.join(f"{k}={v}" for k, v in READING.items())} '
+    f'LD_PRELOAD="{READING.get("LD_PRELOAD", "")}:${{LD_PRELOAD-}}" {shlex.quote(sys.executable)} "$@"',
     # A real one opens sockets; interop/test_mpi.py uses it.
     "bin/mpirun": '[ "$1 $3" != "-n tracectl" ] || { shift 2 && exec "$@"; }\n'
     '[ "$1 $3" = "-n -x" ] && for n in $(seq $2); do env RANK=$((n - 1)) "$4" "$5" || exit; done',
