@@ -4,11 +4,13 @@ Only the stored captures are mutated, and by a seeded generator, so every run tr
 stay in FUZZER.replay, where `../FUZZER NUMBER` repeats one.
 """
 
+import os
 import random
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from seeds import STORED, fresh_seeds, seeds_in, write
@@ -60,10 +62,14 @@ def main(fuzzers):
     if not fuzzers:
         sys.exit(__doc__)
     stored, fresh = seeds_in(STORED), fresh_seeds()
-    for fuzzer in fuzzers:
+
+    def replay_its_own(fuzzer):
         named = re.search(r"Seeds: (\w+)", Path(__file__).with_name(f"{fuzzer.name}.c").read_text())
         kind = named[1] if named else None
         replay(fuzzer, corpus(stored.get(kind, []), fresh.get(kind, [])))
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(replay_its_own, fuzzers))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import harness
 import pytest
 from checkout import commit_working_tree, run
 
+# test_packages.py installs an optimised one.
+QUICK_BUILD = {"CMAKE_BUILD_TYPE": "None"}
 PRELOAD = "libexec/libtrace/libtrace.so"
 ANNOTATED = """
 import libtrace
@@ -48,7 +50,7 @@ class Environment:
 def wheel(tmp_path_factory):
     source = commit_working_tree(tmp_path_factory.mktemp("a checkout"))
     # This makes an sdist, and the wheel from that.
-    run(sys.executable, "-m", "build", "--no-isolation", cwd=source)
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=source, **QUICK_BUILD)
     assert run("git", "status", "--porcelain", cwd=source).stdout == ""
     assert not (source / "build").exists()
     [built] = source.glob("dist/*.whl")
@@ -64,8 +66,7 @@ def installed(request, tmp_path_factory):
         environment.pip("install", request.getfixturevalue("wheel"))
     else:
         source = commit_working_tree(tmp_path_factory.mktemp("repository"))
-        # Unoptimised, to be quick. The wheel is built as a user's is.
-        environment.pip("install", "--no-build-isolation", f"git+{source.as_uri()}", CMAKE_BUILD_TYPE="None")
+        environment.pip("install", "--no-build-isolation", f"git+{source.as_uri()}", **QUICK_BUILD)
         shutil.rmtree(source)
     return environment
 

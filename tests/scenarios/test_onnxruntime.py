@@ -4,8 +4,10 @@ import resource
 import shutil
 from pathlib import Path
 
+import pytest
 from compiling import build
-from harness import OUT, PRELOAD, counts, events, library, losses, program, report, run, trace, trace_files, tracectl
+from harness import (OUT, PRELOAD, SANITIZE, counts, events, library, losses, program, report, run, trace, trace_files,
+                     tracectl)
 
 HEAD = """
 #include "onnxruntime_mock.h"
@@ -169,6 +171,7 @@ def test_no_verdict_rests_on_runs_that_lack_their_nodes():
         tracectl(*gate, "--accept=missing_nodes")
 
 
+@pytest.mark.deselect_if(SANITIZE, reason="a million events take half a minute")
 def test_the_run_in_which_the_profile_fills_up_lacks_nodes_too():
     body = f"""{RUNS}
     *(int *)dlsym(dlopen(argv[1], RTLD_NOW), "mock_filler") = ORT_PROFILE_EVENTS_MAX - 6;
